@@ -1,0 +1,6 @@
+//! Getting a cubin that the container does not hold: from resource files, or from ptxas.
+
+mod cache;
+pub mod jit;
+pub mod resources;
+pub mod tools;

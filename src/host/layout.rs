@@ -1,0 +1,141 @@
+//! A host file's sections and address space, whatever its format.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use crate::bytes::Fields;
+use crate::error::Result;
+use crate::source::Source;
+
+/// A section that has bytes in the file. Its size is cut to what the file really holds.
+#[derive(Clone, Debug)]
+pub(crate) struct Section {
+    pub name: Arc<str>,
+    pub offset: u64,
+    pub size: u64,
+}
+
+impl Section {
+    pub fn end(&self) -> u64 {
+        self.offset + self.size
+    }
+}
+
+/// A run of addresses. Past `file_size` it is zero-filled.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Region {
+    pub address: u64,
+    pub offset: u64,
+    pub file_size: u64,
+    pub memory_size: u64,
+}
+
+/// Sections of an object file have no addresses yet, so each is given its own stretch.
+pub(crate) fn object_address(section_index: u64) -> u64 {
+    (section_index + 1) << 36
+}
+
+/// What a relocation writes into its slot.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Fixup {
+    Address(u64),
+    /// An address, to which the stored word is added.
+    Base(u64),
+    /// A symbol of another file.
+    External,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pointer {
+    Null,
+    File(u64),
+    /// Into zero-filled memory, such as `.bss`.
+    Zeros,
+    External,
+    Wild,
+}
+
+/// Fixups by the address of their slot.
+pub(crate) type Fixups = Vec<(u64, Fixup)>;
+
+pub(crate) struct Layout<'a> {
+    pub file: &'a Source,
+    /// In file order.
+    pub sections: Vec<Section>,
+    /// In address order.
+    regions: Vec<Region>,
+    pub pointer_width: usize,
+    /// The width of C's `unsigned long`.
+    pub long_width: usize,
+    /// Whether a slot without a fixup holds an address. In ELF and COFF objects it is null.
+    pub stores_addresses: bool,
+    /// False where pointers have a form that is not read: big-endian, or Mach-O's chained fixups.
+    pub has_plain_pointers: bool,
+    /// Relocations are read only if a pointer is followed.
+    pub read_fixups: Box<dyn Fn() -> Result<Fixups> + 'a>,
+    fixups: OnceCell<Result<Fixups>>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(file: &'a Source, mut sections: Vec<Section>, mut regions: Vec<Region>, pointer_width: usize) -> Self {
+        sections.retain(|section| section.offset < file.len() && section.size > 0);
+        sections.iter_mut().for_each(|section| section.size = section.size.min(file.len() - section.offset));
+        sections.sort_by_key(|section| section.offset);
+        regions.retain(|region| region.memory_size > 0);
+        regions.sort_by_key(|region| region.address);
+        Self {
+            file,
+            sections,
+            regions,
+            pointer_width,
+            long_width: pointer_width,
+            stores_addresses: true,
+            has_plain_pointers: true,
+            read_fixups: Box::new(|| Ok(Vec::new())),
+            fixups: OnceCell::new(),
+        }
+    }
+
+    pub fn section_at(&self, offset: u64) -> Option<&Section> {
+        let after = self.sections.partition_point(|section| section.offset <= offset);
+        self.sections[..after].last().filter(|section| offset < section.end())
+    }
+
+    pub fn resolve(&self, address: u64) -> Pointer {
+        let after = self.regions.partition_point(|region| region.address <= address);
+        match self.regions[..after].last().map(|region| (region, address - region.address)) {
+            Some((region, distance)) if distance < region.file_size => {
+                Pointer::File(region.offset.saturating_add(distance))
+            }
+            Some((region, distance)) if distance < region.memory_size => Pointer::Zeros,
+            _ => Pointer::Wild,
+        }
+    }
+
+    pub fn address_of(&self, offset: u64) -> Option<u64> {
+        let holds =
+            |region: &&Region| offset.checked_sub(region.offset).is_some_and(|distance| distance < region.file_size);
+        self.regions.iter().find(holds).map(|region| region.address.wrapping_add(offset - region.offset))
+    }
+
+    /// Follows the pointer stored at the file offset `slot`.
+    pub fn pointer_at(&self, slot: u64) -> Result<Pointer> {
+        let stored = self.file.read(slot, self.pointer_width as u64)?.word_at(0, self.pointer_width);
+        let fixups = self.fixups.get_or_init(|| {
+            let mut fixups = (self.read_fixups)()?;
+            fixups.sort_by_key(|(address, _)| *address);
+            Ok(fixups)
+        });
+        let fixups = fixups.as_ref().map_err(Clone::clone)?;
+        let index =
+            self.address_of(slot).and_then(|address| fixups.binary_search_by_key(&address, |fixup| fixup.0).ok());
+        Ok(match index.map(|index| fixups[index].1) {
+            Some(Fixup::Address(address)) => self.resolve(address),
+            Some(Fixup::Base(base)) => self.resolve(base.wrapping_add(stored)),
+            Some(Fixup::External) => Pointer::External,
+            None if stored == 0 => Pointer::Null,
+            None if self.stores_addresses => self.resolve(stored),
+            None => Pointer::Wild,
+        })
+    }
+}

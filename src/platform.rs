@@ -1,0 +1,110 @@
+//! Everything that differs between operating systems.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Equal for two paths that name one file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FileIdentity(imp::Identity);
+
+/// Identifies the file that `path` leads to, following links.
+pub fn identity(path: &Path) -> io::Result<FileIdentity> {
+    imp::identity(path).map(FileIdentity)
+}
+
+/// Turns a name stored in an archive into a path.
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    imp::os_string(bytes).into()
+}
+
+pub(crate) use imp::read_exact_at;
+pub use unnamed::{create_unnamed, name_unnamed};
+
+#[cfg(unix)]
+mod imp {
+    use super::{File, OsString, Path, io};
+    use std::os::unix::ffi::OsStringExt;
+    use std::os::unix::fs::{FileExt, MetadataExt};
+
+    pub type Identity = (u64, u64);
+
+    pub fn identity(path: &Path) -> io::Result<Identity> {
+        path.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
+    }
+
+    pub fn os_string(bytes: &[u8]) -> OsString {
+        OsString::from_vec(bytes.to_vec())
+    }
+
+    pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        file.read_exact_at(buffer, offset)
+    }
+}
+
+#[cfg(windows)]
+mod imp {
+    use super::{File, OsString, Path, PathBuf, io};
+    use std::os::windows::fs::FileExt;
+
+    pub type Identity = PathBuf;
+
+    pub fn identity(path: &Path) -> io::Result<Identity> {
+        path.canonicalize()
+    }
+
+    pub fn os_string(bytes: &[u8]) -> OsString {
+        String::from_utf8_lossy(bytes).into_owned().into()
+    }
+
+    pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        let mut done = 0;
+        while done < buffer.len() {
+            match file.seek_read(&mut buffer[done..], offset + done as u64)? {
+                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+                count => done += count,
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod unnamed {
+    use super::{File, Path, io};
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+    use std::os::fd::AsRawFd;
+
+    /// Creates a file in `directory` that vanishes if the process dies before naming it.
+    /// `None` where the system or the file system cannot do that.
+    pub fn create_unnamed(directory: &Path) -> Option<File> {
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(directory, flags, Mode::from_raw_mode(0o666)).ok()?);
+        Path::new(&descriptor_path(&file)).symlink_metadata().is_ok().then_some(file)
+    }
+
+    /// Gives a file from [`create_unnamed`] the name `path`, which must be free.
+    pub fn name_unnamed(file: &File, path: &Path) -> io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    }
+
+    fn descriptor_path(file: &File) -> String {
+        format!("/proc/self/fd/{}", file.as_raw_fd())
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod unnamed {
+    use super::{File, Path, io};
+
+    /// Only Linux has files without a name.
+    pub fn create_unnamed(_directory: &Path) -> Option<File> {
+        None
+    }
+
+    /// Never reached, since [`create_unnamed`] makes no file here.
+    pub fn name_unnamed(_file: &File, _path: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
