@@ -279,7 +279,7 @@ impl<'a> Judge<'a> {
             .collect();
         let is_full = self.policy.verify
             || wanted.iter().map(|(_, image)| image.size()).fold(0, u64::saturating_add) <= VERIFIED_IN_FULL;
-        let report = |at: Located<'_>, outcome| drop(self.cx.attempt(&at.file.name, outcome));
+        let report = |at: Located<'_>, outcome| self.cx.attempt(&at.file.name, outcome).unwrap_or(());
         if is_full {
             self.cx.input.pipeline.images(
                 wanted.into_iter(),

@@ -171,7 +171,7 @@ impl Inputs {
 pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let inputs = Inputs::read(cx, &options.inputs, &options.output)?;
     for (file, container) in &inputs.containers {
-        container.images().iter().for_each(|image| drop(cx.attempt(file, image.verify(&mut Vec::new()))));
+        container.images().iter().for_each(|image| cx.attempt(file, image.verify(&mut Vec::new())).unwrap_or(()));
     }
     if cx.has_problems() {
         return Ok(Answer::No);

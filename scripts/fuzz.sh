@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Seeds each fuzz target from the fixtures and runs it. Needs `cargo install cargo-fuzz`.
+# usage: fuzz.sh SECONDS [TARGET...]    Copy any input that it finds into tests/fixtures/fuzz.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+seconds=$1
+shift
+[ $# -gt 0 ] || set -- containers hosts images lists
+mkdir -p fuzz/corpus/{containers,hosts,images,lists}
+cp tests/fixtures/*.{fatbin,bundle,offload} fuzz/corpus/containers
+cp tests/fixtures/*.{o,obj,so,exe,dll,a,lib,ar} fuzz/corpus/hosts
+cp tests/fixtures/*.{cubin,ptx,ltoir,hsaco,bin,spv} fuzz/corpus/images
+strings -n 1 tests/fixtures/legacy_elf64.o | sed -n '/^architecture/,/0x00000004/p' | cat - <(echo '}}') >fuzz/corpus/images/text
+echo "7.5;8.0 9.0a 12.0+PTX ['sm_75'] 86-real 90_virtual Hopper h100 rtx4090 gfx90a:xnack+ mi300x" >fuzz/corpus/lists/mixed
+echo "-gencode arch=compute_80,code=[sm_80,compute_80] -arch=sm_100f" >fuzz/corpus/lists/nvcc
+echo "535.104.05" >fuzz/corpus/lists/driver
+for target in "$@"; do
+    # The code is safe Rust, so no sanitizer is needed, and then stable Rust is enough.
+    cargo fuzz run --sanitizer none --debug-assertions "$target" -- -max_total_time="$seconds" -max_len=40000 -timeout=10 -malloc_limit_mb=512
+done
