@@ -5,7 +5,8 @@ set -euo pipefail
 mkdir -p "$1"
 tools=$(cd "$1" && pwd)
 
-packages=(clang-19 clang-tools-19 lld-19 llvm-19 g++ patchelf cmake make zip unzip zstd xz-utils bzip2 time shellcheck chromium npm)
+packages=(clang-19 clang-tools-19 lld-19 llvm-19 g++ patchelf cmake make zip unzip zstd xz-utils bzip2 time shellcheck chromium)
+command -v npm >/dev/null || packages+=(npm)
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
     as_root=()
     [ "$(id -u)" = 0 ] || as_root=(sudo)

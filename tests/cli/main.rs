@@ -1,1 +1,9 @@
+//! The `fatbin` program, run as a user runs it.
 
+mod check;
+mod contracts;
+mod inputs;
+mod inspect;
+mod support;
+mod vendors;
+mod write;

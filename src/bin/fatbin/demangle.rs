@@ -36,7 +36,7 @@ fn render(name: &str, options: DemangleOptions) -> String {
                 .ok()?;
         let mut text = Capped(String::new());
         symbol
-            .structured_demangle(&mut text, &options.no_return_type().recursion_limit(2 * DEEPEST_NESTING))
+            .structured_demangle(&mut text, &options.recursion_limit(2 * DEEPEST_NESTING))
             .ok()
             .map(|()| text.0)
     };
@@ -52,7 +52,7 @@ pub fn full(name: &str) -> String {
 }
 
 pub fn without_parameters(name: &str) -> String {
-    render(name, DemangleOptions::new().no_params())
+    render(name, DemangleOptions::new().no_params().no_return_type())
 }
 
 /// What all instantiations of a template have in common.
@@ -114,7 +114,7 @@ pub fn shorten(name: &str, width: usize) -> String {
     if name.width() <= width {
         return name.into();
     }
-    let bare = collapse(name, 0, "()");
+    let bare = collapse(name.strip_prefix("void ").unwrap_or(name), 0, "()");
     let mut attempts = (0..4).rev().map(|depth| collapse(&bare, depth, "<>"));
     attempts.find(|attempt| attempt.width() <= width).unwrap_or_else(|| {
         let shortest = collapse(&bare, 0, "<>");
@@ -130,7 +130,7 @@ mod tests {
 
     #[test]
     fn names_agree_with_cxxfilt() {
-        assert_eq!(full("_Z2kbIfEvPT_"), "kb<float>(float*)");
+        assert_eq!(full("_Z2kbIfEvPT_"), "void kb<float>(float*)");
         assert_eq!(full("ka"), "ka");
         assert_eq!(template("_ZN2at6native4fillILi4EfEEvPT0_"), "at::native::fill<…>");
     }

@@ -1,0 +1,46 @@
+"""Comparisons with other people's tools. They need `source DIR/env` from scripts/install-tools.sh."""
+
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from tools import CUDA13, LLVM, ROOT, WHEELS, environment, run
+
+NVJPEG = {
+    "zstd": ["nvidia-nvjpeg==13.3.2.43"],
+    "lz4": ["nvidia-nvjpeg-cu12==12.4.0.76"],
+    "windows": ["--platform", "win_amd64", "--only-binary=:all:", "nvidia-nvjpeg==13.3.2.43"],
+}
+
+
+@pytest.fixture(scope="session")
+def wheels():
+    found = {}
+    for name, requirement in NVJPEG.items():
+        directory = WHEELS / f"nvjpeg-{name}"
+        if not list(directory.glob("*.whl")):
+            run(sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", directory, *requirement)
+        (found[name],) = directory.glob("*.whl")
+    return found
+
+
+@pytest.fixture(scope="session")
+def nvjpeg(wheels, tmp_path_factory):
+    """The library of each wheel."""
+    libraries = {}
+    for name, wheel in wheels.items():
+        with zipfile.ZipFile(wheel) as archive:
+            (member,) = (m for m in archive.namelist() if "libnvjpeg.so" in m or m.endswith(".dll"))
+            libraries[name] = Path(archive.extract(member, tmp_path_factory.mktemp(name)))
+    return libraries
+
+
+@pytest.fixture(scope="session")
+def awkward(tmp_path_factory):
+    """Ordinary but awkward files, built by nvcc and binutils. They link NVIDIA's runtime, so none is committed."""
+    directory = tmp_path_factory.mktemp("awkward")
+    script = ROOT / "scripts/make-awkward.sh"
+    subprocess.run([script, CUDA13 / "bin", directory], check=True, env=environment(LLVM / "bin"))
+    return directory

@@ -1,0 +1,103 @@
+"""What we write, against the real fatbinary and as read by the real cuobjdump."""
+
+import random
+import shutil
+
+import pytest
+from tools import CUDA13, CUOBJDUMP, FATBIN, FATBINARY, FIXTURES, contents, fatbin, gencode, run
+
+IMAGES = [
+    f"--image3=kind={kind},sm={sm},file={FIXTURES / name}"
+    for kind, sm, name in [
+        ("elf", "80", "a.sm_80.cubin"),
+        ("ptx", "90", "resources.ptx"),
+        ("elf", "90a", "a.sm_90a.cubin"),
+        ("elf", "100f", "a.sm_100f.cubin"),
+        ("elf", "100", "a.sm_100f.cubin"),
+        ("elf", "80", "cuda12.cubin"),
+        ("ptx", "80", "cuda12.ptx"),
+    ]
+]
+
+
+def both(tmp_path, *arguments):
+    outputs = []
+    for program in ([FATBINARY], [FATBIN, "fatbinary"]):
+        run(*program, "--create=out.fatbin", "--embedded-fatbin=out.c", *arguments, cwd=tmp_path)
+        outputs.append([(tmp_path / name).read_bytes() for name in ("out.fatbin", "out.c")])
+    return outputs
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        [],
+        ["-64", "--ident=a.cu b.cu", "--cmdline=-O2 --compile-only  "],
+        ["--compress-all"],
+        ["--compress=false", "--compress-all"],
+        ["--compress-mode=size"],
+        ["--compress-mode", "balance", "-g"],
+        ["--compress-mode=none", "--no-asm"],
+        ["--concat", "--ident", "k.cu"],
+        ["--concat", "-g", "--compress-mode=size"],
+        ["--device-c"],
+        ["-link"],
+        ["-32"],
+    ],
+    ids=" ".join,
+)
+def test_output_is_byte_identical(flags, tmp_path):
+    for count in (1, 2, 3, len(IMAGES)):
+        theirs, ours = both(tmp_path, *flags, *IMAGES[:count])
+        assert ours == theirs
+
+
+def test_uncompressed_lto_ir_is_byte_identical(tmp_path):
+    image = f"--image3=kind=nvvm,sm=90,file={FIXTURES / 'helper.ltoir'}"
+    theirs, ours = both(tmp_path, "--compress=false", "--cicc-cmdline=-ftz=0 ", image)
+    assert ours == theirs
+
+
+def test_ptx_is_rewritten_alike(tmp_path):
+    generator = random.Random(1)
+    for _ in range(100):
+        noise = "".join(generator.choices(['"', "\\", "/", "*", " ", "\t", "\n", "\r", "\v", "x"], k=60))
+        (tmp_path / "k.ptx").write_bytes(f".version 8.0\n{noise}".encode())
+        theirs, ours = both(tmp_path, "--compress=false", "--image3=kind=ptx,sm=80,file=k.ptx")
+        assert ours == theirs, repr(noise)
+
+
+@pytest.mark.parametrize("codec", ["none", "lz4", "zstd", "auto"])
+def test_cuobjdump_reads_what_pack_writes(codec, tmp_path):
+    inputs = [FIXTURES / name for name in ("a.sm_80.cubin", "a.sm_90a.cubin", "a.sm_100f.cubin", "a.ptx")]
+    fatbin("pack", *inputs, "--compress", codec, "-o", tmp_path / "k.fatbin")
+    assert b"arch = sm_100f" in run(CUOBJDUMP, tmp_path / "k.fatbin").stdout
+    (tmp_path / "out").mkdir()
+    run(CUOBJDUMP, "-xelf", "all", "-xptx", "all", tmp_path / "k.fatbin", cwd=tmp_path / "out")
+    assert sorted(contents(tmp_path / "out").values()) == sorted(path.read_bytes() for path in inputs)
+
+
+def test_cuobjdump_reads_our_lz4_and_the_dropped_spelling(tmp_path):
+    image = f"--image=profile=sm_80,file={FIXTURES / 'a.sm_80.cubin'}"
+    run(FATBIN, "fatbinary", "--create=k.fatbin", "--compress-mode=speed", "--compress-all", image, cwd=tmp_path)
+    run(CUOBJDUMP, "-xelf", "all", "k.fatbin", cwd=tmp_path)
+    assert (tmp_path / "k.1.sm_80.cubin").read_bytes() == (FIXTURES / "a.sm_80.cubin").read_bytes()
+
+
+@pytest.mark.parametrize("flags", [[], ["-rdc=true"]], ids=["ordinary", "rdc"])
+def test_nvcc_builds_with_us_as_its_fatbinary(flags, tmp_path):
+    toolkit = tmp_path / "cuda"
+    shutil.copytree(CUDA13, toolkit, copy_function=lambda source, target: run("ln", "-s", source, target), ignore=shutil.ignore_patterns("include"))
+    (toolkit / "include").symlink_to(CUDA13 / "include")
+    for name in ("nvcc", "fatbinary"):
+        (toolkit / "bin" / name).unlink()
+    shutil.copy(CUDA13 / "bin/nvcc", toolkit / "bin")
+    (toolkit / "bin/fatbinary").symlink_to(FATBIN)
+    sources = [FIXTURES / "src/a.cu", FIXTURES / "src/b.cu"]
+    build = [toolkit / "bin/nvcc", "-shared", "-Xcompiler", "-fPIC", f"-L{CUDA13}/lib", *gencode("90,sm_90"), *flags]
+    run(*build, *sources, "-o", tmp_path / "k.so")
+    usage = run(CUOBJDUMP, "-res-usage", tmp_path / "k.so").stdout
+    assert b"Function ka:" in usage and b"Function kb:" in usage
+    (toolkit / "bin/fatbinary").unlink()
+    (toolkit / "bin/fatbinary").symlink_to("/bin/false")
+    run(*build, *sources, "-o", tmp_path / "k.so", status=1)

@@ -1,0 +1,174 @@
+"""Awkward host files, pruning as the system's tools see it, and the CMake recipe."""
+
+import base64
+import csv
+import ctypes
+import hashlib
+import re
+import shutil
+import sys
+import zipfile
+from collections import Counter
+
+import pytest
+from tools import CUDA13, CUOBJDUMP, FATBIN, FIXTURES, LLVM, NVCC, ROOT, environment, fatbin, gencode, run
+
+# Cubins, PTX texts and other images, from how make-awkward.sh builds each file.
+AWKWARD = {
+    (2, 1, 0): """a.o b.o hostonly.o hostonly_rdc.o debug_G.o lineinfo.o a.fatbin b_compressed.fatbin b_speed.fatbin
+        rdc_dev.o rdc_use.o renamed_section.o manysections.o bin2c_exe ldbinary.o include_bytes_exe""",
+    (4, 2, 0): """lib.so exe normal.a thin.a noindex.a dupnames.a longnames.a textmember.a textfirst.a nested.a bsd.a
+        sym64.a bundled.rlib ldr.o ldr_mixed.o mixed_rdc.so stripped.so noshdr.so noshdr_exe patchelf.so
+        concatenated.fatbin section_dump.bin""",
+    (6, 2, 0): "nvcc_exe rdc_exe rdc.a",
+    (3, 1, 0): "suffix_af.o devmembers.a",
+    (2, 0, 0): "rdc_dlink.o",
+    (1, 0, 0): "a.cubin bin2c_cubin_exe",
+    (0, 1, 0): """ptxonly.o a.ptx ptx_crlf.ptx ptx_bom.ptx ptx_utf16.ptx ptx_nul.ptx ptx_nocomment.ptx
+        ptx_utf8comment.ptx ptx_crlf.fatbin ptx_bom.fatbin""",
+    (0, 0, 1): "lto_dev.o lto_use.o a.optixir",
+    (1, 0, 2): "lto_exe",
+    (0, 0, 0): "plain.o emptyarchive.a linkerscript.so keepdebug.debug bin2c_ptx_exe",
+}
+
+
+def test_every_awkward_file_is_read(awkward):
+    expected = {name: counts for counts, names in AWKWARD.items() for name in names.split()}
+    assert set(expected) == {path.name for path in awkward.iterdir() if path.is_file()}
+    for name, (cubins, ptx, others) in expected.items():
+        images = fatbin("list", awkward / name, status=0 if cubins + ptx + others else 1)["images"]
+        kinds = Counter(image["kind"] for image in images)
+        assert (kinds["cubin"], kinds["ptx"], len(images)) == (cubins, ptx, cubins + ptx + others), name
+        if images:
+            fatbin("check", awkward / name, "--verify")
+    assert {image["role"] for image in fatbin("list", awkward / "noshdr.so")["images"]} == {"loadable"}
+    (found,) = fatbin("extract", awkward / "bin2c_ptx_exe", "--deep", "-o", awkward / "src/deep")["written"]
+    assert (awkward / found["path"]).read_bytes() == (awkward / "a.ptx").read_bytes()
+
+
+def test_a_section_that_patchelf_moved_is_damage(awkward, tmp_path):
+    script = tmp_path / "place.ld"
+    script.write_text("SECTIONS { .nv_fatbin : { *(.nv_fatbin) } } INSERT AFTER .note.gnu.build-id;")
+    library = tmp_path / "moved.so"
+    run("g++", "-shared", f"-Wl,--build-id,-z,noseparate-code,-T,{script}", awkward / "a.o", "-o", library)
+    fatbin("check", library, "--arch", "9.0")
+    run("patchelf", "--set-rpath", "$ORIGIN/" + "x" * 300, library)
+    assert "points at no container" in fatbin("check", library, "--arch", "9.0", status=2)["problems"][0]["message"]
+
+
+LINKS = {
+    "bfd": [],
+    "noseparate": ["-Wl,-z,noseparate-code"],
+    "relr": ["-Wl,-z,pack-relative-relocs"],
+    "gold": ["-fuse-ld=gold"],
+    "lld": [f"-B{LLVM}/bin", "-fuse-ld=lld"],
+}
+WIDE = gencode("75,sm_75", "80,sm_80", "86,sm_86", "90,sm_90", "100,sm_100", "120,sm_120")
+RUNTIME = [f"-L{CUDA13}/lib", "-lcudart_static", "-ldl", "-lrt", "-lpthread"]
+
+
+@pytest.fixture(scope="module")
+def objects(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("objects")
+    for name in ("a", "b"):
+        run(NVCC, *WIDE, "-Xcompiler", "-fPIC", "-c", FIXTURES / f"src/{name}.cu", "-o", directory / f"{name}.o")
+    # An exception and a backtrace need the unwinding tables that follow the cut.
+    source = 'extern "C" int caught() { try { throw 7; } catch (int n) { return n; } }\nint main() { return caught(); }'
+    (directory / "main.cpp").write_text(source)
+    run("g++", "-fPIC", "-c", directory / "main.cpp", "-o", directory / "main.o")
+    return [directory / name for name in ("a.o", "b.o", "main.o")]
+
+
+def layout(path):
+    """Section addresses, notes and the number of note segments."""
+    result = run("readelf", "-SlnW", path)
+    assert result.stderr == b""
+    text = result.stdout.decode()
+    sections = re.findall(r"\] (\S+) +\S+ +([0-9a-f]{16})", text)
+    return sections, re.findall(r"Build ID: \w+", text), len(re.findall(r"\n  NOTE ", text))
+
+
+def assert_works(path, is_library):
+    if is_library:
+        assert ctypes.CDLL(str(shutil.copy(path, f"{path}.{len(list(path.parent.iterdir()))}"))).caught() == 7
+    else:
+        run(path, status=7)
+    assert re.findall(r"\.(sm_\d+)\.cubin", run(CUOBJDUMP, "-lelf", path).stdout.decode()) == ["sm_90", "sm_90"]
+    fatbin("check", path, "--arch", "9.0", "--verify")
+
+
+@pytest.mark.parametrize("kind", ["-shared", "-pie", "patchelf"])
+@pytest.mark.parametrize("linker", LINKS)
+def test_a_pruned_linked_file_is_shorter_and_still_works(linker, kind, objects, tmp_path):
+    whole, pruned = tmp_path / "whole", tmp_path / "pruned"
+    is_library = kind != "-pie"
+    run("g++", "-shared" if is_library else "-pie", "-Wl,--build-id", *LINKS[linker], *objects, *RUNTIME, "-o", whole)
+    if kind == "patchelf":
+        run("patchelf", "--set-rpath", "$ORIGIN/" + "y" * 200, whole)
+    report = fatbin("prune", whole, "--arch", "9.0", "-o", pruned)
+    assert report["after"] == pruned.stat().st_size < whole.stat().st_size - 20000
+    assert layout(pruned) == layout(whole)
+    assert_works(pruned, is_library)
+    for change in (["strip"], [LLVM / "bin/llvm-strip"], ["patchelf", "--set-rpath", "$ORIGIN/" + "x" * 300]):
+        changed, control = shutil.copy(pruned, tmp_path / "changed"), shutil.copy(whole, tmp_path / "control")
+        # These tools spoil some files all by themselves, and those prove nothing about pruning.
+        probe = [sys.executable, "-c", f"import ctypes; ctypes.CDLL('{control}')"] if is_library else [control]
+        if run(*change, control).stderr == b"" and run(*probe, status=None).returncode in (0, 7):
+            assert run(*change, changed).stderr == b""
+            assert_works(changed, is_library)
+        else:
+            assert kind == "patchelf" or change[0] == "patchelf"
+
+
+def test_a_fixed_address_executable_is_pruned_in_place(objects, tmp_path):
+    run("g++", "-no-pie", *objects, *RUNTIME, "-o", tmp_path / "whole")
+    report = fatbin("prune", tmp_path / "whole", "--arch", "9.0", "-o", tmp_path / "pruned")
+    assert report["before"] == report["after"] and "not position-independent" in report["notes"][0]
+    assert_works(tmp_path / "pruned", is_library=False)
+
+
+@pytest.mark.parametrize("archiver", [["ar"], [LLVM / "bin/llvm-ar", "--format=bsd"]], ids=["gnu", "bsd"])
+def test_a_program_links_from_a_pruned_archive(archiver, objects, tmp_path):
+    run("ld", "-r", *objects[:2], "-o", tmp_path / "merged.o")
+    run(*archiver, "rcs", tmp_path / "whole.a", tmp_path / "merged.o", objects[2])
+    report = fatbin("prune", tmp_path / "whole.a", "--arch", "9.0", "-o", tmp_path / "pruned.a")
+    assert report["after"] < report["before"] / 2
+    run("g++", *LINKS["lld"], "-Wl,-u,run_a", tmp_path / "pruned.a", *RUNTIME, "-o", tmp_path / "program")
+    assert_works(tmp_path / "program", is_library=False)
+
+
+def test_cuobjdump_reads_a_pruned_group(tmp_path):
+    fatbin("prune", FIXTURES / "group.fatbin", "--arch", "9.0", "-o", tmp_path / "k.fatbin")
+    run(CUOBJDUMP, "-xelf", "all", "k.fatbin", cwd=tmp_path)
+    assert (tmp_path / "k.1.sm_90.cubin").read_bytes() == (FIXTURES / "a.sm_90.cubin").read_bytes()
+
+
+def test_a_pruned_wheel_installs_and_its_record_is_true(wheels, tmp_path):
+    fatbin("prune", wheels["zstd"], "--arch", "9.0", "-o", tmp_path)
+    wheel = tmp_path / wheels["zstd"].name
+    with zipfile.ZipFile(wheel) as archive:
+        (record,) = (name for name in archive.namelist() if name.endswith("/RECORD"))
+        for name, digest, size in csv.reader(archive.read(record).decode().splitlines()):
+            if name != record:
+                actual = base64.urlsafe_b64encode(hashlib.sha256(archive.read(name)).digest()).rstrip(b"=").decode()
+                assert (digest, int(size)) == (f"sha256={actual}", len(archive.read(name)))
+    run(sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-index", "--target", tmp_path / "site", wheel)
+    (library,) = (tmp_path / "site").rglob("libnvjpeg.so*")
+    assert {image["arch"] for image in fatbin("list", library)["images"]} == {"sm_90"}
+    assert ctypes.CDLL(str(library)).nvjpegGetProperty(0, ctypes.byref(ctypes.c_int())) == 0
+
+
+@pytest.mark.parametrize(("built_for", "status"), [("80-real;90", 0), ("80-real", 2)])
+def test_the_cmake_recipe(built_for, status, tmp_path):
+    (recipe,) = re.findall(r"```cmake\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.24)
+        project(demo CUDA)
+        add_library(kernels SHARED {FIXTURES}/src/a.cu)
+        set_target_properties(kernels PROPERTIES CUDA_ARCHITECTURES "{built_for}")
+        {recipe}""")
+    env = environment(FATBIN.parent, CUDA13 / "bin", LIBRARY_PATH=str(CUDA13 / "lib"))
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-DCMAKE_CUDA_ARCHITECTURES=80-real;90", env=env)
+    output = run("cmake", "--build", tmp_path / "build", env=env, status=status).stdout
+    assert b"Read as: machine code for 8.0, 9.0; PTX for 9.0" in output
+    assert (b"Passed." if status == 0 else b"Failed: 2 gaps.") in output

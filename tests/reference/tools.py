@@ -1,0 +1,32 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+FIXTURES = ROOT / "tests/fixtures"
+FATBIN = Path(os.environ.get("FATBIN", ROOT / "target/release/fatbin"))
+CUDA13, CUDA12, LLVM, WHEELS = (Path(os.environ[name]) for name in ("CUDA13", "CUDA12", "LLVM", "FATBIN_WHEELS"))
+CUOBJDUMP, FATBINARY, NVCC = (CUDA13 / "bin" / name for name in ("cuobjdump", "fatbinary", "nvcc"))
+
+
+def environment(*directories, **variables):
+    return {**os.environ, "PATH": os.pathsep.join([*map(str, directories), os.environ["PATH"]]), **variables}
+
+
+def run(*command, status=0, **options):
+    result = subprocess.run([str(word) for word in command], capture_output=True, check=False, **options)
+    assert status is None or result.returncode == status, (command, result.stdout[-2000:], result.stderr[-2000:])
+    return result
+
+
+def fatbin(*arguments, status=0, **options):
+    return json.loads(run(FATBIN, *arguments, "--json", status=status, **options).stdout)
+
+
+def contents(directory):
+    return {path.name: path.read_bytes() for path in directory.iterdir()}
+
+
+def gencode(*pairs):
+    return [f"-gencode=arch=compute_{pair.split(',')[0]},code={pair.split(',')[1]}" for pair in pairs]
