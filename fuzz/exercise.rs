@@ -25,7 +25,8 @@ fn host(source: Source) {
     for requirement in &requirements {
         coverage::judge(&program, requirement, coverage::Rules { driver: Some(&driver), ..Default::default() });
     }
-    if let (true, Ok(Some(pruned))) = (file.problems().is_empty(), rewrite::prune(&file, &Plan::new(requirements, true, None)))
+    if let (true, Ok(Some(pruned))) =
+        (file.problems().is_empty(), rewrite::prune(&file, &Plan::new(requirements, true, None)))
         && pruned.content.len() < 1 << 26
     {
         let _ = pruned.content.write_to(&mut std::io::sink());

@@ -161,7 +161,10 @@ fn by_label(program: &Program<'_>, requirement: &Requirement, rules: Rules<'_>) 
                 return Ok(Finding::new(Status::Gap, "it is not relocatable, so it has no LTO-IR"));
             }
             None if container.is_in_kpack() => {
-                return Ok(Finding::new(Status::Uncertain, "the code was moved to a .kpack archive, which is not read"));
+                return Ok(Finding::new(
+                    Status::Uncertain,
+                    "the code was moved to a .kpack archive, which is not read",
+                ));
             }
             None => return Ok(Finding::new(Status::Gap, why_missing(container, requirement, rules.exact))),
             Some(index) => index,

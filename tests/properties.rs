@@ -13,8 +13,25 @@ mod exercise;
 mod synthetic;
 
 const LABELS: &[&str] = &[
-    "sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90", "sm_90a", "sm_100", "sm_100f", "sm_101", "sm_103a", "sm_110", "sm_120",
-    "compute_75@7.0", "compute_86@8.0", "compute_90@9.2", "compute_90a@8.8", "compute_100f@8.8", "lto_90",
+    "sm_75",
+    "sm_80",
+    "sm_86",
+    "sm_87",
+    "sm_89",
+    "sm_90",
+    "sm_90a",
+    "sm_100",
+    "sm_100f",
+    "sm_101",
+    "sm_103a",
+    "sm_110",
+    "sm_120",
+    "compute_75@7.0",
+    "compute_86@8.0",
+    "compute_90@9.2",
+    "compute_90a@8.8",
+    "compute_100f@8.8",
+    "lto_90",
 ];
 const GPUS: &[&str] = &["7.5", "8.0", "8.6", "8.7", "8.8", "8.9", "9.0", "10.0", "10.3", "11.0", "12.1", "13.0"];
 
@@ -27,7 +44,11 @@ fn read(bytes: &[u8]) -> HostFile {
 }
 
 fn files_in(directory: &str) -> Vec<(PathBuf, Vec<u8>)> {
-    let mut paths: Vec<_> = std::fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
+    let mut paths: Vec<_> = std::fs::read_dir(directory)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file())
+        .collect();
     paths.sort();
     paths.into_iter().map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
 }
@@ -102,11 +123,23 @@ fn inputs_that_once_broke_a_parser_are_handled() {
 
 #[test]
 fn every_truncation_is_reported() {
-    for name in ["lz4.fatbin", "group.fatbin", "a.sm_90.cubin", "b.o", "windows.dll", "legacy_elf32.o", "openmp.offload", "gfx942.hsaco", "intel_zebin.bin"] {
+    for name in [
+        "lz4.fatbin",
+        "group.fatbin",
+        "a.sm_90.cubin",
+        "b.o",
+        "windows.dll",
+        "legacy_elf32.o",
+        "openmp.offload",
+        "gfx942.hsaco",
+        "intel_zebin.bin",
+    ] {
         let bytes = std::fs::read(format!("tests/fixtures/{name}")).unwrap();
         let whole = read(&bytes);
         assert!(whole.problems().is_empty(), "{name}");
-        let images = |file: &HostFile| file.containers().iter().flat_map(|container| container.images().to_vec()).collect::<Vec<_>>();
+        let images = |file: &HostFile| {
+            file.containers().iter().flat_map(|container| container.images().to_vec()).collect::<Vec<_>>()
+        };
         let code_end = images(&whole).iter().map(|image| image.offset() + image.stored_size()).max().unwrap() as usize;
         for length in 0..bytes.len() {
             let cut = read(&bytes[..length]);

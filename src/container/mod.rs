@@ -185,6 +185,16 @@ impl Container {
         Self { images, section: None, holds_code: OnceLock::new(), ..self.clone() }
     }
 
+    /// The header of the `--concat` group whose first member is the image at `index`.
+    #[doc(hidden)]
+    pub fn group_starting_at(&self, index: usize) -> Option<&entry::Entry> {
+        let Detail::Fatbin { groups } = &self.detail else { return None };
+        groups
+            .get(groups.partition_point(|group| group.members.end <= index))
+            .filter(|group| group.members.start == index)
+            .map(|group| &group.entry)
+    }
+
     #[doc(hidden)]
     pub fn is_in_kpack(&self) -> bool {
         matches!(self.detail, Detail::Kpack)

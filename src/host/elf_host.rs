@@ -180,9 +180,10 @@ pub(super) fn name_sources(layout: &Layout<'_>, elf: &Elf, containers: &mut [Con
     })?;
     for (&index, name) in found {
         // The linker's own symbols come last, under a FILE symbol without a name, and can share an address.
-if containers[index].source_name.is_none() {
-containers[index].source_name = source_name(&layout.file.name_at(strings.offset.saturating_add(name.into()))?);
-}
+        if containers[index].source_name.is_none() {
+            containers[index].source_name =
+                source_name(&layout.file.name_at(strings.offset.saturating_add(name.into()))?);
+        }
     }
     Ok(())
 }

@@ -31,12 +31,7 @@ pub(super) fn recognises(head: &[u8]) -> bool {
         }
         Ok(FileKind::CoffBig | FileKind::Pe32 | FileKind::Pe64 | FileKind::MachO32 | FileKind::MachO64) => true,
         // A PE file that is cut before its second header.
-        _ => {
-            head.starts_with(b"MZ")
-                && head.len() >= 64
-                && head.contains(&0)
-                && (head.len()..1024).contains(&(head.u32_at(60) as usize + 26))
-        }
+        _ => head.starts_with(b"MZ") && head.contains(&0) && head.len() < 1024,
     }
 }
 

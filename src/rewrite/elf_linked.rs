@@ -224,7 +224,9 @@ impl<'a> NewLayout<'a> {
         let relro =
             self.segments.iter().position(|segment| segment.kind == PT_GNU_RELRO && segment.address == next.address);
         let has_code = stored(tail.offset..tail_end).any(|section| section.flags & elf::SHF_EXECINSTR != 0);
-        let is_plain = tail.file_size == tail.memory_size && stored(tail_end..next.offset).next().is_none();
+        let crosses_a_cut = self.shifts.iter().any(|(from, _)| (tail.offset + 1..=next.offset).contains(from));
+        let is_plain =
+            !crosses_a_cut && tail.file_size == tail.memory_size && stored(tail_end..next.offset).next().is_none();
         if !is_plain || (has_code && next.flags & PF_X == 0) || (next.flags & PF_W != 0 && relro.is_none()) {
             return Err(NO_ROOM);
         }

@@ -16,8 +16,16 @@ fn whole_programs_get_the_verdicts_measured_on_a_gpu() {
         ("rdc_half_linked.so", "native none native", "b.cu"),
     ] {
         let runs = gaps.is_empty() || file == "rdc_jit.so";
-        assert_eq!(shell.column(i32::from(!runs), &format!("select {file} --arch 9.0"), "selections", "outcome"), outcomes, "{file}");
-        assert_eq!(shell.column(i32::from(!gaps.is_empty()), &format!("check {file} --arch 9.0"), "gaps", "source"), gaps, "{file}");
+        assert_eq!(
+            shell.column(i32::from(!runs), &format!("select {file} --arch 9.0"), "selections", "outcome"),
+            outcomes,
+            "{file}"
+        );
+        assert_eq!(
+            shell.column(i32::from(!gaps.is_empty()), &format!("check {file} --arch 9.0"), "gaps", "source"),
+            gaps,
+            "{file}"
+        );
         shell.expect(i32::from(!runs), &format!("check {file} --arch 9.0 --allow-jit"));
     }
     assert_eq!(shell.json(0, "check whole.so --arch 9.0")["warnings"], serde_json::json!([]));
@@ -28,11 +36,20 @@ fn whole_programs_get_the_verdicts_measured_on_a_gpu() {
 #[test]
 fn cases_from_the_field() {
     let shell = Shell::new();
-    assert_eq!(shell.column(1, "check gap.so --arch 8.0,8.6,9.0", "requirements", "ok/served/total"), "true/2/2 true/2/2 false/1/2");
-    assert_eq!(shell.column(1, "check gap.so --arch 9.0", "gaps", "source/kernels/fix"), r#"b.cu/["kb"]/-gencode arch=compute_90,code=sm_90"#);
+    assert_eq!(
+        shell.column(1, "check gap.so --arch 8.0,8.6,9.0", "requirements", "ok/served/total"),
+        "true/2/2 true/2/2 false/1/2"
+    );
+    assert_eq!(
+        shell.column(1, "check gap.so --arch 9.0", "gaps", "source/kernels/fix"),
+        r#"b.cu/["kb"]/-gencode arch=compute_90,code=sm_90"#
+    );
     shell.says(1, "check new_ptx.fatbin --arch 9.0 --allow-jit --driver 580", &["222"]);
     shell.expect(0, "check new_ptx.fatbin --arch 8.0 --driver 580");
-    assert_eq!(shell.column(1, "check only_a.fatbin --arch 8.9,9.0,12.0 --allow-jit", "requirements", "ok"), "false true false");
+    assert_eq!(
+        shell.column(1, "check only_a.fatbin --arch 8.9,9.0,12.0 --allow-jit", "requirements", "ok"),
+        "false true false"
+    );
     shell.expect(0, "check with_plain.fatbin --arch 12.0 --allow-jit");
     shell.says(1, "check cuda12.fatbin --arch 8.0 --driver 535", &["zstd", "550"]);
     shell.expect(0, "check cuda12.fatbin --arch 8.0 --driver 550");
@@ -82,7 +99,10 @@ fn lists_are_read_as_people_paste_them() {
         ("Ampere;Hopper", "sm_80 sm_86 compute_86 sm_90 compute_90"),
         ("80;86-real;90-virtual", "sm_80 compute_80 sm_86 compute_90"),
         ("90_real,120_virtual", "sm_90 compute_120"),
-        ("-gencode arch=compute_80,code=[sm_80,compute_80] -gencode=arch=compute_80,code=sm_86", "sm_80 compute_80 sm_86"),
+        (
+            "-gencode arch=compute_80,code=[sm_80,compute_80] -gencode=arch=compute_80,code=sm_86",
+            "sm_80 compute_80 sm_86",
+        ),
         ("-arch=sm_90a", "sm_90a compute_90 compute_90a"),
         ("-arch=compute_80 -code=sm_86", "sm_86"),
         ("TORCH_CUDA_ARCH_LIST=\"8.0 + PTX\"", "sm_80 compute_80"),
@@ -90,10 +110,17 @@ fn lists_are_read_as_people_paste_them() {
     ] {
         let output = shell.command(["check", "a.o", "--json", "--arch", list]).output().unwrap();
         let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-        let archs: Vec<_> = report["requirements"].as_array().expect(list).iter().map(|row| row["arch"].as_str().unwrap()).collect();
+        let archs: Vec<_> =
+            report["requirements"].as_array().expect(list).iter().map(|row| row["arch"].as_str().unwrap()).collect();
         assert_eq!(archs.join(" "), expected);
     }
-    for (list, cause) in [("all-major", "toolkit"), ("RAPIDS", "toolkit"), ("8.6a", "no sm_86a"), ("9", "not an architecture"), ("';'", "empty")] {
+    for (list, cause) in [
+        ("all-major", "toolkit"),
+        ("RAPIDS", "toolkit"),
+        ("8.6a", "no sm_86a"),
+        ("9", "not an architecture"),
+        ("';'", "empty"),
+    ] {
         shell.says(2, &format!("check a.o --arch {list}"), &[cause]);
     }
 }
@@ -169,11 +196,14 @@ fn config_files_set_rules_and_waive() {
         shell.write("fatbin.toml", config);
         shell.says(status, "check gap.so --config fatbin.toml", phrases);
     };
-    let waiver = |pattern: &str| format!("version = 1\narch = [8.0, \"9.0\"]\n[[waiver]]\n{pattern}\nreason = \"by design\"\n");
+    let waiver =
+        |pattern: &str| format!("version = 1\narch = [8.0, \"9.0\"]\n[[waiver]]\n{pattern}\nreason = \"by design\"\n");
     for pattern in ["file = \"gap.*\"", "source = \"b.cu\"\narch = \"9.0\"", "kernel = \"k?\""] {
         with(0, &waiver(pattern), &["Accepted: 1 failure (by design)"]);
     }
-    for pattern in ["source = \"a.cu\"", "kernel = \"ka\"", "source = \"b.cu\"\narch = 8.0", "file = \"*\"\nrule = \"no-spills\""] {
+    for pattern in
+        ["source = \"a.cu\"", "kernel = \"ka\"", "source = \"b.cu\"\narch = 8.0", "file = \"*\"\nrule = \"no-spills\""]
+    {
         with(1, &waiver(pattern), &["unused waiver"]);
     }
     with(0, "\u{feff}Version = 1\r\n  ARCH = \" SM_90 \"\r\nScope = \"File\"\r\nallow_jit = true\r\n", &["Passed"]);
@@ -194,10 +224,14 @@ fn a_baseline_survives_a_release_and_fails_on_new_gaps() {
     shell.write("p-1.2-py3-none-any.whl", zip(&[("p/libk.so", &fixture("rdc_old.so"))]));
     shell.expect(0, "check p-1.0-py3-none-any.whl --arch 9.0 --write-baseline known.json");
     // Version 1 of the format, which every later release must read.
-    let stored = r#"{"version":1,"accepted":[{"file":"p/libk.so","rule":"coverage","source":"b.cu","arch":"sm_90","count":1}]}"#;
+    let stored =
+        r#"{"version":1,"accepted":[{"file":"p/libk.so","rule":"coverage","source":"b.cu","arch":"sm_90","count":1}]}"#;
     assert_eq!(serde_json::from_slice::<serde_json::Value>(&shell.read("known.json")).unwrap().to_string(), stored);
     shell.expect(0, "check p-1.1-py3-none-any.whl --arch 9.0 --baseline known.json");
-    assert_eq!(shell.column(1, "check p-1.2-py3-none-any.whl --arch 9.0 --baseline known.json", "gaps", "source"), "a.cu (device link)");
+    assert_eq!(
+        shell.column(1, "check p-1.2-py3-none-any.whl --arch 9.0 --baseline known.json", "gaps", "source"),
+        "a.cu (device link)"
+    );
     shell.expect(1, "check p-1.1-py3-none-any.whl --arch 9.0,12.0 --baseline known.json");
     shell.expect(2, "check a.o --arch 9.0 --baseline a.ptx");
 }

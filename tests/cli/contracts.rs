@@ -36,7 +36,9 @@ fn assert_published(name: &str, generated: &[u8]) {
 #[test]
 fn manual_pages_and_completions_are_current() {
     let shell = Shell::new();
-    for (name, file) in [("bash", "fatbin.bash"), ("zsh", "_fatbin"), ("fish", "fatbin.fish"), ("powershell", "_fatbin.ps1")] {
+    for (name, file) in
+        [("bash", "fatbin.bash"), ("zsh", "_fatbin"), ("fish", "fatbin.fish"), ("powershell", "_fatbin.ps1")]
+    {
         assert_published(&format!("completions/{file}"), shell.run(&format!("completions {name}")).stdout.as_bytes());
     }
     shell.expect(0, "manpages man");
@@ -50,7 +52,9 @@ fn manual_pages_and_completions_are_current() {
 
 /// Makes a schema refuse keys that it does not name, and demand those that it does.
 fn tighten(schema: &mut Value) {
-    if let Some(names) = schema.get("properties").and_then(Value::as_object).map(|all| all.keys().cloned().collect::<Vec<_>>()) {
+    if let Some(names) =
+        schema.get("properties").and_then(Value::as_object).map(|all| all.keys().cloned().collect::<Vec<_>>())
+    {
         (schema["additionalProperties"], schema["required"]) = (false.into(), names.into());
     }
     schema.as_object_mut().into_iter().flat_map(|object| object.values_mut()).for_each(tighten);
@@ -66,7 +70,9 @@ fn json_and_csv_keep_to_the_published_schemas() {
         tighten(&mut schema);
         let output: Value = serde_json::from_str(&shell.run(&format!("{command} {arguments} --json")).stdout).unwrap();
         jsonschema::validate(&schema, &output).unwrap_or_else(|error| panic!("{command}: {error}"));
-        let table = shell.run(&format!("{command} {arguments}{} --format csv", if *command == "extract" { " --force" } else { "" })).stdout;
+        let table = shell
+            .run(&format!("{command} {arguments}{} --format csv", if *command == "extract" { " --force" } else { "" }))
+            .stdout;
         let rows = csv::Reader::from_reader(table.as_bytes()).into_records().collect::<Result<Vec<_>, _>>();
         assert!(!rows.unwrap().is_empty(), "{command}");
     }
@@ -77,14 +83,24 @@ fn json_and_csv_keep_to_the_published_schemas() {
 fn documented_examples_print_what_the_docs_say() {
     let shell = Shell::new();
     shell.write("samples/libdemo.so", std::fs::read(Path::new(ROOT).join("samples/libdemo.so")).unwrap());
-    let pages = Path::new(ROOT).join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
+    let pages = Path::new(ROOT)
+        .join("docs")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file());
     let mut count = 0;
     for page in pages.chain([Path::new(ROOT).join("README.md")]) {
         let text = std::fs::read_to_string(&page).unwrap();
         for block in text.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
             for example in block.split("$ fatbin ").skip(1) {
                 let (line, expected) = example.split_once('\n').unwrap();
-                assert_eq!(shell.run(&line.replace('"', "'")).stdout.trim_end(), expected.trim_end(), "{}: fatbin {line}", page.display());
+                assert_eq!(
+                    shell.run(&line.replace('"', "'")).stdout.trim_end(),
+                    expected.trim_end(),
+                    "{}: fatbin {line}",
+                    page.display()
+                );
                 count += 1;
             }
         }

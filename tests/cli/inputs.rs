@@ -41,7 +41,10 @@ fn streamed_and_seekable_reading_agree() {
             assert_eq!(shell.column(0, "list packed", "images", keys), direct, "{name}");
         }
         let piped = shell.command(["list", "-", "--format", "csv"]).write_stdin(shell.read(name)).output().unwrap();
-        assert_eq!(String::from_utf8(piped.stdout).unwrap().replace("\n'-", &format!("\n{name}")), shell.run(&format!("list {name} --format csv")).stdout);
+        assert_eq!(
+            String::from_utf8(piped.stdout).unwrap().replace("\n'-", &format!("\n{name}")),
+            shell.run(&format!("list {name} --format csv")).stdout
+        );
     }
 }
 
@@ -84,14 +87,18 @@ fn no_device_code_and_damage_never_look_alike() {
         (&fixture("zstd.fatbin")[..1000], 2, "truncated download?"),
         (&fixture("a.ptx")[..fixture("a.ptx").len() - 20], 2, "truncated"),
         (&[0; 5000], 2, "no known header"),
+        (&fixture("gap.so")[4..], 2, "no known header"),
     ] {
         shell.write("d/libk.so", content);
         shell.says(status, "list d/libk.so", &["libk.so", phrase]);
         shell.says(status, "list d", &[phrase]);
     }
     shell.write("cut.so", &fixture("gap.so")[..fixture("gap.so").len() - 100]);
-    assert_eq!(shell.column(2, "list missing cut.so b.o", "images", "arch"), "sm_80 sm_90 compute_90 sm_80 sm_80");
-    shell.write("middle.fatbin", [patched(fixture("lz4.fatbin"), FATBIN_MAGIC, 18, &[9]), fixture("cuda12.fatbin")].concat());
+    assert_eq!(shell.column(2, "list missing cut.so b.o", "images", "arch"), "sm_80 compute_90 sm_90 sm_80 sm_80");
+    shell.write(
+        "middle.fatbin",
+        [patched(fixture("lz4.fatbin"), FATBIN_MAGIC, 18, &[9]), fixture("cuda12.fatbin")].concat(),
+    );
     assert_eq!(shell.column(2, "list middle.fatbin", "images", "arch"), "sm_52 sm_80");
 }
 
@@ -99,7 +106,15 @@ fn no_device_code_and_damage_never_look_alike() {
 fn the_scan_finds_code_outside_the_sections() {
     let shell = Shell::new();
     let frame = zstd::bulk::compress(&fixture("a.sm_100f.cubin"), 1).unwrap();
-    let parts = [b"\0odd".to_vec(), fixture("cuda12.fatbin"), fixture("a.sm_90a.cubin"), frame, vec![0], fixture("a.ptx"), vec![0]];
+    let parts = [
+        b"\0odd".to_vec(),
+        fixture("cuda12.fatbin"),
+        fixture("a.sm_90a.cubin"),
+        frame,
+        vec![0],
+        fixture("a.ptx"),
+        vec![0],
+    ];
     shell.write("host.o", [fixture("b.o"), parts.concat()].concat());
     let found = |flags: &str| shell.column(0, &format!("list host.o {flags}"), "images", "container/role/arch");
     assert_eq!(found("--no-scan"), "0/loadable/sm_80");
@@ -110,7 +125,8 @@ fn the_scan_finds_code_outside_the_sections() {
 #[test]
 fn zlib_entries_and_unknown_kinds_are_read() {
     let shell = Shell::new();
-    let (cubin, mut encoder) = (fixture("a.sm_80.cubin"), flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast()));
+    let (cubin, mut encoder) =
+        (fixture("a.sm_80.cubin"), flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast()));
     encoder.write_all(&cubin).unwrap();
     let stream = encoder.finish().unwrap();
     let mut fatbin = patched(fixture("plain.fatbin"), b"\x7fELF", 0, &stream);

@@ -34,18 +34,32 @@ fn tables_look_right() {
 #[test]
 fn every_codec_and_host_gives_the_same_images() {
     let shell = Shell::new();
-    for name in ["plain.fatbin", "lz4.fatbin", "zstd.fatbin", "group.fatbin", "a.o", "windows.obj", "windows.dll", "windows.lib", "macos.o"] {
-        let cubin = shell.command(["extract", name, "--container", "0", "--arch", "sm_90", "--stdout"]).output().unwrap();
+    for name in [
+        "plain.fatbin",
+        "lz4.fatbin",
+        "zstd.fatbin",
+        "group.fatbin",
+        "a.o",
+        "windows.obj",
+        "windows.dll",
+        "windows.lib",
+        "macos.o",
+    ] {
+        let cubin =
+            shell.command(["extract", name, "--container", "0", "--arch", "sm_90", "--stdout"]).output().unwrap();
         assert_eq!(cubin.stdout, fixture("a.sm_90.cubin"), "{name}");
     }
     assert_eq!(shell.archs("suffixes.fatbin"), "sm_90a compute_100f sm_100f sm_120a");
-    assert_eq!(shell.column(0, "list bsd.a --kind cubin", "images", "file/source"), "bsd.a!a.o/a.cu bsd.a!a.o/a.cu bsd.a!b.o/b.cu");
+    assert_eq!(
+        shell.column(0, "list bsd.a --kind cubin", "images", "file/source"),
+        "bsd.a!a.o/a.cu bsd.a!a.o/a.cu bsd.a!b.o/b.cu"
+    );
 }
 
 #[test]
 fn filters_choose_images() {
     let shell = Shell::new();
-    assert_eq!(shell.archs("gap.so --arch 90"), "sm_90 compute_90");
+    assert_eq!(shell.archs("gap.so --arch 90"), "compute_90 sm_90");
     assert_eq!(shell.archs("gap.so --arch compute_90"), "compute_90");
     assert_eq!(shell.archs("gap.so --for 8.6"), "sm_80 sm_80");
     assert_eq!(shell.archs("gap.so --container 1"), "sm_80");
@@ -66,7 +80,10 @@ fn select_follows_policies_and_writes_what_it_chose() {
     assert_eq!(outcome(0, "group.fatbin --arch 8.0 --driver 13.5"), "native/sm_80");
     shell.expect(0, "select zstd.fatbin --arch h100 -o k.cubin");
     assert_eq!(shell.read("k.cubin"), fixture("a.sm_90.cubin"));
-    assert_eq!(shell.column(0, "select gap.so --arch 8.0 -o many", "selections", "path"), "many/gap.0.a.sm_80.cubin many/gap.1.b.sm_80.cubin");
+    assert_eq!(
+        shell.column(0, "select gap.so --arch 8.0 -o many", "selections", "path"),
+        "many/gap.0.a.sm_80.cubin many/gap.1.b.sm_80.cubin"
+    );
     shell.says(2, "select a.ptx --arch 9.0 --jit", &["pip install nvidia-cuda-nvcc"]);
 }
 
@@ -86,14 +103,20 @@ fn kernel_figures_are_those_of_the_source() {
     let shell = Shell::new();
     let tiled = |flags: &str, keys| shell.column(0, &format!("kernels {flags} --name tiled"), "kernels", keys);
     let parameters = r#"["0:8","8:1","16:8"]"#;
-    assert_eq!(tiled("v1.fatbin", "shared/max_threads/parameters"), format!("400/128/{parameters} 400/128/{parameters}"));
+    assert_eq!(
+        tiled("v1.fatbin", "shared/max_threads/parameters"),
+        format!("400/128/{parameters} 400/128/{parameters}")
+    );
     assert_eq!(tiled("resources.ptx", "shared/registers/occupancy/parameters"), format!("400/null/null/{parameters}"));
     assert_eq!(tiled("v1.fatbin --for 8.6 --dynamic-shared 48k", "blocks_per_sm/limited_by"), "2/shared memory");
     assert_eq!(tiled("v2.fatbin --block-size 256", "occupancy/limited_by"), "0.0/launch bounds");
     assert_eq!(shell.column(0, "kernels v2.fatbin --sort spills --top 1", "kernels", "name"), "hungry");
     assert_eq!(shell.run("kernels gap.so --names").stdout, "ka\nkb\n");
     assert_eq!(shell.column(0, "kernels helper.o --functions --arch 90", "kernels", "name/is_kernel"), "helper/false");
-    assert_eq!(shell.run("kernels v1.fatbin repeated.so --json -j 1").stdout, shell.run("kernels v1.fatbin repeated.so --json -j 4").stdout);
+    assert_eq!(
+        shell.run("kernels v1.fatbin repeated.so --json -j 1").stdout,
+        shell.run("kernels v1.fatbin repeated.so --json -j 4").stdout
+    );
 }
 
 #[test]
@@ -107,14 +130,20 @@ fn ptx_needs_no_particular_layout() {
     );
     let symbols = "a/global/8 b/global/128 c/constant/3 t/texture/null s/surface/null e/extern/4";
     assert_eq!(shell.column(0, "symbols k.ptx", "symbols", "name/kind/size"), symbols);
-    assert_eq!(shell.column(0, "kernels k.ptx --functions", "kernels", "name/required_threads/shared"), "f/null/0 $k/32/0");
+    assert_eq!(
+        shell.column(0, "kernels k.ptx --functions", "kernels", "name/required_threads/shared"),
+        "f/null/0 $k/32/0"
+    );
 }
 
 #[test]
 fn sizes_add_up_in_every_grouping() {
     let shell = Shell::new();
-    let members = ["whole.so", "rdc_late.so", "group.fatbin", "bsd.a", "hip.so", "legacy_pe64.exe", "lto.fatbin", "k.spv"].map(|name| (name, fixture(name)));
-    let members: Vec<(&str, &[u8])> = members.iter().map(|(name, bytes)| (*name, &bytes[..])).chain([("notes.txt", &b"hello"[..])]).collect();
+    let members =
+        ["whole.so", "rdc_late.so", "group.fatbin", "bsd.a", "hip.so", "legacy_pe64.exe", "lto.fatbin", "k.spv"]
+            .map(|name| (name, fixture(name)));
+    let members: Vec<(&str, &[u8])> =
+        members.iter().map(|(name, bytes)| (*name, &bytes[..])).chain([("notes.txt", &b"hello"[..])]).collect();
     shell.write("p.whl", zip(&members));
     let expected: usize = members.iter().map(|(_, bytes)| bytes.len()).sum();
     for grouping in ["arch", "file", "source", "kernel", "template", "kernel --top 2"] {
@@ -123,7 +152,10 @@ fn sizes_add_up_in_every_grouping() {
         assert_eq!((sum, &report["total"]), (expected as u64, &expected.into()), "{grouping}");
         assert_eq!(report["download_size"], shell.read("p.whl").len());
     }
-    assert_eq!(shell.column(0, "size repeated.so --by source", "duplicates", "demangled/copies/sources"), r#"void fill<int>(int*, int)/2/["one.cu","two.cu"]"#);
+    assert_eq!(
+        shell.column(0, "size repeated.so --by source", "duplicates", "demangled/copies/sources"),
+        r#"void fill<int>(int*, int)/2/["one.cu","two.cu"]"#
+    );
     assert!(shell.column(0, "size a.o", "dropping", "arch/to_jit/to_nothing").contains(r#"sm_90/["sm_90"]/[]"#));
 }
 
@@ -137,11 +169,23 @@ fn size_warns_before_the_link_overflows() {
 #[test]
 fn diff_finds_planted_changes_and_gates_on_them() {
     let shell = Shell::new();
-    shell.write("p-1.0-py3-none-any.whl", zip(&[("p/libk-0a1b2c3d.so.1", &fixture("v1.fatbin")), ("p/same.so", &fixture("gap.so"))]));
-    shell.write("p-1.1-py3-none-any.whl", zip(&[("p/same.so", &fixture("gap.so")), ("p/libk-99ffee00.so.2", &fixture("v2.fatbin"))]));
+    shell.write(
+        "p-1.0-py3-none-any.whl",
+        zip(&[("p/libk-0a1b2c3d.so.1", &fixture("v1.fatbin")), ("p/same.so", &fixture("gap.so"))]),
+    );
+    shell.write(
+        "p-1.1-py3-none-any.whl",
+        zip(&[("p/same.so", &fixture("gap.so")), ("p/libk-99ffee00.so.2", &fixture("v2.fatbin"))]),
+    );
     let diff = "diff p-1.0-py3-none-any.whl p-1.1-py3-none-any.whl";
     let changes = shell.column(1, diff, "changes", "what/name");
-    for expected in ["coverage/sm_80", "spills/hungry", "kernel-removed/_Z7removedPi", "kernel-added/_Z5addedPi", "kernel-changed/_Z7retypedPl"] {
+    for expected in [
+        "coverage/sm_80",
+        "spills/hungry",
+        "kernel-removed/_Z7removedPi",
+        "kernel-added/_Z5addedPi",
+        "kernel-changed/_Z7retypedPl",
+    ] {
         assert!(changes.contains(expected), "{expected} is not in {changes}");
     }
     assert!(changes.starts_with("coverage/") && !changes.contains("file-"));

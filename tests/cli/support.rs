@@ -23,7 +23,13 @@ pub struct Shell(TempDir);
 /// Splits at spaces, except between single quotes.
 pub fn words(line: &str) -> Vec<String> {
     let parts = line.split('\'').enumerate();
-    parts.flat_map(|(index, part)| if index % 2 == 1 { vec![part.into()] } else { part.split_whitespace().map(String::from).collect() }).collect()
+    parts
+        .flat_map(
+            |(index, part)| {
+                if index % 2 == 1 { vec![part.into()] } else { part.split_whitespace().map(String::from).collect() }
+            },
+        )
+        .collect()
 }
 
 impl Shell {
@@ -53,7 +59,12 @@ impl Shell {
     /// The program, with none of NVIDIA's tools in reach.
     pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fatbin"));
-        command.current_dir(&self.0).args(arguments).env_clear().env("PATH", self.path("bin")).env("TMPDIR", self.0.path());
+        command
+            .current_dir(&self.0)
+            .args(arguments)
+            .env_clear()
+            .env("PATH", self.path("bin"))
+            .env("TMPDIR", self.0.path());
         command
     }
 
@@ -106,11 +117,15 @@ impl Shell {
         settings.set_snapshot_path(Path::new(ROOT).join("snapshots"));
         settings.set_prepend_module_to_snapshot(false);
         settings.set_omit_expression(true);
-        settings.bind(|| insta::assert_snapshot!(name, format!("$ fatbin {line}\n{stdout}--- stderr\n{stderr}--- status {status}")));
+        settings.bind(|| {
+            insta::assert_snapshot!(name, format!("$ fatbin {line}\n{stdout}--- stderr\n{stderr}--- status {status}"))
+        });
     }
 
     pub fn compile(&self, arguments: &str) {
-        assert!(std::process::Command::new("cc").args(words(arguments)).current_dir(&self.0).status().unwrap().success());
+        assert!(
+            std::process::Command::new("cc").args(words(arguments)).current_dir(&self.0).status().unwrap().success()
+        );
     }
 }
 
@@ -135,7 +150,8 @@ pub fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {
 
 pub fn ar(members: &[(&str, &[u8])]) -> Vec<u8> {
     let member = |(name, content): &(&str, &[u8])| {
-        [format!("{:<48}{:<10}`\n", format!("{name}/"), content.len()).as_bytes(), content, &b"\n"[..content.len() % 2]].concat()
+        [format!("{:<48}{:<10}`\n", format!("{name}/"), content.len()).as_bytes(), content, &b"\n"[..content.len() % 2]]
+            .concat()
     };
     b"!<arch>\n".iter().copied().chain(members.iter().flat_map(member)).collect()
 }

@@ -5,12 +5,17 @@ use crate::support::{Shell, fixture, patched};
 #[test]
 fn legacy_descriptors_are_read_in_every_pointer_layout() {
     let shell = Shell::new();
-    let files = "elf32.o elf64.o elf32.so elf64.so elf64.exe coff32.obj coff64.obj pe32.exe pe64.exe macho32.o macho64.o";
+    let files =
+        "elf32.o elf64.o elf32.so elf64.so elf64.exe coff32.obj coff64.obj pe32.exe pe64.exe macho32.o macho64.o";
     for file in files.split(' ') {
         let images = shell.column(0, &format!("list legacy_{file}"), "images", "source/kind/arch");
         let mut images: Vec<_> = images.split(' ').collect();
         images.sort_unstable();
-        assert_eq!(images, ["blur.cu/cubin/sm_10", "blur.cu/ptx/compute_10", "edge.cu/cubin/sm_10", "edge.cu/debug/sm_10"], "{file}");
+        assert_eq!(
+            images,
+            ["blur.cu/cubin/sm_10", "blur.cu/ptx/compute_10", "edge.cu/cubin/sm_10", "edge.cu/debug/sm_10"],
+            "{file}"
+        );
     }
     shell.says(2, "list legacy_cycle.o", &["loops"]);
     shell.write("wild.exe", patched(fixture("legacy_elf64.exe"), &[0x01, 0x5a, 0xe5, 0x1e], 48, &[0x77; 8]));
@@ -24,7 +29,10 @@ fn text_cubins_have_kernels_and_symbols() {
     // 8 warps of 12 registers take 3,072 of the 8,192, so two blocks fit.
     let keys = "name/registers/shared/stack/code_size/blocks_per_sm";
     assert_eq!(shell.column(0, &format!("kernels {arguments}"), "kernels", keys), "blur/12/84/8/16/2");
-    assert_eq!(shell.column(0, &format!("symbols {arguments}"), "symbols", "name/kind/size"), "image/sampler/null taps/constant/36 total/global/4");
+    assert_eq!(
+        shell.column(0, &format!("symbols {arguments}"), "symbols", "name/kind/size"),
+        "image/sampler/null taps/constant/36 total/global/4"
+    );
 }
 
 #[test]
@@ -38,7 +46,10 @@ fn pack_writes_and_converts_descriptors() {
     shell.expect(0, "select k.so --container 1 --arch 9.0 -o k.cubin --debug-out k.debug");
     assert_eq!((shell.read("k.cubin"), shell.read("k.debug")), (fixture("a.sm_90.cubin"), shell.read("lines")));
     shell.says(0, "select a.o --arch 9.0 --debug-out none.debug", &["no debug entry"]);
-    assert_eq!(shell.column(0, "pack k.so -o k.fatbin", "images", "format/arch"), "fatbin/compute_90 fatbin/compute_90 fatbin/sm_90");
+    assert_eq!(
+        shell.column(0, "pack k.so -o k.fatbin", "images", "format/arch"),
+        "fatbin/compute_90 fatbin/compute_90 fatbin/sm_90"
+    );
     shell.says(2, "pack legacy_elf64.o -o refused", &["neither PTX nor an ELF cubin"]);
 }
 
@@ -46,10 +57,21 @@ fn pack_writes_and_converts_descriptors() {
 fn search_finds_external_images_by_key() {
     let shell = Shell::new();
     shell.write("lines", "lines");
-    let key = shell.json(0, "pack --legacy a.sm_90.cubin a.ptx --debug lines --external store -o k.c")["key"].as_str().unwrap().to_owned();
+    let key = shell.json(0, "pack --legacy a.sm_90.cubin a.ptx --debug lines --external store -o k.c")["key"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     shell.compile("-c k.c");
     shell.expect(1, "select k.o --arch 9.0");
-    assert_eq!(shell.column(0, "select k.o --arch 9.0 --search store -o k.cubin --debug-out k.debug", "selections", "answered_by"), "search");
+    assert_eq!(
+        shell.column(
+            0,
+            "select k.o --arch 9.0 --search store -o k.cubin --debug-out k.debug",
+            "selections",
+            "answered_by"
+        ),
+        "search"
+    );
     assert_eq!((shell.read("k.cubin"), shell.read("k.debug")), (fixture("a.sm_90.cubin"), shell.read("lines")));
     assert_eq!(shell.column(0, "select k.o --arch 12.0 --search store", "selections", "outcome"), "jit");
     // Version 1 of the format, which every later release must read.
@@ -69,8 +91,14 @@ fn search_finds_external_images_by_key() {
 #[test]
 fn hip_is_judged_by_target_id() {
     let shell = Shell::new();
-    assert_eq!(shell.column(0, "list hip.so", "images", "container/compression/arch"), "0/zstd/gfx1100 0/zstd/gfx90a:xnack+ 0/zstd/gfx90a:xnack- 1/none/gfx1100");
-    assert_eq!(shell.column(1, "check hip.so --arch 'gfx1100;MI210'", "gaps", "kernels/fix"), r#"["second"]/--offload-arch=gfx90a"#);
+    assert_eq!(
+        shell.column(0, "list hip.so", "images", "container/compression/arch"),
+        "0/zstd/gfx1100 0/zstd/gfx90a:xnack+ 0/zstd/gfx90a:xnack- 1/none/gfx1100"
+    );
+    assert_eq!(
+        shell.column(1, "check hip.so --arch 'gfx1100;MI210'", "gaps", "kernels/fix"),
+        r#"["second"]/--offload-arch=gfx90a"#
+    );
     for (arguments, status) in [
         ("hip.bundle --arch gfx90a,gfx90a:xnack+,gfx90a:sramecc+:xnack-", 0),
         ("hip.bundle --arch gfx1101", 1),
@@ -98,7 +126,11 @@ fn compressed_bundles_of_every_version() {
     let stream = zstd::bulk::compress(&plain, 1).unwrap();
     let narrow = |size: usize| (size as u32).to_le_bytes().to_vec();
     let wide = |size: usize| (size as u64).to_le_bytes().to_vec();
-    for (version, sizes) in [(1, narrow(plain.len())), (2, [narrow(24 + stream.len()), narrow(plain.len())].concat()), (3, [wide(32 + stream.len()), wide(plain.len())].concat())] {
+    for (version, sizes) in [
+        (1, narrow(plain.len())),
+        (2, [narrow(24 + stream.len()), narrow(plain.len())].concat()),
+        (3, [wide(32 + stream.len()), wide(plain.len())].concat()),
+    ] {
         let bundle = [&b"CCOB"[..], &[version, 0, 1, 0], &sizes, &[0; 8], &stream].concat();
         shell.write("two", [&bundle[..], &[0; 100], &bundle].concat());
         assert_eq!(shell.column(0, "kernels two --arch gfx1100", "kernels", "container/name"), "0/first 1/first");
@@ -108,7 +140,10 @@ fn compressed_bundles_of_every_version() {
 #[test]
 fn code_moved_to_a_kpack_is_not_absent() {
     let shell = Shell::new();
-    shell.write("k.c", "__attribute__((section(\".hipFatBinSegment\"))) struct { int m, v; void *a, *b; } w = {0x4B504948, 1};");
+    shell.write(
+        "k.c",
+        "__attribute__((section(\".hipFatBinSegment\"))) struct { int m, v; void *a, *b; } w = {0x4B504948, 1};",
+    );
     shell.compile("-c k.c");
     let printed = shell.expect(1, "list k.o");
     assert!(printed.contains(".kpack") && !printed.contains("no device code"));

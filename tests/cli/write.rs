@@ -6,7 +6,10 @@ use crate::support::{Shell, ar, fixture};
 fn extract_names_are_unique_and_nothing_is_overwritten() {
     let shell = Shell::new();
     shell.write("twins.a", ar(&[("k.o", &fixture("lines.o")), ("k.o", &fixture("lines.o"))]));
-    assert_eq!(shell.column(0, "extract twins.a --arch 80 -o out", "written", "path"), "out/k.0.a.sm_80.cubin out/k.0.a-1.sm_80.cubin");
+    assert_eq!(
+        shell.column(0, "extract twins.a --arch 80 -o out", "written", "path"),
+        "out/k.0.a.sm_80.cubin out/k.0.a-1.sm_80.cubin"
+    );
     shell.write("out/k.0.a.sm_80.cubin", "mine");
     shell.says(2, "extract twins.a --arch 80 -o out", &["--force"]);
     assert_eq!(shell.read("out/k.0.a.sm_80.cubin"), b"mine");
@@ -21,7 +24,13 @@ fn extracting_and_packing_again_keeps_every_label() {
     for name in ["suffixes.fatbin", "lto.fatbin", "group.fatbin", "cuda12.fatbin"] {
         shell.expect(0, &format!("extract {name} -o {name}.d"));
         shell.expect(0, &format!("pack {name}.d -o again"));
-        let sorted = |file: &str| shell.column(0, &format!("list {file}"), "images", "container/arch").split(' ').map(String::from).collect::<std::collections::BTreeSet<_>>();
+        let sorted = |file: &str| {
+            shell
+                .column(0, &format!("list {file}"), "images", "container/arch")
+                .split(' ')
+                .map(String::from)
+                .collect::<std::collections::BTreeSet<_>>()
+        };
         assert_eq!(sorted("again"), sorted(name));
     }
 }
@@ -30,7 +39,7 @@ fn extracting_and_packing_again_keeps_every_label() {
 fn pack_labels_from_content_and_refuses_contradictions() {
     let shell = Shell::new();
     let packed = shell.column(0, "pack a.sm_90a.cubin b.o a.ptx helper.ltoir bsd.a -o k", "images", "container/arch");
-    assert_eq!(packed, "0/sm_90a 0/compute_90 0/lto_90 1/sm_80 2/sm_80 2/sm_90 2/compute_90 3/sm_80");
+    assert_eq!(packed, "0/sm_90a 0/compute_90 0/lto_90 1/sm_80 2/sm_80 2/compute_90 2/sm_90 3/sm_80");
     let first = shell.read("k");
     shell.expect(0, "pack a.sm_90a.cubin b.o a.ptx helper.ltoir bsd.a -o k");
     assert_eq!(shell.read("k"), first);
@@ -51,7 +60,11 @@ fn pack_labels_from_content_and_refuses_contradictions() {
 #[test]
 fn auto_compression_never_raises_the_driver_floor() {
     let shell = Shell::new();
-    for (inputs, codec, driver) in [("cuda12.cubin", "lz4", "525.60.13"), ("a.sm_80.cubin", "zstd", "580.65.06"), ("cuda12.cubin --compress zstd", "zstd", "550.54.14")] {
+    for (inputs, codec, driver) in [
+        ("cuda12.cubin", "lz4", "525.60.13"),
+        ("a.sm_80.cubin", "zstd", "580.65.06"),
+        ("cuda12.cubin --compress zstd", "zstd", "550.54.14"),
+    ] {
         let report = shell.json(0, &format!("pack {inputs} -o k"));
         assert_eq!((&report["images"][0]["compression"], &report["min_driver"]), (&codec.into(), &driver.into()));
     }
@@ -62,7 +75,9 @@ fn ptx_is_stored_as_given_apart_from_its_encoding() {
     let shell = Shell::new();
     let text = String::from_utf8(fixture("a.ptx")).unwrap().replace('\n', "\r\n");
     let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in [text.clone().into_bytes(), format!("\u{feff}{text}").into_bytes(), utf16, format!("{text}\0").into_bytes()] {
+    for saved in
+        [text.clone().into_bytes(), format!("\u{feff}{text}").into_bytes(), utf16, format!("{text}\0").into_bytes()]
+    {
         shell.write("k.ptx", saved);
         shell.expect(0, "pack k.ptx -o k.fatbin");
         assert_eq!(shell.run("extract k.fatbin --stdout").stdout, text);
@@ -85,7 +100,7 @@ fn prune_keeps_what_the_gpus_take() {
         ("plain.fatbin --arch 8.6", "sm_80"),
         ("plain.fatbin --arch 8.6 --keep-ptx", "sm_80 compute_90"),
         ("plain.fatbin --arch 12.0", "compute_90"),
-        ("new_ptx.fatbin --arch 8.7", "sm_80 compute_80"),
+        ("new_ptx.fatbin --arch 8.7", "compute_80 sm_80"),
         ("group.fatbin --arch 9.0", "compute_90 sm_90"),
         ("lto.fatbin --arch 9.0", "sm_90 lto_90 lto_100f"),
         ("whole.so --arch 9.0", "sm_90 sm_90 sm_80"),
@@ -100,7 +115,8 @@ fn prune_keeps_what_the_gpus_take() {
         assert_eq!(shell.archs("once"), kept, "{arguments}");
         shell.expect(0, &format!("prune once {flags} -o twice"));
         assert_eq!(shell.read("twice"), shell.read("once"), "{arguments}");
-        let check = |file| shell.run(&format!("check {file} {} --allow-jit", flags.trim_end_matches(" --keep-ptx"))).status;
+        let check =
+            |file| shell.run(&format!("check {file} {} --allow-jit", flags.trim_end_matches(" --keep-ptx"))).status;
         assert_eq!(check("once"), check(file), "{arguments}");
     }
     for file in ["whole.so", "aarch64_relr.so", "a.o", "bsd.a"] {
@@ -124,7 +140,10 @@ fn a_failed_or_killed_write_leaves_the_input_whole_and_nothing_else() {
     // Past the size limit, the kernel kills the process; with that signal ignored, the write fails as on a full disk.
     for (setup, status) in [("", None), ("trap '' XFSZ;", Some(2))] {
         let script = format!("{setup} ulimit -c 0; ulimit -f 4; exec \"$0\" prune k.so --arch 9.0 --in-place");
-        let run = std::process::Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_fatbin")]).current_dir(shell.path("d")).output();
+        let run = std::process::Command::new("sh")
+            .args(["-c", &script, env!("CARGO_BIN_EXE_fatbin")])
+            .current_dir(shell.path("d"))
+            .output();
         assert_eq!(run.unwrap().status.code(), status);
         assert_eq!((shell.path("d").read_dir().unwrap().count(), shell.read("d/k.so")), (1, fixture("whole.so")));
     }
@@ -137,8 +156,15 @@ fn a_failed_or_killed_write_leaves_the_input_whole_and_nothing_else() {
 fn link_plans_without_nvidias_tools() {
     let shell = Shell::new();
     shell.write("lib.a", ar(&[("helper.o", &fixture("helper.o"))]));
-    assert_eq!(shell.column(0, "link caller.o lib.a --arch 8.6 --dry-run", "selections", "arch/linked"), "sm_80/true sm_80/true");
-    shell.says(1, "link caller.o helper.o --arch 12.0 --dry-run", &["helper.o adds nothing for sm_120", "unresolved: helper, needed by caller.o"]);
+    assert_eq!(
+        shell.column(0, "link caller.o lib.a --arch 8.6 --dry-run", "selections", "arch/linked"),
+        "sm_80/true sm_80/true"
+    );
+    shell.says(
+        1,
+        "link caller.o helper.o --arch 12.0 --dry-run",
+        &["helper.o adds nothing for sm_120", "unresolved: helper, needed by caller.o"],
+    );
     shell.says(1, "link a.sm_90.cubin --arch 9.0 --dry-run", &["not relocatable"]);
     shell.says(2, "link caller.o helper.o --arch 9.0 -o k.cubin", &["pip install nvidia-cuda-nvcc"]);
 }

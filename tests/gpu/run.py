@@ -144,7 +144,16 @@ def check_nvcc_with_our_fatbinary():
     Path("cuda/bin/fatbinary").chmod(0o755)
     for flags in ([], ["-rdc=true"]):
         Path("calls").write_text("")
-        run(Path("cuda/bin/nvcc").resolve(), "-arch=sm_90", *flags, "main.cpp", SOURCES / "a.cu", SOURCES / "b.cu", "-o", "ours")
+        run(
+            Path("cuda/bin/nvcc").resolve(),
+            "-arch=sm_90",
+            *flags,
+            "main.cpp",
+            SOURCES / "a.cu",
+            SOURCES / "b.cu",
+            "-o",
+            "ours",
+        )
         assert len(Path("calls").read_text()) == 3 and run("./ours") == "11 22 0"
 
 
@@ -155,7 +164,11 @@ def check_pruned_pytorch():
         shutil.copytree(site / package, f"site/{package}", copy_function=os.symlink)
     pruned = []
     for library in map(Path, libraries.split()):
-        copy = Path("site", library.relative_to(site.resolve())).absolute() if library.is_relative_to(site.resolve()) else Path(library.name).absolute()
+        copy = (
+            Path("site", library.relative_to(site.resolve())).absolute()
+            if library.is_relative_to(site.resolve())
+            else Path(library.name).absolute()
+        )
         copy.unlink(missing_ok=True)
         shutil.copy(library, copy)
         prune(copy)

@@ -1,12 +1,12 @@
 """Comparisons with other people's tools. They need `source DIR/env` from scripts/install-tools.sh."""
 
-import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
-from tools import CUDA13, LLVM, ROOT, WHEELS, environment, run
+from awkward import build
+from tools import WHEELS, run
 
 NVJPEG = {
     "zstd": ["nvidia-nvjpeg==13.3.2.43"],
@@ -39,8 +39,6 @@ def nvjpeg(wheels, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def awkward(tmp_path_factory):
-    """Ordinary but awkward files, built by nvcc and binutils. They link NVIDIA's runtime, so none is committed."""
     directory = tmp_path_factory.mktemp("awkward")
-    script = ROOT / "scripts/make-awkward.sh"
-    subprocess.run([script, CUDA13 / "bin", directory], check=True, env=environment(LLVM / "bin"))
+    build(directory)
     return directory

@@ -26,10 +26,11 @@ FLAGS = [
     "-xelf all -xtext all",
     "-lelf -xptx all",
 ]
-FIXTURE_NAMES = """a.o debug.o lines.o caller.o gap.so whole.so repeated.so rdc_late.so rdc_unlinked.so suffixes.fatbin
-    group.fatbin lz4.fatbin plain.fatbin lto.fatbin v1.fatbin cuda12.fatbin a.sm_90a.cubin a.sm_100f.cubin a.ptx""".split()
-AWKWARD_NAMES = """normal.a rdc.a dupnames.a longnames.a sym64.a rdc_exe lto_exe nvcc_exe ldr_mixed.o concatenated.fatbin
-    manysections.o plain.o hostonly_rdc.o ptx_crlf.fatbin ptx_bom.fatbin stripped.so src/a.cu""".split()
+FIXTURE_NAMES = """a.o debug.o lines.o caller.o gap.so whole.so repeated.so rdc_late.so rdc_unlinked.so
+    suffixes.fatbin group.fatbin lz4.fatbin plain.fatbin lto.fatbin v1.fatbin cuda12.fatbin a.sm_90a.cubin
+    a.sm_100f.cubin a.ptx src/a.cu""".split()
+AWKWARD_NAMES = """normal.a rdc.a twins.a names.a sym64.a rdc_exe lto.o nvcc_exe merged.o section.bin sections.o
+    plain.o bom.fatbin stripped.so""".split()
 
 
 def assert_same(flags, path, tmp_path, original=CUOBJDUMP, **variables):

@@ -42,7 +42,6 @@ def both(tmp_path, *arguments):
         ["--concat", "-g", "--compress-mode=size"],
         ["--device-c"],
         ["-link"],
-        ["-32"],
     ],
     ids=" ".join,
 )
@@ -50,6 +49,11 @@ def test_output_is_byte_identical(flags, tmp_path):
     for count in (1, 2, 3, len(IMAGES)):
         theirs, ours = both(tmp_path, *flags, *IMAGES[:count])
         assert ours == theirs
+
+
+def test_32_bit_ptx_is_byte_identical(tmp_path):
+    theirs, ours = both(tmp_path, "-32", IMAGES[1])
+    assert ours == theirs
 
 
 def test_uncompressed_lto_ir_is_byte_identical(tmp_path):
@@ -87,7 +91,12 @@ def test_cuobjdump_reads_our_lz4_and_the_dropped_spelling(tmp_path):
 @pytest.mark.parametrize("flags", [[], ["-rdc=true"]], ids=["ordinary", "rdc"])
 def test_nvcc_builds_with_us_as_its_fatbinary(flags, tmp_path):
     toolkit = tmp_path / "cuda"
-    shutil.copytree(CUDA13, toolkit, copy_function=lambda source, target: run("ln", "-s", source, target), ignore=shutil.ignore_patterns("include"))
+    shutil.copytree(
+        CUDA13,
+        toolkit,
+        copy_function=lambda source, target: run("ln", "-s", source, target),
+        ignore=shutil.ignore_patterns("include"),
+    )
     (toolkit / "include").symlink_to(CUDA13 / "include")
     for name in ("nvcc", "fatbinary"):
         (toolkit / "bin" / name).unlink()

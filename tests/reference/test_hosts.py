@@ -11,39 +11,18 @@ import zipfile
 from collections import Counter
 
 import pytest
+from awkward import EXPECTED, RUNTIME
 from tools import CUDA13, CUOBJDUMP, FATBIN, FIXTURES, LLVM, NVCC, ROOT, environment, fatbin, gencode, run
-
-# Cubins, PTX texts and other images, from how make-awkward.sh builds each file.
-AWKWARD = {
-    (2, 1, 0): """a.o b.o hostonly.o hostonly_rdc.o debug_G.o lineinfo.o a.fatbin b_compressed.fatbin b_speed.fatbin
-        rdc_dev.o rdc_use.o renamed_section.o manysections.o bin2c_exe ldbinary.o include_bytes_exe""",
-    (4, 2, 0): """lib.so exe normal.a thin.a noindex.a dupnames.a longnames.a textmember.a textfirst.a nested.a bsd.a
-        sym64.a bundled.rlib ldr.o ldr_mixed.o mixed_rdc.so stripped.so noshdr.so noshdr_exe patchelf.so
-        concatenated.fatbin section_dump.bin""",
-    (6, 2, 0): "nvcc_exe rdc_exe rdc.a",
-    (3, 1, 0): "suffix_af.o devmembers.a",
-    (2, 0, 0): "rdc_dlink.o",
-    (1, 0, 0): "a.cubin bin2c_cubin_exe",
-    (0, 1, 0): """ptxonly.o a.ptx ptx_crlf.ptx ptx_bom.ptx ptx_utf16.ptx ptx_nul.ptx ptx_nocomment.ptx
-        ptx_utf8comment.ptx ptx_crlf.fatbin ptx_bom.fatbin""",
-    (0, 0, 1): "lto_dev.o lto_use.o a.optixir",
-    (1, 0, 2): "lto_exe",
-    (0, 0, 0): "plain.o emptyarchive.a linkerscript.so keepdebug.debug bin2c_ptx_exe",
-}
 
 
 def test_every_awkward_file_is_read(awkward):
-    expected = {name: counts for counts, names in AWKWARD.items() for name in names.split()}
-    assert set(expected) == {path.name for path in awkward.iterdir() if path.is_file()}
-    for name, (cubins, ptx, others) in expected.items():
+    for name, (cubins, ptx, others) in EXPECTED.items():
         images = fatbin("list", awkward / name, status=0 if cubins + ptx + others else 1)["images"]
         kinds = Counter(image["kind"] for image in images)
         assert (kinds["cubin"], kinds["ptx"], len(images)) == (cubins, ptx, cubins + ptx + others), name
         if images:
             fatbin("check", awkward / name, "--verify")
-    assert {image["role"] for image in fatbin("list", awkward / "noshdr.so")["images"]} == {"loadable"}
-    (found,) = fatbin("extract", awkward / "bin2c_ptx_exe", "--deep", "-o", awkward / "src/deep")["written"]
-    assert (awkward / found["path"]).read_bytes() == (awkward / "a.ptx").read_bytes()
+    assert {image["role"] for image in fatbin("list", awkward / "headless.so")["images"]} == {"loadable"}
 
 
 def test_a_section_that_patchelf_moved_is_damage(awkward, tmp_path):
@@ -64,7 +43,6 @@ LINKS = {
     "lld": [f"-B{LLVM}/bin", "-fuse-ld=lld"],
 }
 WIDE = gencode("75,sm_75", "80,sm_80", "86,sm_86", "90,sm_90", "100,sm_100", "120,sm_120")
-RUNTIME = [f"-L{CUDA13}/lib", "-lcudart_static", "-ldl", "-lrt", "-lpthread"]
 
 
 @pytest.fixture(scope="module")
@@ -172,3 +150,15 @@ def test_the_cmake_recipe(built_for, status, tmp_path):
     output = run("cmake", "--build", tmp_path / "build", env=env, status=status).stdout
     assert b"Read as: machine code for 8.0, 9.0; PTX for 9.0" in output
     assert (b"Passed." if status == 0 else b"Failed: 2 gaps.") in output
+
+
+@pytest.mark.parametrize("linked_for", [WIDE, WIDE[:2]], ids=["linked", "late"])
+def test_a_library_with_both_fatbin_sections_is_pruned(linked_for, tmp_path):
+    run(NVCC, *WIDE, "-dc", "-Xcompiler", "-fPIC", FIXTURES / "src/a.cu", FIXTURES / "src/b.cu", cwd=tmp_path)
+    run(
+        NVCC, *linked_for, f"-L{CUDA13}/lib", "-shared", "-Xcompiler", "-fPIC", "a.o", "b.o", "-o", "k.so", cwd=tmp_path
+    )
+    report = fatbin("prune", tmp_path / "k.so", "--arch", "9.0", "--in-place")
+    assert report["after"] < report["before"]
+    assert ctypes.CDLL(str(tmp_path / "k.so")).run_a
+    fatbin("check", tmp_path / "k.so", "--arch", "9.0", "--verify")

@@ -12,7 +12,9 @@ BUNDLER = LLVM / "bin/clang-offload-bundler"
 
 
 def unbundled(bundle, directory):
-    ids = [line for line in run(BUNDLER, "-type=o", "-list", f"-input={bundle}").stdout.decode().split() if "gfx" in line]
+    ids = [
+        line for line in run(BUNDLER, "-type=o", "-list", f"-input={bundle}").stdout.decode().split() if "gfx" in line
+    ]
     found = {}
     for bundle_id in ids:
         run(BUNDLER, "-type=o", "-unbundle", f"-input={bundle}", f"-targets={bundle_id}", f"-output={directory}/one")
@@ -40,7 +42,9 @@ def test_the_bundler_reads_what_pack_and_prune_write(codec, tmp_path):
 
 @pytest.mark.parametrize("name", ["hip_offloading.o", "openmp.offload"])
 def test_offloading_records_agree_with_llvm(name, tmp_path):
-    listed = re.findall(r"^arch +(\S+)", run(LLVM / "bin/llvm-objdump", "--offloading", FIXTURES / name).stdout.decode(), re.MULTILINE)
+    listed = re.findall(
+        r"^arch +(\S+)", run(LLVM / "bin/llvm-objdump", "--offloading", FIXTURES / name).stdout.decode(), re.MULTILINE
+    )
     ours = extracted(FIXTURES / name, tmp_path / "ours")
     assert list(ours) == listed
     for arch, content in ours.items():
@@ -67,9 +71,11 @@ def test_the_treemap_draws_zooms_and_keeps_names_text(tmp_path):
     fatbin("pack", FIXTURES / "a.sm_90.cubin", "--ident", hostile, "-o", tmp_path / "k.fatbin")
     fatbin("size", tmp_path / "k.fatbin", "--html", tmp_path / "size.html")
     page = (tmp_path / "size.html").read_text()
-    click = "<script>[...document.querySelectorAll('main div')].find(d => d.textContent.startsWith('sm_90')).click()</script>"
+    tile = "[...document.querySelectorAll('main div')].find(d => d.textContent.startsWith('sm_90'))"
+    click = f"<script>{tile}.click()</script>"
     (tmp_path / "size.html").write_text(page + click)
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync"
     sandbox = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     browser = [shutil.which("chromium"), *flags.split(), *sandbox, f"--user-data-dir={tmp_path}/profile"]
     document = run(*browser, "--dump-dom", (tmp_path / "size.html").as_uri(), timeout=120).stdout.decode()

@@ -32,14 +32,19 @@ def test_a_second_jit_is_a_cache_hit_and_a_damaged_entry_is_rebuilt(tmp_path):
 
 def test_concurrent_runs_share_a_cache(tmp_path):
     command = [FATBIN, "select", FIXTURES / "a.ptx", "--arch", "12.0", "--jit", "--cache", tmp_path / "cache", "-o"]
-    runs = [subprocess.Popen([*command, tmp_path / f"{n}.cubin"], env=WITH_TOOLS, stdout=subprocess.DEVNULL) for n in range(6)]
+    runs = [
+        subprocess.Popen([*command, tmp_path / f"{n}.cubin"], env=WITH_TOOLS, stdout=subprocess.DEVNULL)
+        for n in range(6)
+    ]
     assert [process.wait() for process in runs] == [0] * 6
     assert len({path.read_bytes() for path in tmp_path.glob("*.cubin")}) == 1
     assert len(list((tmp_path / "cache/v1").iterdir())) == 1
 
 
 def test_recorded_options_are_filtered_and_key_the_cache(tmp_path):
-    (tmp_path / "k.ptx").write_text((FIXTURES / "resources.ptx").read_text().replace(".maxntid", "//").replace(".minnctapersm", "//"))
+    (tmp_path / "k.ptx").write_text(
+        (FIXTURES / "resources.ptx").read_text().replace(".maxntid", "//").replace(".minnctapersm", "//")
+    )
     registers = []
     for options in ("", f"-maxrregcount=24 -o {tmp_path}/planted"):
         fatbin("pack", tmp_path / "k.ptx", "--ptxas-options", options, "-o", tmp_path / "k.fatbin")
@@ -82,7 +87,15 @@ def test_all_five_input_types_link(tmp_path):
     run(NVCC, "-rdc=true", "-arch=compute_80", "-ptx", "f1.cu", cwd=tmp_path)
     run("ar", "rcs", "lib.a", "f3.o", "f4.o", cwd=tmp_path)
     inputs = ["main.o", "f0.cubin", "f1.ptx", "f2.fatbin", "lib.a"]
-    report = fatbin("link", *inputs, "--arch", "h100", "--cache", "cache", "-o", "k.cubin", cwd=tmp_path, env=WITH_TOOLS)
+    report = fatbin(
+        "link", *inputs, "--arch", "h100", "--cache", "cache", "-o", "k.cubin", cwd=tmp_path, env=WITH_TOOLS
+    )
     assert [row["linked"] for row in report["selections"]] == [True] * 5 + [False]
     symbols = run(CUOBJDUMP, "-symbols", tmp_path / "k.cubin").stdout.decode().splitlines()
-    assert {line.split()[-1] for line in symbols if line.startswith("FUNC") and " U " not in line} == {"k", "f0", "f1", "f2", "f3"}
+    assert {line.split()[-1] for line in symbols if line.startswith("FUNC") and " U " not in line} == {
+        "k",
+        "f0",
+        "f1",
+        "f2",
+        "f3",
+    }

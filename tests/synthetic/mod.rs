@@ -2,7 +2,8 @@
 
 /// Labels are `sm_90a`, `compute_90@8.8` or `lto_90`. Each payload is distinct, and cubins are relocatable.
 pub fn container<'a>(labels: impl IntoIterator<Item = &'a str>) -> Vec<u8> {
-    let entries: Vec<u8> = labels.into_iter().enumerate().flat_map(|(index, label)| entry(label, index as u8)).collect();
+    let entries: Vec<u8> =
+        labels.into_iter().enumerate().flat_map(|(index, label)| entry(label, index as u8)).collect();
     [&[0x50, 0xed, 0x55, 0xba, 1, 0, 16, 0][..], &(entries.len() as u64).to_le_bytes(), &entries].concat()
 }
 
@@ -16,7 +17,8 @@ fn entry(label: &str, serial: u8) -> Vec<u8> {
         _ => (8, vec![0xed, 0x43, 0x4e, 0x7f, serial]),
     };
     payload.resize(payload.len().next_multiple_of(8), 0);
-    let flags: u64 = 0x11 | if target.ends_with('a') { 0x10_0000 } else { 0 } | if target.ends_with('f') { 0x20_0000 } else { 0 };
+    let flags: u64 =
+        0x11 | if target.ends_with('a') { 0x10_0000 } else { 0 } | if target.ends_with('f') { 0x20_0000 } else { 0 };
     let (major, minor) = isa.split_once('.').unwrap();
     let mut header = vec![0; 64];
     let mut put = |offset: usize, field: &[u8]| header[offset..offset + field.len()].copy_from_slice(field);

@@ -35,10 +35,7 @@ fn render(name: &str, options: DemangleOptions) -> String {
             Symbol::new_with_options(mangled.as_bytes(), &ParseOptions::default().recursion_limit(DEEPEST_NESTING))
                 .ok()?;
         let mut text = Capped(String::new());
-        symbol
-            .structured_demangle(&mut text, &options.recursion_limit(2 * DEEPEST_NESTING))
-            .ok()
-            .map(|()| text.0)
+        symbol.structured_demangle(&mut text, &options.recursion_limit(2 * DEEPEST_NESTING)).ok().map(|()| text.0)
     };
     (mangled.starts_with("_Z") && mangled.len() <= LONGEST_MANGLED)
         .then(demangle)

@@ -134,6 +134,10 @@ impl Spec {
             (kind, Some(identity)) => {
                 let is_other_number = matches!(identity.target, Some(fatbinkit::internal::Target::Nvidia(held)) if held.number != self.sm.number);
                 ensure!(kind != Kind::Cubin || !is_other_number, "the cubin is not for sm_{}", self.sm.number);
+                ensure!(
+                    kind != Kind::Cubin || (content.get(4) == Some(&1)) == arguments.has("32"),
+                    "the cubin's pointer size is not the one given by -32 or -64"
+                );
                 (identity.version.context("it is not an ELF cubin")?, content)
             }
         };
@@ -222,7 +226,7 @@ fn embedded(fatbin: &[u8], arguments: &Arguments) -> String {
     let words = fatbin.as_chunks::<8>().0;
     let line = |words: &[[u8; 8]], suffix: &str| {
         let words: Vec<_> = words.iter().map(|word| format!("{:#018x}{suffix}", u64::from_le_bytes(*word))).collect();
-        words.join(if words.len() == 4 { "," } else { ", " })
+        words.join(if words.len() == 4 || !suffix.is_empty() { "," } else { ", " })
     };
     if arguments.has("no-asm") {
         let lines = words.chunks(4).map(|words| line(words, "ull")).collect::<Vec<_>>().join(",\n");

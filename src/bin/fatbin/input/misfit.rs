@@ -5,18 +5,29 @@ const BINARY_EXTENSIONS: [&str; 16] = [
     "exe",
 ];
 
+pub const NO_HEADER: &str = "the file's name promises a binary, but it starts with no known header (damaged?)";
+
+/// In lower case; `so` for `libk.so.1.2` too.
+fn extension(name: &str) -> Option<String> {
+    let base = crate::names::base_name(name).to_ascii_lowercase();
+    let is_versioned = base.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').ends_with(".so");
+    let extension = if is_versioned { "so" } else { base.rsplit_once('.')?.1 };
+    // Container images mark a deleted file with an empty one.
+    (!base.starts_with(".wh.")).then(|| extension.to_owned())
+}
+
+pub fn is_shared_library(name: &str) -> bool {
+    matches!(extension(name).as_deref(), Some("so" | "dll"))
+}
+
 /// Why a file of no known format is trouble, and not just a file without device code.
 ///
 /// Content decides what a file is. Among files that the user did not name, the name only decides whether to
 /// complain, since a wheel may well hold web pages and empty files.
 pub fn diagnose(name: &str, head: &[u8], is_named: bool) -> Option<&'static str> {
-    let base = name.rsplit(['/', '!', '\\']).next().unwrap_or(name).to_ascii_lowercase();
-    let unversioned = base.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let extension =
-        if unversioned.ends_with(".so") { Some("so") } else { base.rsplit_once('.').map(|(_, extension)| extension) };
-    // Container images mark a deleted file with an empty one.
-    let promises_binary =
-        extension.is_some_and(|extension| BINARY_EXTENSIONS.contains(&extension)) && !base.starts_with(".wh.");
+    let extension = extension(name);
+    let extension = extension.as_deref();
+    let promises_binary = extension.is_some_and(|extension| BINARY_EXTENSIONS.contains(&extension));
     if !is_named && !promises_binary {
         return None;
     }
@@ -41,9 +52,7 @@ pub fn diagnose(name: &str, head: &[u8], is_named: bool) -> Option<&'static str>
             "this is not valid PTX: it must start with .version and .target"
         }
         // Linker scripts and stubs are text with a library's name, and Windows import libraries vary too much to judge.
-        () if !is_text && matches!(extension, Some("so" | "fatbin" | "cubin" | "whl" | "dll" | "hsaco")) => {
-            "the file's name promises a binary, but it starts with no known header (damaged?)"
-        }
+        () if !is_text && matches!(extension, Some("so" | "fatbin" | "cubin" | "whl" | "dll" | "hsaco")) => NO_HEADER,
         () => return None,
     })
 }

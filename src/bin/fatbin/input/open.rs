@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use fatbinkit::internal::Shape;
 use fatbinkit::{Archive, HostFile, Source};
 
 use super::packed::{Packing, ZipMember};
@@ -90,6 +91,14 @@ impl Entry {
             return Ok(Opened::Packed(source, packing));
         }
         let host = HostFile::read(source, &settings.read);
+        // With its header gone, a library would otherwise pass for a blob of embedded code.
+        if host.shape() == Shape::Other
+            && host.problems().is_empty()
+            && !host.containers().is_empty()
+            && misfit::is_shared_library(&self.name)
+        {
+            return Ok(Opened::Failed(misfit::NO_HEADER.into()));
+        }
         if !host.containers().is_empty() || !host.problems().is_empty() {
             return Ok(Opened::Host(host));
         }

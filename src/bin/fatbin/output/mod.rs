@@ -141,7 +141,10 @@ impl Output {
             Format::Markdown if line.starts_with(' ') => format!("- {}", text::markdown(line.trim())),
             Format::Markdown => format!("{}\n", text::markdown(line)),
             // A line that starts with `::` is a command to GitHub Actions.
-            Format::Github => text::printable(line).replace("##[", "## [").replace("::", ":\u{200b}:"),
+            Format::Github => {
+                let guard = if line.trim_start().starts_with("::") { "> " } else { "" };
+                format!("{guard}{}", text::printable(line).replace("##[", "## ["))
+            }
             Format::Table => self.paint(&text::wrap(&text::printable(line), self.width), tone),
         };
         self.raw(format!("{rendered}\n").as_bytes());

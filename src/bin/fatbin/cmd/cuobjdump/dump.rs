@@ -8,7 +8,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use fatbinkit::internal::cubin::{Cubin, Routine, UNBOUNDED_STACK};
 use fatbinkit::internal::entry::{self, Entry};
-use fatbinkit::{Compression, Image, Kind};
+
+use fatbinkit::{Image, Kind};
 
 use super::Job;
 use super::listing::cubin_target;
@@ -57,23 +58,33 @@ impl<'a> Dump<'a> {
         let (job, wanted) = (self.job, &self.wanted);
         let has_failed = std::cell::Cell::new(false);
         let mut outcome = Ok(());
-        let images = images.into_iter().take_while(|_| !job.cx.out.is_closed() && !has_failed.get());
-        job.cx.input.pipeline.images(
-            images,
-            |_, image, buffer| wanted.body(image, buffer),
-            |_, image, body| match body {
-                _ if has_failed.get() => {}
-                Ok((text, functions)) => {
-                    image.entry().iter().for_each(|entry| job.print(&block(entry, image.compression())));
-                    job.print(&text);
-                    self.found_functions.extend(functions);
-                }
-                Err(error) => {
-                    has_failed.set(true);
-                    outcome = Err(error);
-                }
-            },
-        );
+        // A group's block is printed even when `-arch` leaves none of its members.
+        let images = images
+            .into_iter()
+            .map(|(at, image)| ((at.container.group_starting_at(at.index), job.has_arch(image)), image));
+        let images = images
+            .filter(|((group, is_wanted), _)| *is_wanted || group.is_some())
+            .take_while(|_| !job.cx.out.is_closed() && !has_failed.get());
+        let read = |&(_, is_wanted): &(_, bool), image: &Image, buffer: &mut Vec<u8>| {
+            is_wanted.then(|| wanted.body(image, buffer)).transpose()
+        };
+        job.cx.input.pipeline.images(images, read, |(group, _), image, body| match body {
+            _ if has_failed.get() => {}
+            Ok(body) => {
+                group.iter().for_each(|group| job.print(&block(group, "")));
+                let Some((text, functions)) = body else { return };
+                image
+                    .entry()
+                    .iter()
+                    .for_each(|entry| job.print(&block(entry, if image.is_grouped() { "\t" } else { "" })));
+                job.print(&text);
+                self.found_functions.extend(functions);
+            }
+            Err(error) => {
+                has_failed.set(true);
+                outcome = Err(error);
+            }
+        });
         outcome
     }
 
@@ -90,23 +101,20 @@ impl<'a> Dump<'a> {
     }
 }
 
-fn block(entry: &Entry, compression: Compression) -> Vec<u8> {
+fn block(entry: &Entry, indent: &str) -> Vec<u8> {
     let (kind, options) = match entry.kind_code() {
         entry::PTX | entry::RELOCATABLE_PTX => ("ptx", Some("ptxasOptions")),
         entry::CUBIN => ("elf", None),
+        entry::GROUP => ("concatenated entry", None),
         entry::LTO_IR => ("nvvm", Some("nvvmOptions")),
         entry::TILE_IR => ("tileir", Some("tileirOptions")),
         _ => ("unknown", None),
     };
     let (title, version, flags) = (format!("Fatbin {kind} code:"), entry.code_version(), entry.flags());
     let named = |names: &[(u64, &'static str)]| names.iter().find(|(bit, _)| flags & bit != 0).map(|(_, name)| *name);
-    let mut text = format!(
-        "\n{title}\n{}\narch = sm_{}\ncode version = [{},{}]\n",
-        "=".repeat(title.len()),
-        entry.sm(),
-        version.0,
-        version.1
-    );
+    let mut text = format!("{title}\n{}\n", "=".repeat(title.len()));
+    text.extend((entry.kind_code() != entry::GROUP).then(|| format!("arch = sm_{}\n", entry.sm())));
+    text += &format!("code version = [{},{}]\n", version.0, version.1);
     text.extend(named(&[(entry::CUDA, "producer = cuda\n"), (entry::OPENCL, "producer = opencl\n")]));
     text += &format!(
         "host = {}\n",
@@ -114,14 +122,15 @@ fn block(entry: &Entry, compression: Compression) -> Vec<u8> {
     );
     text += named(&[(entry::IS_64_BIT, "compile_size = 64bit\n")]).unwrap_or("compile_size = 32bit\n");
     text.extend(named(&[(entry::DEBUG, "has debug info\n")]));
-    text.extend((compression != Compression::None && entry.is_compressed()).then_some("compressed\n"));
+    text.extend(entry.is_compressed().then_some("compressed\n"));
     let mut text = text.into_bytes();
     for (name, value) in [(Some("identifier"), entry.identifier()), (options, entry.options())] {
         text.extend(
             name.zip(value).map(|(name, value)| [name.as_bytes(), b" = ", value, b"\n"].concat()).unwrap_or_default(),
         );
     }
-    text
+    let lines = text.split_inclusive(|&byte| byte == b'\n').flat_map(|line| [indent.as_bytes(), line]);
+    std::iter::once(&b"\n"[..]).chain(lines).flatten().copied().collect()
 }
 
 impl Wanted<'_> {
@@ -147,9 +156,12 @@ impl Wanted<'_> {
         }
         if let Some(nvdisasm) = &self.nvdisasm {
             writeln!(text, "\n\tcode for sm_{}", cubin_target(image))?;
-            let only = (!self.functions.is_empty())
-                .then(|| routines.iter().map(|routine| routine.symbol.to_string()).collect::<Vec<_>>());
-            text.extend(disassemble(nvdisasm, buffer, only)?);
+            if self.functions.is_empty() {
+                text.extend(disassemble(nvdisasm, buffer, &["-pb", "-hex", "-novliw"])?);
+            }
+            for routine in routines.iter().filter(|_| !self.functions.is_empty()) {
+                text.extend(disassemble_function(nvdisasm, routine, cubin_target(image).number)?);
+            }
         }
         if self.symbols {
             symbols(&cubin, self.is_old_release, &mut text)?;
@@ -161,20 +173,20 @@ impl Wanted<'_> {
     }
 }
 
-fn disassemble(nvdisasm: &Path, cubin: &[u8], only: Option<Vec<String>>) -> Result<Vec<u8>> {
-    if only.as_ref().is_some_and(Vec::is_empty) {
-        return Ok(Vec::new());
-    }
+fn disassemble(nvdisasm: &Path, code: &[u8], flags: &[&str]) -> Result<Vec<u8>> {
     let mut file = tempfile::NamedTempFile::new()?;
-    file.write_all(cubin)?;
-    let mut command = Command::new(nvdisasm);
-    command
-        .arg(file.path())
-        .args(["-pb", "-hex", "-novliw"])
-        .args(only.iter().flat_map(|indices| ["-fun".into(), indices.join(",")]));
-    let output = command.output().with_context(|| format!("Could not run {}", nvdisasm.display()))?;
+    file.write_all(code)?;
+    let output = Command::new(nvdisasm).arg(file.path()).args(flags).output();
+    let output = output.with_context(|| format!("Could not run {}", nvdisasm.display()))?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(output.stdout)
+}
+
+/// With `-fun`, the original hands nvdisasm the bare code.
+fn disassemble_function(nvdisasm: &Path, routine: &Routine<'_>, sm: u32) -> Result<Vec<u8>> {
+    let listing = disassemble(nvdisasm, routine.code, &["-b", &format!("SM{sm}"), "-hex"])?;
+
+    Ok([b"\t\tFunction : ", routine.name, b"\n", &listing, b"\t\t..........\n\n\n"].concat())
 }
 
 fn resource_usage(cubin: &Cubin<'_>, routines: &[&Routine<'_>], text: &mut Vec<u8>) -> std::io::Result<()> {
@@ -199,10 +211,9 @@ fn resource_usage(cubin: &Cubin<'_>, routines: &[&Routine<'_>], text: &mut Vec<u
 fn symbols(cubin: &Cubin<'_>, is_old_release: bool, text: &mut Vec<u8>) -> std::io::Result<()> {
     const SECTION: u8 = 3;
     writeln!(text, "\nsymbols:")?;
-    for symbol in cubin.symbols.iter().filter(|symbol| symbol.kind != SECTION && !cubin.symbol_name(symbol).is_empty())
-    {
+    for symbol in cubin.symbols.iter().skip(1).filter(|symbol| symbol.kind != SECTION) {
         let kind = match symbol.kind {
-            0 => "NOTYPE",
+            0 if !is_old_release => "NOTYPE",
             1 => "OBJECT",
             2 => "FUNC",
             10 => "CUDA_TEXTURE",
@@ -226,7 +237,7 @@ fn symbols(cubin: &Cubin<'_>, is_old_release: bool, text: &mut Vec<u8>) -> std::
         if is_old_release {
             let other = match (symbol.other, other) {
                 (0..=3, _) => format!("STV_{visibility}"),
-                (_, Some(other)) if symbol.other & 3 == 0 && !other.contains('|') => format!("STO_{other}"),
+                (_, Some(other)) if symbol.other & 7 == 0 => format!("STO_{other}"),
                 _ => "STO_?".into(),
             };
             write!(text, "STT_{kind:<12} STB_{binding:<6} {other:<12} {undefined:<1} ")?;

@@ -20,6 +20,8 @@ use crate::output::text;
 
 const PROGRAM: &str = "cuobjdump";
 const NO_DEVICE_CODE: u8 = 255;
+/// A shorter file has an invalid header; a longer one of no known format just has no device code.
+const SHORTEST_HEADER: u64 = 16;
 /// Set to `12.9` for that release's layout of `-symbols`.
 const RELEASE_VARIABLE: &str = "FATBIN_CUOBJDUMP_RELEASE";
 
@@ -119,13 +121,19 @@ impl Job<'_> {
                     if let Some(member) = member {
                         self.print(format!("\nmember {}:{member}:\n", self.path.display()).as_bytes());
                     }
-                    is_known |= member.is_some() || !input::misfit::is_unrecognised(&file.host);
+                    is_known |= member.is_some() || file.host.source().len() >= SHORTEST_HEADER;
                     has_code |= self.containers(file).next().is_some();
-                    let images =
-                        self.containers(file).flat_map(Located::images).filter(|(at, image)| self.is_wanted(at, image));
+                    let images = self.containers(file).flat_map(Located::images);
                     if outcome.is_ok() {
-                        outcome =
-                            if listing.is_asked() { listing.add(images.collect()) } else { dump.add(images.collect()) };
+                        // The original lists a bare cubin whatever `-arch` says.
+                        let is_listed = |(at, image): &(Located<'_>, &Image)| {
+                            at.container.format() == Format::Bare || self.has_arch(image)
+                        };
+                        outcome = if listing.is_asked() {
+                            listing.add(images.filter(is_listed).collect())
+                        } else {
+                            dump.add(images.collect())
+                        };
                     }
                 }
             },
@@ -156,9 +164,8 @@ impl Job<'_> {
         with_role(Role::Loadable).chain(with_role(Role::Relocatable).filter(move |_| has_both))
     }
 
-    fn is_wanted(&self, at: &Located<'_>, image: &Image) -> bool {
-        at.container.format() == Format::Bare
-            || self.arch.is_none_or(|arch| image.sm().is_some_and(|sm| sm.number == arch))
+    fn has_arch(&self, image: &Image) -> bool {
+        self.arch.is_none_or(|arch| image.sm().is_some_and(|sm| sm.number == arch))
     }
 
     /// Bytes go out unchanged to a pipe. On a terminal, control characters from the file are escaped.
