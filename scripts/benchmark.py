@@ -104,7 +104,8 @@ def speed() -> None:
             name = " ".join([Path(peer[0]).name, *map(str, peer[1:])])
             print(
                 f"| `{command}` | {ours.seconds:.3f} s | {ours.mebibytes:.0f} | `{name}` | {theirs.seconds:.2f} s "
-                f"| {theirs.mebibytes:,.0f} | {theirs.seconds / ours.seconds:,.1f} | {theirs.mebibytes / ours.mebibytes:,.1f} |",
+                f"| {theirs.mebibytes:,.0f} | {theirs.seconds / ours.seconds:,.1f} "
+                f"| {theirs.mebibytes / ours.mebibytes:,.1f} |",
                 flush=True,
             )
     nccl = measure([FATBIN, "kernels", "--json", "--jobs", "64", library("nvidia-nccl-cu13", "libnccl.so.2")])

@@ -5,8 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- containers hosts images lists
-mkdir -p fuzz/corpus/{containers,hosts,images,lists}
+[ $# -gt 0 ] || set -- containers hosts images lists names
+mkdir -p fuzz/corpus/{containers,hosts,images,lists,names}
 cp tests/fixtures/*.{fatbin,bundle,offload} fuzz/corpus/containers
 cp tests/fixtures/*.{o,obj,so,exe,dll,a,lib,ar} fuzz/corpus/hosts
 cp tests/fixtures/*.{cubin,ptx,ltoir,hsaco,bin,spv} fuzz/corpus/images
@@ -14,6 +14,7 @@ strings -n 1 tests/fixtures/legacy_elf64.o | sed -n '/^architecture/,/0x00000004
 echo "7.5;8.0 9.0a 12.0+PTX ['sm_75'] 86-real 90_virtual Hopper h100 rtx4090 gfx90a:xnack+ mi300x" >fuzz/corpus/lists/mixed
 echo "-gencode arch=compute_80,code=[sm_80,compute_80] -arch=sm_100f" >fuzz/corpus/lists/nvcc
 echo "535.104.05" >fuzz/corpus/lists/driver
+printf _ZN2at6native4fillILi4EfZNS_1gEvEUlT_E_JiiEEEDTclfp_EEPT0_NSt5arrayIPcLm3EEEDpT2_ >fuzz/corpus/names/template
 for target in "$@"; do
     # The code is safe Rust, so no sanitizer is needed, and then stable Rust is enough.
     cargo fuzz run --sanitizer none --debug-assertions "$target" -- -max_total_time="$seconds" -max_len=40000 -timeout=10 -malloc_limit_mb=512

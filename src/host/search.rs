@@ -185,17 +185,13 @@ impl<'a> Search<'a> {
                 Some(Record::Wrapper { target: Pointer::File(target), is_device_link })
                     if is_certain || by_offset.contains_key(&target) =>
                 {
-                    if !by_offset.contains_key(&target) {
-                        match self.container_at(target, self.layout.file.len()) {
-                            Ok(Salvage { container, damage: None }) => self.add(container),
-                            _ => {
-                                self.stray_wrapper(offset);
-                                continue;
-                            }
+                    match by_offset.get(&target).copied().or_else(|| self.add_at(target)) {
+                        Some(index) => {
+                            by_offset.insert(target, index);
+                            register(&mut self.containers[index], is_device_link);
                         }
-                        by_offset.insert(target, self.containers.len() - 1);
+                        None => self.stray_wrapper(offset),
                     }
-                    register(&mut self.containers[by_offset[&target]], is_device_link);
                 }
                 Some(Record::Wrapper { target, .. }) if is_certain && target != Pointer::External => {
                     self.stray_wrapper(offset)
@@ -209,6 +205,13 @@ impl<'a> Search<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Reads the container that a wrapper names outside the known sections, and gives its number.
+    fn add_at(&mut self, offset: u64) -> Option<usize> {
+        let sound = self.container_at(offset, self.layout.file.len()).ok().filter(|read| read.damage.is_none())?;
+        self.add(sound.container);
+        Some(self.containers.len() - 1)
     }
 
     fn stray_wrapper(&mut self, offset: u64) {

@@ -37,6 +37,9 @@ struct Type {
     is_managed: bool,
 }
 
+/// A name and its size.
+type Declared = (String, Option<u64>);
+
 fn number(token: &[u8]) -> Option<u64> {
     let text = std::str::from_utf8(token).ok()?.trim_end_matches('U');
     match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
@@ -92,7 +95,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads a name, its dimensions and its initialiser, and gives the name and the size.
-    fn declarator(&mut self, declared: &Type) -> Result<(String, Option<u64>)> {
+    fn declarator(&mut self, declared: &Type) -> Result<Declared> {
         let name = bytes::text(self.next()?);
         let (mut size, mut is_open) = (declared.size, false);
         while self.accept(b"[") {
@@ -122,7 +125,7 @@ impl<'a> Parser<'a> {
         Ok(elements)
     }
 
-    fn declarations(&mut self) -> Result<(Type, Vec<(String, Option<u64>)>)> {
+    fn declarations(&mut self) -> Result<(Type, Vec<Declared>)> {
         let declared = self.declared_type()?;
         let mut names = vec![self.declarator(&declared)?];
         while self.accept(b",") {
@@ -144,8 +147,7 @@ impl<'a> Parser<'a> {
             None if space == b".const" => SymbolKind::Constant,
             None => SymbolKind::Global,
         };
-        let symbol =
-            |(name, size): (String, Option<u64>)| Symbol::new(name, kind, size.filter(|_| reference.is_none()));
+        let symbol = |(name, size): Declared| Symbol::new(name, kind, size.filter(|_| reference.is_none()));
         self.module.symbols.extend(names.into_iter().map(symbol));
         Ok(())
     }

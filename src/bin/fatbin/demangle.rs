@@ -59,18 +59,24 @@ pub fn template(name: &str) -> String {
 
 /// Demangles each distinct name once: a library repeats its names for every target.
 #[derive(Default)]
-pub struct Cache(Mutex<(HashMap<Box<str>, Arc<str>>, usize)>);
+pub struct Cache(Mutex<Known>);
+
+#[derive(Default)]
+struct Known {
+    names: HashMap<Box<str>, Arc<str>>,
+    size: usize,
+}
 
 impl Cache {
     pub fn full(&self, name: &str) -> Arc<str> {
         // Repeats lie close together, so forgetting everything now and then costs little.
         const CAPACITY: usize = 16 << 20;
         let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = lock().0.get(name) {
+        if let Some(known) = lock().names.get(name) {
             return known.clone();
         }
         let demangled: Arc<str> = full(name).into();
-        let (names, size) = &mut *lock();
+        let Known { names, size } = &mut *lock();
         if *size > CAPACITY {
             (*names, *size) = (HashMap::new(), 0);
         }

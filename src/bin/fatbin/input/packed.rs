@@ -169,7 +169,9 @@ fn tar_members(
 }
 
 /// A zip member that a worker thread will unpack.
-pub struct ZipMember(Box<dyn FnOnce(Option<&Budget>) -> Result<Source> + Send>);
+pub struct ZipMember(Box<Unpack>);
+
+type Unpack = dyn FnOnce(Option<&Budget>) -> Result<Source> + Send;
 
 impl ZipMember {
     pub fn unpack(self, budget: Option<&Budget>) -> Result<Source> {

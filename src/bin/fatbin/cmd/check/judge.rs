@@ -157,7 +157,8 @@ impl<'a> Judge<'a> {
                 });
             }
             findings.retain(|(position, _)| {
-                !is_stub(*position) && !(self.policy.is_by_file && program.can_do_without(located[*position].container))
+                !(is_stub(*position)
+                    || (self.policy.is_by_file && program.can_do_without(located[*position].container)))
             });
             self.record(binary, &located, number, findings, &mut gap_positions);
             if !self.states[binary.path_index].judged.contains(&requirement.gpu().vendor()) {

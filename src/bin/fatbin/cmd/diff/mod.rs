@@ -188,7 +188,8 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let report = Report { same, changes };
     cx.out.report(&report, &report.changes);
     report::print(cx, &report, totals);
-    Ok((!fails && !(old.libraries.is_empty() && new.libraries.is_empty())).into())
+    let has_code = !old.libraries.is_empty() || !new.libraries.is_empty();
+    Ok((has_code && !fails).into())
 }
 
 /// Pairs by whole name, then by base name, then by that without digits; and one file left on each side with each other.

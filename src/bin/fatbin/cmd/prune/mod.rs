@@ -89,14 +89,10 @@ struct Pruner<'a> {
     untouched: usize,
 }
 
-/// A file as it was read: the file itself, or the members of a static library.
-fn read_hosts(
-    cx: &Context,
-    name: &str,
-    source: &Source,
-    depth: usize,
-    hosts: &mut Vec<(String, HostFile)>,
-) -> Result<()> {
+/// A file as it was read, with names: the file itself, or the members of a static library.
+type Hosts = Vec<(String, HostFile)>;
+
+fn read_hosts(cx: &Context, name: &str, source: &Source, depth: usize, hosts: &mut Hosts) -> Result<()> {
     let Some(archive) = Archive::read(source, None) else {
         let host = HostFile::read(source.clone(), &cx.input.read);
         if let Some(error) = host.problems().first() {
@@ -117,7 +113,7 @@ fn read_hosts(
 
 impl Pruner<'_> {
     /// Gives the files as read, for the check afterwards, and the new content if there is any.
-    fn prune(&mut self, name: &str, source: &Source) -> Result<(Vec<(String, HostFile)>, Option<Splice>)> {
+    fn prune(&mut self, name: &str, source: &Source) -> Result<(Hosts, Option<Splice>)> {
         let mut hosts = Vec::new();
         read_hosts(self.cx, name, source, 0, &mut hosts)?;
         self.account(&hosts)?;
