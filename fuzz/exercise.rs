@@ -1,8 +1,11 @@
 //! Runs every parser over untrusted bytes. The fuzz targets and the regression tests share it.
 
 use fatbinkit::internal::rewrite::keep::Plan;
-use fatbinkit::internal::{Program, coverage, list, rewrite};
+use fatbinkit::internal::{Program, coverage, list, ptx_text, rewrite};
 use fatbinkit::{Archive, Driver, HostFile, ReadOptions, Source};
+
+#[path = "../src/bin/fatbin/resolve/ptxas_options.rs"]
+mod ptxas_options;
 
 /// Hosts, archives, containers, codecs, modules, selection and pruning.
 pub fn file(bytes: &[u8]) {
@@ -33,12 +36,16 @@ fn host(source: Source) {
     }
 }
 
-/// Architecture lists and driver versions.
+/// Architecture lists, driver versions, recorded options, and PTX as fatbinary rewrites it.
 pub fn text(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     if let Ok(requirements) = list::parse(&text) {
         let printed: Vec<_> = requirements.iter().map(ToString::to_string).collect();
         assert_eq!(list::parse(&printed.join(" ")).as_ref(), Ok(&requirements), "a printed list reads back the same");
     }
-    let _ = text.parse::<Driver>();
+    let _ = (text.parse::<Driver>(), ptx_text::first_version(bytes));
+    assert!(ptx_text::strip(bytes).len() <= bytes.len());
+    assert!(
+        ptxas_options::known_options(&text).0.iter().all(|option| option.starts_with("--") && !option.contains('/'))
+    );
 }

@@ -14,6 +14,7 @@ strings -n 1 tests/fixtures/legacy_elf64.o | sed -n '/^architecture/,/0x00000004
 echo "7.5;8.0 9.0a 12.0+PTX ['sm_75'] 86-real 90_virtual Hopper h100 rtx4090 gfx90a:xnack+ mi300x" >fuzz/corpus/lists/mixed
 echo "-gencode arch=compute_80,code=[sm_80,compute_80] -arch=sm_100f" >fuzz/corpus/lists/nvcc
 echo "535.104.05" >fuzz/corpus/lists/driver
+echo "-O2 -maxrregcount=32 --fmad false -c /* .version 8.0 */" >fuzz/corpus/lists/options
 printf _ZN2at6native4fillILi4EfZNS_1gEvEUlT_E_JiiEEEDTclfp_EEPT0_NSt5arrayIPcLm3EEEDpT2_ >fuzz/corpus/names/template
 for target in "$@"; do
     # The code is safe Rust, so no sanitizer is needed, and then stable Rust is enough.

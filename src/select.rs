@@ -196,8 +196,9 @@ impl Asking<'_> {
     pub fn contenders(&self) -> Vec<(usize, Fit)> {
         let fits = self.container.images.iter().map(|image| self.fit(image)).enumerate();
         let mut candidates: Vec<_> = fits.filter(|(_, fit)| *fit != Fit::No).collect();
-        // A name for the same GPU must not outrank its own name.
-        candidates.sort_by_key(|&(index, fit)| std::cmp::Reverse((fit != runs_on::THOR, self.rank(index))));
+        // Code for Thor's other name, or for an unusual AMD setting, is only a last resort.
+        let is_last_resort = |fit| fit == runs_on::THOR || (self.gpu.sm().is_none() && fit != Fit::Yes);
+        candidates.sort_by_key(|&(index, fit)| std::cmp::Reverse((!is_last_resort(fit), self.rank(index))));
         if let Some(certain) = candidates.iter().position(|(_, fit)| *fit == Fit::Yes) {
             candidates.truncate(certain + 1);
         }

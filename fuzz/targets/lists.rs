@@ -1,4 +1,4 @@
-//! Seeded with architecture lists and driver versions.
+//! Seeded with architecture lists, driver versions and ptxas options.
 #![no_main]
 
 #[allow(dead_code)]

@@ -204,6 +204,13 @@ impl Image {
             Kind::Ptx => {
                 if self.entry.is_none() {
                     ptx_text::normalize(bytes);
+                    // ptxas refuses such a file, and cutting it there would lose code in silence.
+                    if bytes[bytes::until_nul(bytes).len()..]
+                        .iter()
+                        .any(|byte| *byte != 0 && !byte.is_ascii_whitespace())
+                    {
+                        return Err(Error::new("has a NUL byte in the middle of its text"));
+                    }
                 }
                 bytes.truncate(bytes::until_nul(bytes).len());
             }

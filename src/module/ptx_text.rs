@@ -150,3 +150,32 @@ fn banner_toolkit(text: &[u8]) -> Option<Version> {
     let head = bytes::text(&text[..text.len().min(512)]);
     Version::parse(head.split_once("Cuda compilation tools, release ")?.1.split(',').next()?)
 }
+
+/// From the first `.version` in the raw text, even one inside a comment, as fatbinary reads it.
+pub fn first_version(text: &[u8]) -> Option<Version> {
+    let rest = text[memchr::memmem::find(text, b".version")? + 8..].trim_ascii_start();
+    let length = rest.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
+    Version::parse(std::str::from_utf8(&rest[..length]).ok()?)
+}
+
+/// Drops comments and repeated blanks exactly as fatbinary 13 does.
+pub fn strip(text: &[u8]) -> Vec<u8> {
+    let (mut stripped, mut position, mut is_in_string) = (Vec::with_capacity(text.len()), 0, false);
+    while let Some(rest @ [byte, ..]) = text.get(position..) {
+        let previous = position.checked_sub(1).map(|before| text[before]);
+        is_in_string ^= *byte == b'"' && previous != Some(b'\\');
+        position += match rest {
+            [b'/', b'/', ..] if !is_in_string => memchr::memchr2(b'\r', b'\n', rest).unwrap_or(rest.len()),
+            // The star may be shared, so `/*/` is a whole comment.
+            [b'/', b'*', ..] if !is_in_string => {
+                memchr::memmem::find(&rest[1..], b"*/").map_or(rest.len(), |end| end + 3)
+            }
+            [b' ' | b'\t', ..] if !is_in_string && matches!(previous, Some(b' ' | b'\t'..=b'\r')) => 1,
+            _ => {
+                stripped.push(*byte);
+                1
+            }
+        };
+    }
+    stripped
+}

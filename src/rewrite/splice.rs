@@ -59,17 +59,25 @@ impl Splice {
     pub fn write_to(&self, output: &mut dyn Write) -> io::Result<()> {
         const STEP: u64 = 256 << 10;
         let mut buffer = vec![0; STEP.min(self.len) as usize];
+        // Thousands of pieces are small, and the kernel copies whole, aligned blocks much faster.
+        let mut filled = 0;
         for piece in &self.pieces {
-            for done in (0..piece.len()).step_by(STEP as usize) {
-                let part = &mut buffer[..STEP.min(piece.len() - done) as usize];
+            let mut done = 0;
+            while done < piece.len() {
+                let room = &mut buffer[filled..];
+                let count = (piece.len() - done).min(room.len() as u64) as usize;
                 match piece {
-                    Piece::Copy(source) => source.read_into(done, part).map_err(io::Error::other)?,
-                    Piece::Zeros(_) => part.fill(0),
+                    Piece::Copy(source) => source.read_into(done, &mut room[..count]).map_err(io::Error::other)?,
+                    Piece::Zeros(_) => room[..count].fill(0),
                 }
-                output.write_all(part)?;
+                (done, filled) = (done + count as u64, filled + count);
+                if filled == buffer.len() {
+                    output.write_all(&buffer)?;
+                    filled = 0;
+                }
             }
         }
-        Ok(())
+        output.write_all(&buffer[..filled])
     }
 }
 

@@ -86,6 +86,7 @@ fn no_device_code_and_damage_never_look_alike() {
         (b"\n<!DOCTYPE html><title>404</title>", 2, "HTML"),
         (&fixture("zstd.fatbin")[..1000], 2, "truncated download?"),
         (&fixture("a.ptx")[..fixture("a.ptx").len() - 20], 2, "truncated"),
+        (&b".version 8.0 .target sm_80\n\0.entry k() {}"[..], 2, "NUL"),
         (&[0; 5000], 2, "no known header"),
         (&fixture("gap.so")[4..], 2, "no known header"),
     ] {
@@ -167,6 +168,31 @@ fn limits_are_enforced() {
     shell.expect(0, "list nested");
     shell.write("nested", nested(9));
     shell.says(2, "list nested", &["nested more than 8 deep"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_declared_size_cannot_exhaust_a_small_address_space() {
+    let shell = Shell::new();
+    // Enough stored bytes to make 1.9 GiB believable, in a frame that does not state its size.
+    let noise: Vec<u8> = (0..100_000u32).map(|n| (n.wrapping_mul(n).wrapping_mul(2_654_435_761) >> 24) as u8).collect();
+    let frame = zstd::encode_all(&noise[..], 1).unwrap();
+    let mut fatbin =
+        [&fixture("zstd.fatbin")[..80], &frame, &[0; 8][..frame.len().next_multiple_of(8) - frame.len()]].concat();
+    let sizes = [(8, fatbin.len() - 16), (24, fatbin.len() - 80), (32, frame.len()), (72, 1900 << 20)];
+    for (field, value) in sizes {
+        fatbin = patched(fatbin, FATBIN_MAGIC, field, &(value as u32).to_le_bytes());
+    }
+    shell.write("bomb.fatbin", fatbin);
+    let script = "ulimit -v 1048576; exec \"$0\" kernels bomb.fatbin v1.fatbin --names --jobs 64";
+    let run = std::process::Command::new("sh")
+        .args(["-c", script, env!("CARGO_BIN_EXE_fatbin")])
+        .current_dir(shell.path(""))
+        .output()
+        .unwrap();
+    assert_eq!(run.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&run.stderr).contains("bytes of memory"));
+    assert!(String::from_utf8_lossy(&run.stdout).contains("tiled"));
 }
 
 #[test]

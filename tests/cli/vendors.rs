@@ -113,6 +113,7 @@ fn hip_is_judged_by_target_id() {
         shell.expect(status, &format!("check {arguments}"));
     }
     assert_eq!(shell.column(0, "select hip.bundle --arch gfx90a:xnack+", "selections", "arch"), "gfx90a:xnack+");
+    assert_eq!(shell.column(0, "select hip.bundle --arch mi210", "selections", "outcome/arch"), "native/gfx90a:xnack-");
     shell.expect(0, "prune hip.bundle --arch gfx90a:xnack+ -o on.bundle");
     shell.says(1, "check on.bundle --arch gfx90a", &["UNCERTAIN"]);
     shell.says(2, "prune hip.so --arch gfx1100 -o k.so", &["HIP bundle"]);

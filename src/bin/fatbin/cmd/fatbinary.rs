@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use fatbinkit::internal::fatbin_write::{self, DEFAULT_LEVEL, Draft, Origin};
-use fatbinkit::internal::{Sm, Version, bare, entry};
+use fatbinkit::internal::{Sm, bare, entry, ptx_text};
 use fatbinkit::{Compression, Kind};
 
 use crate::nvidia_flags::{self, Arguments, Flag, flag};
@@ -129,7 +129,9 @@ impl Spec {
             _ => (entry::CUBIN, ""),
         };
         let (version, content) = match (self.kind, identity) {
-            (Kind::Ptx, _) => (ptx_version(&content).context("could not find ptx version")?, strip_ptx(&content)),
+            (Kind::Ptx, _) => {
+                (ptx_text::first_version(&content).context("could not find ptx version")?, ptx_text::strip(&content))
+            }
             (_, None) => bail!("it is not {}", self.kind.name()),
             (kind, Some(identity)) => {
                 let is_other_number = matches!(identity.target, Some(fatbinkit::internal::Target::Nvidia(held)) if held.number != self.sm.number);
@@ -151,35 +153,6 @@ impl Spec {
         };
         Ok(Draft::new(kind_code, self.sm, version, content, origin))
     }
-}
-
-/// From the first `.version` in the raw text, even one inside a comment.
-fn ptx_version(text: &[u8]) -> Option<Version> {
-    let rest = text[memchr::memmem::find(text, b".version")? + 8..].trim_ascii_start();
-    let length = rest.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
-    Version::parse(std::str::from_utf8(&rest[..length]).ok()?)
-}
-
-/// Drops comments and repeated blanks exactly as fatbinary 13 does.
-fn strip_ptx(text: &[u8]) -> Vec<u8> {
-    let (mut stripped, mut position, mut is_in_string) = (Vec::with_capacity(text.len()), 0, false);
-    while let Some(rest @ [byte, ..]) = text.get(position..) {
-        let previous = position.checked_sub(1).map(|before| text[before]);
-        is_in_string ^= *byte == b'"' && previous != Some(b'\\');
-        position += match rest {
-            [b'/', b'/', ..] if !is_in_string => memchr::memchr2(b'\r', b'\n', rest).unwrap_or(rest.len()),
-            // The star may be shared, so `/*/` is a whole comment.
-            [b'/', b'*', ..] if !is_in_string => {
-                memchr::memmem::find(&rest[1..], b"*/").map_or(rest.len(), |end| end + 3)
-            }
-            [b' ' | b'\t', ..] if !is_in_string && matches!(previous, Some(b' ' | b'\t'..=b'\r')) => 1,
-            _ => {
-                stripped.push(*byte);
-                1
-            }
-        };
-    }
-    stripped
 }
 
 fn compress(mut drafts: Vec<Draft>, arguments: &Arguments) -> Result<Vec<Draft>> {

@@ -433,7 +433,7 @@ impl Summary {
             .filter(|(values, _)| !values.is_empty())
             .map(|(values, prefix)| format!("{prefix}{}", joined(values)))
             .collect();
-        let sampled = if self.is_sampled { " (sampled; --verbose reads all)" } else { "" };
+        let sampled = if self.is_sampled { " (sampled; -v reads all)" } else { "" };
         let fields = [
             ("Files", text::some_of(files, if cx.verbose { usize::MAX } else { 3 })),
             ("Containers", format!("{roles}; {images}")),
@@ -525,12 +525,10 @@ impl Summary {
                 ),
                 Outcome::Native => (
                     Entry("natively".into(), Tone::Good),
-                    text::some_of(gpus.iter().filter_map(|gpu| gpu.products().first().copied()), 9),
+                    text::some_of(gpus.iter().filter_map(|gpu| gpu.products().first().copied()), 6),
                 ),
                 Outcome::Link => (Entry("once linked".into(), Tone::Good), "from relocatable code".into()),
-                Outcome::Uncertain => {
-                    (Entry("maybe".into(), Tone::Doubtful), "it depends on the driver; see `fatbin select`".into())
-                }
+                Outcome::Uncertain => (Entry("maybe".into(), Tone::Doubtful), "it depends on the driver".into()),
                 other => (Entry("by JIT".into(), outcome_cell(other).1), String::new()),
             };
             let driver = floor.map(|floor| format!("from driver {}", floor.describe(self.reach.is_for_windows)));

@@ -187,6 +187,7 @@ struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     fn new(cx: &'a Context, options: &'a Options) -> Self {
+        let is_narrow = !cx.verbose && cx.out.width.is_some_and(|width| width < 100);
         let is_roomy = cx.verbose || cx.out.width.is_none_or(|width| width >= 140);
         let table = cx.out.table(vec![
             Column::path("FILE"),
@@ -197,8 +198,8 @@ impl<'a> Printer<'a> {
             Column::right("STACK"),
             Column::right("SPILLS"),
             Column::left("CONST").optional().shown_if(is_roomy),
-            Column::right("CODE"),
-            Column::right("BOUND").optional(),
+            Column::right("CODE").shown_if(!is_narrow),
+            Column::right("BOUND").optional().shown_if(!is_narrow),
             Column::left("CLUSTER").optional().shown_if(is_roomy),
             Column::left("OCCUPANCY").optional(),
             Column::name("KERNEL"),
@@ -226,7 +227,9 @@ impl<'a> Printer<'a> {
         self.has_occupancy |= row.occupancy.is_some();
         let warning_if = |is_bad, text| Entry(text, if is_bad { Tone::Doubtful } else { Tone::Plain });
         let occupancy = row.occupancy.zip(row.limited_by).map(|(fraction, limit)| match fraction < 1.0 {
-            true => format!("{:>3.0}% {}", fraction * 100.0, limit.trim_end_matches(" memory")),
+            true => {
+                format!("{:>3.0}% {}", fraction * 100.0, limit.trim_end_matches(" memory").replace("registers", "regs"))
+            }
             false => "100%".into(),
         });
         self.table.row(cells![

@@ -46,8 +46,8 @@ pub fn diagnose(name: &str, head: &[u8], is_named: bool) -> Option<&'static str>
         () if ["<!doctype html", "<html", "<head", "<?xml"].iter().any(|start| text.starts_with(start)) => {
             "this is an HTML or XML page, not a binary (an error page saved by a failed download?)"
         }
-        () if is_text
-            && (extension == Some("ptx") || text.lines().any(|line| line.trim_start().starts_with(".version "))) =>
+        () if extension == Some("ptx")
+            || (is_named && is_text && text.lines().any(|line| line.trim_start().starts_with(".version "))) =>
         {
             "this is not valid PTX: it must start with .version and .target"
         }

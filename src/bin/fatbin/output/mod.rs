@@ -7,6 +7,7 @@ pub mod rows;
 mod table;
 pub mod text;
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::io::{self, IsTerminal, Write};
 
@@ -125,9 +126,9 @@ impl Output {
         self.failure.replace(sent.err());
     }
 
-    fn paint(&self, text: &str, tone: Tone) -> String {
-        let style = if self.has_colour { tone.style() } else { Style::new() };
-        format!("{style}{text}{style:#}")
+    fn paint<'a>(&self, text: &'a str, tone: Tone) -> Cow<'a, str> {
+        let style = tone.style();
+        if self.has_colour && !text.is_empty() { format!("{style}{text}{style:#}").into() } else { text.into() }
     }
 
     /// One line of prose. Whatever came from a file stays text.
@@ -145,7 +146,7 @@ impl Output {
                 let guard = if line.trim_start().starts_with("::") { "> " } else { "" };
                 format!("{guard}{}", text::printable(line).replace("##[", "## ["))
             }
-            Format::Table => self.paint(&text::wrap(&text::printable(line), self.width), tone),
+            Format::Table => self.paint(&text::wrap(&text::printable(line), self.width), tone).into_owned(),
         };
         self.raw(format!("{rendered}\n").as_bytes());
     }

@@ -1,5 +1,7 @@
 //! Aligned columns. Widths come from the first rows, so that a listing of any length streams.
 
+use std::borrow::Cow;
+
 use unicode_width::UnicodeWidthStr;
 
 use super::{Format, Output, Tone, text};
@@ -106,7 +108,11 @@ impl<'a> Table<'a> {
         if self.out.is_data() || self.out.format == Format::Junit {
             return;
         }
-        cells.iter_mut().for_each(|cell| cell.0 = text::printable(&cell.0).into_owned());
+        for cell in &mut cells {
+            if let Cow::Owned(escaped) = text::printable(&cell.0) {
+                cell.0 = escaped;
+            }
+        }
         match &self.widths {
             Some(widths) => self.print(&cells, widths),
             None if self.held.len() < MEASURED_ROWS => self.held.push(cells),
@@ -143,7 +149,7 @@ impl<'a> Table<'a> {
 
     fn measure(&self, rows: &[Vec<Entry>]) -> Vec<usize> {
         let natural = |(index, column): (usize, &Column)| {
-            rows.iter().map(|row| row[index].0.width()).fold(column.title.width(), usize::max)
+            rows.iter().map(|row| columns_of(&row[index].0)).fold(column.title.width(), usize::max)
         };
         let mut widths: Vec<usize> = self.columns.iter().enumerate().map(natural).collect();
         let Some(room) = self.out.width else {
@@ -178,28 +184,36 @@ impl<'a> Table<'a> {
             };
             return self.out.raw(format!("|{}\n", shown().map(cell).collect::<String>()).as_bytes());
         }
+        // Piped, every cell is one line and is printed as it is.
         let fit = |((column, cell), &width): ((&Column, &Entry), &usize)| match column.fit {
-            Fit::Path if self.out.width.is_some() => vec![text::shorten(&cell.0, width)],
-            Fit::Name if self.out.width.is_some() => vec![demangle::shorten(&cell.0, width)],
-            Fit::Wrapped if self.out.width.is_some() => text::wrap_words(&cell.0, width),
-            _ => vec![cell.0.clone()],
+            Fit::Path => vec![text::shorten(&cell.0, width)],
+            Fit::Name => vec![demangle::shorten(&cell.0, width)],
+            Fit::Wrapped => text::wrap_words(&cell.0, width),
+            Fit::Left | Fit::Right => vec![cell.0.clone()],
         };
-        let fitted: Vec<Vec<String>> = shown().map(fit).collect();
-        for line_number in 0..fitted.iter().map(Vec::len).max().unwrap_or(0) {
-            let mut line = String::new();
-            for (((column, cell), width), lines) in shown().zip(&fitted) {
-                let text = lines.get(line_number).map_or("", String::as_str);
-                let padding = width.saturating_sub(if text.is_ascii() { text.len() } else { text.width() });
+        let fitted: Vec<Vec<String>> = shown().filter(|_| self.out.width.is_some()).map(fit).collect();
+        for line_number in 0..fitted.iter().map(Vec::len).max().unwrap_or(1) {
+            let mut line = String::with_capacity(160);
+            for (position, ((column, cell), width)) in shown().enumerate() {
+                let text =
+                    fitted.get(position).map_or(&*cell.0, |lines| lines.get(line_number).map_or("", String::as_str));
+                let padding = width.saturating_sub(columns_of(text));
                 let (before, after) = if column.fit == Fit::Right { (padding, GAP) } else { (0, padding + GAP) };
-                let painted = if text.is_empty() { String::new() } else { self.out.paint(text, cell.1) };
-                line += &format!("{:before$}{painted}{:after$}", "", "");
+                line.extend(std::iter::repeat_n(' ', before));
+                line += &self.out.paint(text, cell.1);
+                line.extend(std::iter::repeat_n(' ', after));
             }
+            line.truncate(line.trim_end().len());
             match self.out.format {
-                Format::Github => self.out.line(line.trim_end()),
-                _ => self.out.raw(format!("{}\n", line.trim_end()).as_bytes()),
+                Format::Github => self.out.line(&line),
+                _ => self.out.raw((line + "\n").as_bytes()),
             }
         }
     }
+}
+
+fn columns_of(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.width() }
 }
 
 impl Drop for Table<'_> {

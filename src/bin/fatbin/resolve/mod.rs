@@ -2,5 +2,6 @@
 
 mod cache;
 pub mod jit;
+mod ptxas_options;
 pub mod resources;
 pub mod tools;

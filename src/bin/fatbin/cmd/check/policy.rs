@@ -131,6 +131,7 @@ impl Settings {
             let Value::Table(mut table) = normalize(table.into())? else { bail!("expected a table") };
             match table.remove("version") {
                 None | Some(Value::Integer(CONFIG_VERSION)) => {}
+                Some(Value::String(quoted)) if quoted.trim().parse() == Ok(CONFIG_VERSION) => {}
                 Some(other) => bail!("it has version {other}, and this fatbin reads version {CONFIG_VERSION}"),
             }
             let mut settings: Self =
