@@ -94,6 +94,9 @@ impl<'a> Cubin<'a> {
 
     fn read_sections(&mut self) {
         let elf = &self.elf;
+        let functions =
+            self.symbols.iter().rev().filter(|symbol| elf.header.abi_version < 7 && symbol.kind == elf::STT_FUNC);
+        let first_functions: HashMap<u32, _> = functions.map(|symbol| (symbol.section, symbol)).collect();
         // Names repeat in linked cubins, so sections are joined by index.
         let (mut routines, mut by_section) = (Vec::new(), vec![None; elf.sections.len()]);
         for (index, section) in
@@ -102,12 +105,7 @@ impl<'a> Cubin<'a> {
             let symbol =
                 self.symbols.get(section.info as usize & 0xff_ffff).filter(|symbol| symbol.kind == elf::STT_FUNC);
             // Before CUDA 4, the section did not always name its symbol.
-            let symbol = symbol.or_else(|| {
-                self.symbols
-                    .iter()
-                    .find(|s| s.section as usize == index && s.kind == elf::STT_FUNC)
-                    .filter(|_| elf.header.abi_version < 7)
-            });
+            let symbol = symbol.or_else(|| first_functions.get(&(index as u32)).copied());
             let name = symbol.map_or(&[][..], |symbol| self.symbol_name(symbol));
             by_section[index] = Some(routines.len());
             routines.push(Routine {

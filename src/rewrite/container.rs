@@ -29,9 +29,10 @@ pub(super) fn rewrite(
             let entries = kept.map(|((id, image), _)| Ok((id.clone(), image.decode()?))).collect::<Result<Vec<_>>>()?;
             let plain = bundle::write(envelope.host_id.as_deref(), &entries);
             let version = envelope.compressed_version.or(compress.map(|_| 2));
-            Ok(Some(Splice::from_bytes(
-                version.map_or(Ok(plain.clone()), |version| bundle::compress(&plain, version))?,
-            )))
+            Ok(Some(Splice::from_bytes(match version {
+                Some(version) => bundle::compress(&plain, version)?,
+                None => plain,
+            })))
         }
         _ if drops_any => Err(Error::at(
             container.offset,

@@ -81,6 +81,7 @@ fn no_device_code_and_damage_never_look_alike() {
     for (content, status, phrase) in [
         (&b"GROUP ( libk.so )"[..], 1, "no device code"),
         (b"!<arch>\n", 1, "no device code"),
+        (&ar(&[("k.dll", b"\0\0\xff\xff\0\0\x64\x86")]), 1, "no device code"),
         (b"", 2, "empty"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:0", 2, "Git LFS"),
         (b"\n<!DOCTYPE html><title>404</title>", 2, "HTML"),

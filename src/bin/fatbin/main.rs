@@ -5,6 +5,7 @@ mod cmd;
 mod context;
 mod demangle;
 mod input;
+mod modules;
 mod names;
 mod nvidia_flags;
 mod options;

@@ -8,14 +8,11 @@ use clap::{Args, ValueEnum};
 use fatbinkit::internal::list::{self, Item};
 use fatbinkit::internal::rewrite::keep::Plan;
 use fatbinkit::internal::{Requirement, Suffix, Target, limits, ptx_text};
-use fatbinkit::{Container, Driver, Gpu, Image, Kind, ReadOptions};
+use fatbinkit::{Container, Driver, Gpu, Image, ReadOptions};
 
 use crate::input::{Binary, Located, Settings};
 use crate::output::Format;
 use crate::pipeline::Pipeline;
-
-/// The block size that occupancy assumes for a kernel without a launch bound.
-pub const ASSUMED_BLOCK_SIZE: u64 = 256;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Options of every command")]
@@ -240,16 +237,6 @@ impl Filter<'_> {
             })
         })
     }
-}
-
-/// Whether kernels and symbols can be read from the image.
-pub fn has_module(image: &Image) -> bool {
-    fatbinkit::Module::can_read(image.kind()) && image.is_decodable()
-}
-
-/// Whether the image is machine code.
-pub fn is_machine_code(image: &Image) -> bool {
-    matches!(image.kind(), Kind::Cubin | Kind::Amdgpu)
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -92,7 +92,7 @@ impl Pipeline {
 }
 
 /// Lends a buffer from a shared pool. Fresh memory for each image would spend as long in page faults as in decoding.
-fn with_buffer<R>(size: u64, work: impl FnOnce(&mut Vec<u8>) -> R) -> R {
+pub fn with_buffer<R>(size: u64, work: impl FnOnce(&mut Vec<u8>) -> R) -> R {
     static POOL: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
     const POOL_SIZE: usize = 64 << 20;
     let lock = || POOL.lock().unwrap_or_else(PoisonError::into_inner);
@@ -112,25 +112,4 @@ fn with_buffer<R>(size: u64, work: impl FnOnce(&mut Vec<u8>) -> R) -> R {
         pool.pop();
     }
     result
-}
-
-/// The work of [`Pipeline::images`] that reads each image's kernels and symbols.
-pub fn read_module<T>(_: &T, image: &Image, buffer: &mut Vec<u8>) -> Result<fatbinkit::Module, fatbinkit::Error> {
-    image.decode_into(buffer)?;
-    image.module_from(buffer)
-}
-
-/// A container's kernels, from its smallest image that has any, or with `is_complete` from all of them.
-pub fn kernel_names(container: &fatbinkit::Container, is_complete: bool) -> Vec<String> {
-    let mut images: Vec<_> = container.images().iter().collect();
-    images.sort_by_key(|image| image.size());
-    let mut names = std::collections::BTreeSet::new();
-    for image in images {
-        let module = with_buffer(image.size(), |buffer| read_module(&(), image, buffer)).unwrap_or_default();
-        names.extend(module.kernels().map(|kernel| kernel.name.clone()));
-        if !is_complete && !names.is_empty() {
-            break;
-        }
-    }
-    names.into_iter().collect()
 }

@@ -190,18 +190,6 @@ pub fn gpu_list(gpus: &[Gpu]) -> String {
     words.collect::<Vec<_>>().join(", ")
 }
 
-/// Groups the items that have equal keys, in order of first appearance.
-pub fn group_by<K: PartialEq, T>(items: impl IntoIterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
-    let mut groups: Vec<(K, Vec<T>)> = Vec::new();
-    for (key, item) in items {
-        match groups.iter_mut().find(|(known, _)| *known == key) {
-            Some((_, members)) => members.push(item),
-            None => groups.push((key, vec![item])),
-        }
-    }
-    groups
-}
-
 pub fn is_real(gpu: &Gpu) -> bool {
     gpu.sm() != Some(LATER_SM)
 }

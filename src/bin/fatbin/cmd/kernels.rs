@@ -2,7 +2,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use fatbinkit::internal::occupancy::{Launch, occupancy};
 use fatbinkit::internal::{gpus, grouped};
 use fatbinkit::{Function, Gpu, Image};
 use schemars::JsonSchema;
@@ -10,9 +9,10 @@ use serde::Serialize;
 
 use crate::context::{Answer, Context};
 use crate::input::{self, Located, short_name};
-use crate::options::{ASSUMED_BLOCK_SIZE, FilterOptions, Paths, has_module, parse_size};
+use crate::modules::{self, ASSUMED_BLOCK_SIZE, has_module};
+use crate::options::{FilterOptions, Paths, parse_size};
 use crate::output::{Column, Entry, Record, Table, Tone, text};
-use crate::{cells, demangle, pipeline};
+use crate::{cells, demangle};
 
 /// List each kernel's registers, memory, spills and occupancy
 #[derive(clap::Args)]
@@ -114,12 +114,9 @@ impl Row {
         options: &Options,
     ) -> Self {
         let limits = image.sm().and_then(|sm| gpus::limits(gpu.and_then(Gpu::sm).unwrap_or(sm.number)));
-        let threads =
-            options.block_size.or(function.required_threads).or(function.max_threads).unwrap_or(ASSUMED_BLOCK_SIZE);
-        let fit = limits.zip(function.registers).filter(|_| function.is_kernel).map(|(limits, registers)| {
-            let shared = function.shared.unwrap_or(0).saturating_add(options.dynamic_shared);
-            occupancy(limits, Launch { threads, registers, shared, barriers: function.barriers.unwrap_or(0) })
-        });
+        let threads = options.block_size.unwrap_or_else(|| modules::default_block_size(function));
+        let fit =
+            limits.and_then(|limits| modules::kernel_occupancy(function, limits, threads, options.dynamic_shared));
         let can_launch = function.max_threads.is_none_or(|most| threads <= most)
             && function.required_threads.is_none_or(|only| threads == only);
         Self {
@@ -257,7 +254,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let (names, mut printer, mut unsorted, mut unreadable) =
         (demangle::Cache::default(), Printer::new(cx, options), Vec::new(), 0);
     let read = |_: &Located<'_>, image: &Image, buffer: &mut Vec<u8>| {
-        let module = pipeline::read_module(&(), image, buffer)?;
+        let module = modules::read_module(&(), image, buffer)?;
         let demangle =
             |function: &Function| (function.is_kernel || options.functions).then(|| names.full(&function.name));
         let demangled: Vec<Option<Arc<str>>> = module.functions().iter().map(demangle).collect();

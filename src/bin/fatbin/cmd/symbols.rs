@@ -4,9 +4,10 @@ use serde::Serialize;
 
 use crate::context::{Answer, Context};
 use crate::input::{self, short_name};
-use crate::options::{FilterOptions, Paths, has_module};
+use crate::modules::{self, has_module};
+use crate::options::{FilterOptions, Paths};
 use crate::output::{Column, Record, text};
-use crate::{cells, demangle, pipeline};
+use crate::{cells, demangle};
 
 /// List the variables, texture references and undefined names of each image
 #[derive(clap::Args)]
@@ -57,7 +58,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let has_code = input::each_binary(cx, paths, |binary| {
         table.show("FILE", binary.is_one_of_many(paths));
         let images = filter.images(&binary).filter(|(_, image)| has_module(image)).take_while(|_| !cx.out.is_closed());
-        cx.input.pipeline.images(images, pipeline::read_module, |at, image, module| {
+        cx.input.pipeline.images(images, modules::read_module, |at, image, module| {
             let module = cx.attempt(&at.file.name, module).unwrap_or_default();
             for symbol in module.symbols().iter().filter(|symbol| options.all || !symbol.is_compiler_made) {
                 let row = Row {

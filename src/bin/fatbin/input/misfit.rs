@@ -38,6 +38,8 @@ pub fn diagnose(name: &str, head: &[u8], is_named: bool) -> Option<&'static str>
         .any(|magic| magic.starts_with(head));
     let is_text = !head.contains(&0);
     Some(match () {
+        // The members of a Windows import library are named after their DLL.
+        () if head.starts_with(&[0, 0, 0xff, 0xff]) => return None,
         () if head.is_empty() => "the file is empty (failed download?)",
         () if is_cut_magic => "the file ends after its first bytes (truncated download?)",
         () if text.starts_with("version https://git-lfs") => {
@@ -51,7 +53,7 @@ pub fn diagnose(name: &str, head: &[u8], is_named: bool) -> Option<&'static str>
         {
             "this is not valid PTX: it must start with .version and .target"
         }
-        // Linker scripts and stubs are text with a library's name, and Windows import libraries vary too much to judge.
+        // Linker scripts and stubs are text with a library's name.
         () if !is_text && matches!(extension, Some("so" | "fatbin" | "cubin" | "whl" | "dll" | "hsaco")) => NO_HEADER,
         () => return None,
     })

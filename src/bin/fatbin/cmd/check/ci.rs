@@ -3,8 +3,8 @@
 use super::report::{kernel_list, place};
 use super::{Finding, Report};
 use crate::context::Context;
+use crate::output::group_by;
 use crate::output::text::{self, github as escape, xml};
-use crate::reach;
 
 fn describe(finding: &Finding) -> String {
     let kernels = Some(kernel_list(finding, 80))
@@ -31,7 +31,7 @@ pub(super) fn junit(cx: &Context, report: &Report) {
         gaps.extend((gaps.is_empty() && !row.ok).then(|| "it could not be shown".into()));
         cases.push((row.arch.clone(), "failure", gaps));
     }
-    let by_rule = reach::group_by(report.violations.iter().map(|finding| (finding.rule, describe(finding))));
+    let by_rule = group_by(report.violations.iter().map(|finding| (finding.rule, describe(finding))));
     cases.extend(by_rule.into_iter().map(|(rule, lines)| (rule.name(), "failure", lines)));
     cases.push(("input is readable".into(), "error", cx.problems().iter().map(ToString::to_string).collect()));
     let count = |element| cases.iter().filter(|(_, kind, lines)| *kind == element && !lines.is_empty()).count();
@@ -72,8 +72,7 @@ pub(super) fn github(cx: &Context, report: &Report) {
     };
     cx.problems().iter().for_each(|problem| annotate("error", "unreadable input", &problem.to_string()));
     let failures = report.gaps.iter().map(|gap| (format!("{} is not covered", text::or_dash(gap.arch.as_ref())), gap));
-    let groups =
-        reach::group_by(failures.chain(report.violations.iter().map(|finding| (finding.rule.name(), finding))));
+    let groups = group_by(failures.chain(report.violations.iter().map(|finding| (finding.rule.name(), finding))));
     for (title, findings) in &groups {
         let shown = if cx.verbose { usize::MAX } else { (SHOWN / groups.len()).max(1) };
         let title =

@@ -11,9 +11,9 @@ use super::policy::Policy;
 use super::{Finding, Rule};
 use crate::context::Context;
 use crate::input::{Binary, Located};
-use crate::options::{has_module, is_machine_code};
+use crate::modules::{self, has_module, is_machine_code};
 use crate::output::text;
-use crate::{demangle, pipeline, reach};
+use crate::{demangle, reach};
 
 /// For each image of one binary, by container position and index, the requirements that it meets.
 #[derive(Default)]
@@ -98,7 +98,7 @@ impl<'a> Gates<'a> {
             Ok((
                 facts,
                 (policy.reads_modules() && has_module(image))
-                    .then(|| pipeline::read_module(&(), image, buffer))
+                    .then(|| modules::read_module(&(), image, buffer))
                     .transpose()?,
             ))
         };
@@ -250,12 +250,10 @@ impl<'a> Gates<'a> {
 
 /// The figure that a rule limits, and the same in words. `None` when the image does not record it.
 fn measure(rule: Rule, function: &Function) -> Option<(u64, String)> {
-    let spills = function.spills.or((function.stack == Some(0)).then_some(0));
     match rule {
         Rule::MaxRegisters => function.registers.map(|count| (count.into(), text::count(count as usize, "register"))),
         Rule::MaxStack if function.has_unbounded_stack => Some((u32::MAX.into(), "an unbounded stack".into())),
         Rule::MaxStack => function.stack.map(|bytes| (bytes, format!("{} bytes of stack", grouped(bytes)))),
-        // Code with no stack has nowhere to spill to, whatever the compiler recorded.
-        _ => spills.map(|count| (count.into(), text::count(count as usize, "spill"))),
+        _ => modules::known_spills(function).map(|count| (count.into(), text::count(count as usize, "spill"))),
     }
 }

@@ -12,8 +12,9 @@ use super::policy::Policy;
 use super::{Finding, RequirementRow, Rule};
 use crate::context::Context;
 use crate::input::{self, Binary, Located};
+use crate::modules;
 use crate::output::text;
-use crate::{pipeline, reach};
+use crate::reach;
 
 /// The images that a verdict rests on are decoded in full up to this total for one binary. Past it, and without
 /// --verify, only their first bytes are.
@@ -258,7 +259,7 @@ impl<'a> Judge<'a> {
         let distinct: BTreeSet<usize> = positions.iter().flatten().copied().collect();
         let mut names = BTreeMap::new();
         let read = |position: usize| {
-            let mut kernels = pipeline::kernel_names(located[position].container, is_complete);
+            let mut kernels = modules::kernel_names(located[position].container, is_complete);
             kernels.truncate(if is_complete { usize::MAX } else { 20 });
             ((position, kernels), 0)
         };

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::{Finding, Report, RequirementRow, Rule};
 use crate::context::Context;
 use crate::input::short_name;
-use crate::output::{Column, Entry, Tone, text};
-use crate::{cells, demangle, names, reach};
+use crate::output::{Column, Entry, Tone, group_by, text};
+use crate::{cells, demangle, names};
 
 pub(super) fn print(cx: &Context, paths: &[PathBuf], report: &Report) {
     if !report.requirements.is_empty() {
@@ -17,7 +17,7 @@ pub(super) fn print(cx: &Context, paths: &[PathBuf], report: &Report) {
     }
     let failures = report.gaps.iter().chain(&report.violations);
     let groups =
-        reach::group_by(failures.map(|finding| {
+        group_by(failures.map(|finding| {
             ((finding.rule, finding.arch.as_ref().filter(|_| finding.rule == Rule::Coverage)), finding)
         }));
     let shown = if cx.verbose { usize::MAX } else { (6 / groups.len().max(1)).clamp(1, 3) };
@@ -25,9 +25,9 @@ pub(super) fn print(cx: &Context, paths: &[PathBuf], report: &Report) {
         group(cx, paths, findings, shown);
         cx.out.blank();
     }
-    for (reason, findings) in reach::group_by(
-        report.accepted.iter().map(|finding| (finding.accepted_by.as_deref().unwrap_or_default(), finding)),
-    ) {
+    for (reason, findings) in
+        group_by(report.accepted.iter().map(|finding| (finding.accepted_by.as_deref().unwrap_or_default(), finding)))
+    {
         cx.out.toned(Tone::Faint, &format!("Accepted: {} ({reason})", text::count(findings.len(), "failure")));
         findings
             .iter()
@@ -111,7 +111,7 @@ pub(super) fn kernel_list(finding: &Finding, width: usize) -> String {
         .map(|name| demangle::shorten(&demangle::without_parameters(name), width))
         .collect();
     let mut distinct: Vec<_> =
-        reach::group_by(names.iter().map(|name| (name, ()))).into_iter().map(|(name, _)| name.as_str()).collect();
+        group_by(names.iter().map(|name| (name, ()))).into_iter().map(|(name, _)| name.as_str()).collect();
     let count = if distinct.iter().map(|name| name.len()).sum::<usize>() > width { 1 } else { 3 };
     distinct.truncate(count);
     format!("{}{}", distinct.join(", "), if finding.kernels.len() > distinct.len() { ", …" } else { "" })
@@ -120,7 +120,7 @@ pub(super) fn kernel_list(finding: &Finding, width: usize) -> String {
 fn group(cx: &Context, paths: &[PathBuf], findings: &[&Finding], shown: usize) {
     let first = findings[0];
     let subject = if first.rule == Rule::Coverage { text::or_dash(first.arch.as_ref()) } else { first.rule.name() };
-    let causes = reach::group_by(
+    let causes = group_by(
         findings.iter().map(|finding| (if finding.value.is_some() { "" } else { &*finding.reason }, *finding)),
     );
     for (cause, members) in causes.iter().take(shown.max(2)) {
@@ -166,7 +166,7 @@ fn group(cx: &Context, paths: &[PathBuf], findings: &[&Finding], shown: usize) {
             &format!("  and {}; --verbose shows all", text::count(causes.len() - shown.max(2), "other cause")),
         );
     }
-    for (fix, _) in reach::group_by(findings.iter().filter_map(|finding| Some((finding.fix.as_ref()?, ())))) {
+    for (fix, _) in group_by(findings.iter().filter_map(|finding| Some((finding.fix.as_ref()?, ())))) {
         cx.out.line(&format!("  Fix: {}{fix}", if fix.starts_with('-') { "compile with " } else { "" }));
     }
 }

@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::rc::Rc;
 
-use fatbinkit::internal::occupancy::{Launch, occupancy};
 use fatbinkit::internal::{Target, gpus};
 use fatbinkit::{Compression, Function, Image, Kind};
 use twox_hash::XxHash3_128;
 
 use crate::context::Context;
 use crate::input::{self, Located};
+use crate::modules::{self, has_module};
 use crate::names::stable_file_name;
-use crate::options::{ASSUMED_BLOCK_SIZE, has_module};
 use crate::reach::Reach;
 
 pub(super) type Label = (Kind, Option<Target>);
@@ -31,23 +30,13 @@ pub(super) const UNBOUNDED: u64 = u32::MAX as u64;
 
 impl Figures {
     fn new(image: &Image, kernel: &Function) -> Self {
-        let threads = kernel.required_threads.or(kernel.max_threads).unwrap_or(ASSUMED_BLOCK_SIZE);
-        let fit = image.sm().and_then(|sm| gpus::limits(sm.number)).zip(kernel.registers).map(|(limits, registers)| {
-            occupancy(
-                limits,
-                Launch {
-                    threads,
-                    registers,
-                    shared: kernel.shared.unwrap_or(0),
-                    barriers: kernel.barriers.unwrap_or(0),
-                },
-            )
-        });
+        let limits = image.sm().and_then(|sm| gpus::limits(sm.number));
+        let fit =
+            limits.and_then(|limits| modules::kernel_occupancy(kernel, limits, modules::default_block_size(kernel), 0));
         Self {
             registers: kernel.registers.map(u64::from),
             stack: if kernel.has_unbounded_stack { Some(UNBOUNDED) } else { kernel.stack },
-            // Code with no stack has nowhere to spill to, whatever the compiler recorded.
-            spills: kernel.spills.map(u64::from).or(kernel.stack.filter(|&stack| stack == 0)),
+            spills: modules::known_spills(kernel).map(u64::from),
             occupancy: fit.map(|fit| (fit.fraction * 100.0).round() as u64),
         }
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Change, Report, What};
 use crate::context::Context;
-use crate::output::{Column, Entry, Tone, text};
+use crate::output::{Column, Entry, Tone, group_by, text};
 use crate::{cells, demangle, reach};
 
 fn word(value: &Value) -> String {
@@ -36,7 +36,7 @@ pub(super) fn print(cx: &Context, report: &Report, [old_size, new_size]: [u64; 2
         for what in [What::Coverage, What::Driver] {
             let changes = of(what).filter(|change| change.worse == is_worse);
             for ((old, new, file), changes) in
-                reach::group_by(changes.map(|change| ((word(&change.old), word(&change.new), &change.file), change)))
+                group_by(changes.map(|change| ((word(&change.old), word(&change.new), &change.file), change)))
             {
                 let gpus = reach::gpu_list(&changes.iter().filter_map(|change| change.gpu.clone()).collect::<Vec<_>>());
                 let title = match (what, &*new) {

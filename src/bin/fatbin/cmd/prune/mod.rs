@@ -143,16 +143,13 @@ impl Pruner<'_> {
 
     fn account(&mut self, hosts: &[(String, HostFile)]) -> Result<()> {
         let all: Vec<_> = hosts.iter().flat_map(|(_, host)| host.containers()).collect();
-        let program = Program::new(all.clone());
+        let (program, prunes_any) =
+            (Program::new(all.clone()), all.iter().any(|container| self.plan.touches(container)));
         for gpu in &self.plan.gpus {
             for (container, selection) in all.iter().zip(program.select(gpu, None, Policy::Load)) {
                 let is_served = selection?.outcome() <= Outcome::Uncertain;
                 // Embedded code counts only where there is no other.
-                let counts = if reach::is_judged(container) {
-                    !program.can_do_without(container)
-                } else {
-                    !all.iter().any(|other| self.plan.touches(other))
-                };
+                let counts = if reach::is_judged(container) { !program.can_do_without(container) } else { !prunes_any };
                 if is_served && counts {
                     self.served.insert(gpu.clone());
                 } else if counts && reach::is_judged(container) && container.is_for(gpu.vendor()) {

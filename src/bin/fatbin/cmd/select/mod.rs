@@ -235,7 +235,7 @@ fn choose(
                 Choice { path_index: binary.path_index, gpu_index, ..Choice::new(at, *question, &selection, matters) };
             delivery.resolve(at, *question, &mut choice, choices.len());
             if matters && !choice.is_loadable && described_gaps < 8 {
-                choice.kernels = crate::pipeline::kernel_names(at.container, false);
+                choice.kernels = crate::modules::kernel_names(at.container, false);
                 described_gaps += 1;
             }
             choices.push(choice);

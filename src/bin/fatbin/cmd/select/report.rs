@@ -9,8 +9,8 @@ use super::{Choice, Question};
 use crate::context::Context;
 use crate::input::short_name;
 use crate::output::rows::outcome_cell;
-use crate::output::{Column, Entry, Tone, text};
-use crate::{cells, demangle, names, reach};
+use crate::output::{Column, Entry, Tone, group_by, text};
+use crate::{cells, demangle, names};
 
 /// With more containers than this, those that have the same answer share a row.
 const UNGROUPED_ROWS: usize = 12;
@@ -95,7 +95,7 @@ fn table(cx: &Context, paths: &[PathBuf], shown: &[&Choice]) {
         }
     };
     if shown.len() > UNGROUPED_ROWS && !cx.verbose {
-        let mut groups = reach::group_by(
+        let mut groups = group_by(
             shown
                 .iter()
                 .map(|choice| ((choice.outcome, choice.row.matters, &choice.row.arch, &choice.row.reason), *choice)),
@@ -149,7 +149,7 @@ fn table(cx: &Context, paths: &[PathBuf], shown: &[&Choice]) {
 /// What will happen, and what to do about it.
 fn advice(gaps: &[&Choice]) -> Vec<String> {
     let mut lines = Vec::new();
-    for (code, members) in reach::group_by(gaps.iter().filter_map(|choice| Some((choice.error_code?, choice)))) {
+    for (code, members) in group_by(gaps.iter().filter_map(|choice| Some((choice.error_code?, choice)))) {
         let meaning = match code {
             209 => "no kernel image is available",
             222 => "the PTX was compiled with an unsupported toolchain",
@@ -167,7 +167,7 @@ fn advice(gaps: &[&Choice]) -> Vec<String> {
         };
         lines.push(format!("{what} will fail with error {code} ({meaning})."));
     }
-    for (fix, members) in reach::group_by(gaps.iter().filter_map(|choice| Some((choice.row.fix.as_ref()?, choice)))) {
+    for (fix, members) in group_by(gaps.iter().filter_map(|choice| Some((choice.row.fix.as_ref()?, choice)))) {
         let sources = members.iter().map(|choice| {
             if choice.row.source.is_some() || members.len() > 1 { names::base_name(&choice.title) } else { "it" }
         });

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::input::Binary;
-use crate::output::{Column, Entry, Tone, text};
+use crate::output::{Column, Entry, Tone, group_by, text};
 use crate::{cells, reach};
 
 #[derive(Serialize, JsonSchema)]
@@ -111,7 +111,7 @@ pub(super) fn print(cx: &Context, rows: &[Dropping]) {
     let mut table = cx.out.table(vec![Column::left("DROPPING"), Column::right("SAVES"), Column::wrapped("AND THEN")]);
     // What saves next to nothing is not worth the lines.
     for row in rows.iter().filter(|row| cx.verbose || row.saves >= rows[0].saves / 100) {
-        let mut groups = reach::group_by(row.gpus.iter().map(|(gpu, fallback)| (fallback, gpu.clone())));
+        let mut groups = group_by(row.gpus.iter().map(|(gpu, fallback)| (fallback, gpu.clone())));
         groups.sort();
         let clause = |(fallback, gpus): &(&Fallback, Vec<Gpu>)| match fallback {
             Fallback::Image(label) => format!("{}: {label} instead", reach::gpu_list(gpus)),

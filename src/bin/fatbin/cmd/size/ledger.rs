@@ -9,9 +9,9 @@ use fatbinkit::{Compression, Image, Module, Role};
 use super::treemap::Tree;
 use super::{Duplicate, Grouping, Options, Row};
 use crate::context::Context;
+use crate::demangle;
 use crate::input::{Binary, File, Located, short_name};
-use crate::options::has_module;
-use crate::{demangle, pipeline};
+use crate::modules::{self, has_module};
 
 const HOST: &str = "(host code and data)";
 const HEADERS: &str = "(container headers)";
@@ -114,7 +114,7 @@ impl<'a> Ledger<'a> {
         let is_spare =
             |at: &Located<'_>| at.container.role() == Role::Relocatable && at.file.host.shape() == Shape::Linked;
         let read = |(at, ..): &(Located<'_>, u32, u64), image: &Image, buffer: &mut Vec<u8>| {
-            (has_module(image) && !is_spare(at)).then(|| pipeline::read_module(&(), image, buffer)).transpose()
+            (has_module(image) && !is_spare(at)).then(|| modules::read_module(&(), image, buffer)).transpose()
         };
         let mut copies = HashMap::new();
         let cx = self.cx;

@@ -1,107 +1,29 @@
+//! The one screen that `info` prints for each path.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use anyhow::Result;
-use fatbinkit::internal::{DebugInfo, Facts, Target, grouped, legacy};
+use fatbinkit::internal::{Target, grouped};
 use fatbinkit::{Compression, Format, Image, Kind, Outcome, Role};
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use crate::cells;
-use crate::context::{Answer, Context};
-use crate::input::{self, Binary, File, Located, short_name};
-use crate::options::{Paths, has_module};
-use crate::output::rows::{ImageRow, outcome_cell};
-use crate::output::{Column, Entry, Record, Tone, text};
+use crate::context::Context;
+use crate::input::{Binary, Located, short_name};
+use crate::modules::has_module;
+use crate::output::rows::outcome_cell;
+use crate::output::{Column, Entry, Tone, group_by, text};
 use crate::reach::{self, Reach};
+
+use super::container::ContainerRow;
+use super::{DetailRow, Report, distinct, print_fields, ptx_version};
 
 /// Up to this much unpacked code, every image is read. Beyond it, the smallest of each target stands for the rest.
 const READ_IN_FULL: u64 = 256 << 20;
 
-/// Summarise on one screen: targets, sizes, which GPUs run it, and the oldest driver
-#[derive(clap::Args)]
-#[command(after_help = "Examples:\n  fatbin info libtorch_cuda.so\n  fatbin info libk.so --container 0")]
-pub struct Options {
-    #[command(flatten)]
-    input: Paths,
-    /// Show every header field of this container, counted from 0 in each file
-    #[arg(long, value_name = "N")]
-    container: Option<usize>,
-}
-
-#[derive(Default, Serialize, JsonSchema)]
-pub struct Report {
-    files: Vec<FileRow>,
-    /// The images that were decoded: all with --container or --verbose, or up to 256 MiB; else one for each target.
-    images: Vec<DetailRow>,
-    /// Filled with --container, and for legacy descriptors and files of one container.
-    containers: Vec<ContainerRow>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct FileRow {
-    file: String,
-    host: String,
-    containers: usize,
-    images: usize,
-    archs: Vec<String>,
-    /// The oldest driver on which some GPU can load it.
-    min_driver: Option<String>,
-    min_cuda: Option<String>,
-    file_size: u64,
-    stored_size: u64,
-    size: u64,
-    compression: Vec<&'static str>,
-    ptx_versions: Vec<String>,
-    /// The GPUs that get machine code from every container.
-    native: Vec<String>,
-    /// The GPUs that run all of it, some by JIT.
-    jit: Vec<String>,
-    uncertain: Vec<String>,
-}
-
-impl Record for FileRow {
-    const KEY: &'static str = "files";
-}
-
-#[derive(Serialize, JsonSchema)]
-struct DetailRow {
-    #[serde(flatten)]
-    image: ImageRow,
-    toolkit: Option<String>,
-    virtual_arch: Option<String>,
-    /// `none`, `lines` or `full`.
-    debug: Option<&'static str>,
-    stage: Option<&'static str>,
-    /// With --container, each field of the entry's header as `name=value`.
-    header: Vec<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct ContainerRow {
-    file: String,
-    container: usize,
-    format: &'static str,
-    role: &'static str,
-    section: Option<String>,
-    offset: u64,
-    size: u64,
-    source: Option<String>,
-    device_linked: bool,
-    /// What `select --search` looks it up by.
-    key: Option<String>,
-    /// This and the rest are for legacy descriptors.
-    version: Option<u32>,
-    gpu_info_version: Option<u32>,
-    ident: Option<String>,
-    usage_mode: Option<String>,
-    flags: Option<u32>,
-}
-
 /// What is said about one path.
 #[derive(Default)]
-struct Summary {
-    path_index: usize,
+pub(super) struct Summary {
+    pub path_index: usize,
     name: String,
     host: String,
     size: u64,
@@ -126,198 +48,12 @@ struct TargetTotal {
     facts: [BTreeSet<String>; 4],
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
-    let (mut report, mut summaries) = (Report::default(), Vec::<Summary>::new());
-    let paths = &options.input.paths;
-    let has_code = input::each_binary(cx, paths, |binary| {
-        if let Some(number) = options.container {
-            for at in binary.containers().filter(|at| at.number == number) {
-                report.files.push(file_row(cx, at.file));
-                describe_container(cx, at, &mut report);
-            }
-            return;
-        }
-        if summaries.last().is_none_or(|summary| summary.path_index != binary.path_index) {
-            summaries.push(Summary { path_index: binary.path_index, ..Summary::default() });
-        }
-        let last = summaries.len() - 1;
-        summaries[last].add(cx, &binary, &mut report);
-        if cx.out.is_data() {
-            report.files.extend(
-                binary.files.iter().filter(|file| !file.host.containers().is_empty()).map(|file| file_row(cx, file)),
-            );
-        }
-    });
-    for (position, summary) in summaries.iter().enumerate() {
-        if position > 0 {
-            cx.out.blank();
-        }
-        summary.print(cx, &paths[summary.path_index..=summary.path_index]);
-    }
-    cx.out.report(&report, &report.files);
-    Ok(if options.container.is_some() {
-        cx.found(report.containers.len(), has_code, "container")
-    } else {
-        has_code.into()
-    })
-}
-
-fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
-    items.collect::<BTreeSet<_>>().into_iter()
-}
-
-fn joined<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-}
-
-fn file_row(cx: &Context, file: &File) -> FileRow {
-    let mut reach = Reach::default();
-    reach.add(cx, &file.containers().collect::<Vec<_>>());
-    let images = || file.host.containers().iter().flat_map(|container| container.images());
-    let gpus = |outcomes: &[Outcome]| {
-        reach
-            .gpus()
-            .iter()
-            .filter(|gpu| reach::is_real(gpu) && outcomes.contains(&reach.verdict(gpu).outcome))
-            .map(ToString::to_string)
-            .collect()
-    };
-    let floor = reach.oldest_driver();
-    FileRow {
-        file: file.name.clone(),
-        host: file.host.host().into(),
-        containers: file.host.containers().len(),
-        images: images().count(),
-        archs: distinct(images().filter_map(|image| Some((image.kind(), image.target()?))))
-            .map(|(kind, target)| kind.label(target))
-            .collect(),
-        min_driver: floor.map(|floor| floor.driver(reach.is_for_windows)),
-        min_cuda: floor.map(|floor| floor.cuda.to_string()),
-        file_size: file.host.source().len(),
-        stored_size: images().map(Image::stored_size).sum(),
-        size: images().map(Image::size).fold(0, u64::saturating_add),
-        compression: distinct(images().map(Image::compression)).map(Compression::name).collect(),
-        ptx_versions: distinct(images().filter_map(ptx_version))
-            .map(|(major, minor)| format!("{major}.{minor}"))
-            .collect(),
-        native: gpus(&[Outcome::Native, Outcome::Link]),
-        jit: gpus(&[Outcome::Jit]),
-        uncertain: gpus(&[Outcome::Uncertain]),
-    }
-}
-
-fn ptx_version(image: &Image) -> Option<(u16, u16)> {
-    image.version().filter(|_| image.kind() == Kind::Ptx)
-}
-
-impl DetailRow {
-    fn new(at: Located<'_>, image: &Image, facts: &Facts) -> Self {
-        Self {
-            image: ImageRow::new(at, image),
-            toolkit: facts.toolkit.map(|toolkit| toolkit.to_string()),
-            virtual_arch: facts.virtual_sm.map(|number| format!("compute_{number}")),
-            debug: facts.debug.map(DebugInfo::name),
-            stage: facts.stage.map(|stage| stage.name()),
-            header: Vec::new(),
-        }
-    }
-}
-
-impl ContainerRow {
-    fn new(cx: &Context, at: Located<'_>) -> Self {
-        let (container, descriptor) = (at.container, at.container.descriptor());
-        Self {
-            file: at.file.name.clone(),
-            container: at.number,
-            format: container.format().name(),
-            role: container.role().name(),
-            section: container.section().map(str::to_owned),
-            offset: container.offset(),
-            size: container.size(),
-            source: at.source(),
-            device_linked: container.is_device_linked(),
-            key: cx.attempt(&at.file.name, container.key()),
-            version: descriptor.map(|descriptor| descriptor.version),
-            gpu_info_version: descriptor.map(|descriptor| descriptor.gpu_info_version),
-            ident: descriptor.and_then(|descriptor| descriptor.ident.clone()),
-            usage_mode: descriptor.and_then(|descriptor| descriptor.usage_mode.clone()),
-            flags: descriptor.map(|descriptor| descriptor.flags),
-        }
-    }
-
-    /// The key, and what a legacy descriptor records.
-    fn identity(&self) -> Vec<(&'static str, String)> {
-        let flags = self.flags.map(|flags| {
-            let names = [(legacy::NO_SEARCH, " (no search)"), (legacy::NO_CACHE, " (no cache)"), (4, " (debug)")];
-            format!(
-                "{flags:#x}{}",
-                names.iter().filter(|(bit, _)| flags & bit != 0).map(|(_, name)| *name).collect::<String>()
-            )
-        });
-        let version = self
-            .version
-            .zip(self.gpu_info_version)
-            .map(|(version, gpu_info)| format!("version {version}, GPU info {gpu_info:#x}"));
-        let usage_mode = self.usage_mode.as_ref().map(|options| format!("\"{options}\""));
-        let fields = [
-            ("Descriptor", version),
-            ("Key", self.key.clone()),
-            ("Ident", self.ident.clone()),
-            ("Usage mode", usage_mode),
-            ("Flags", flags),
-        ];
-        fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
-    }
-}
-
-fn print_fields(cx: &Context, fields: impl IntoIterator<Item = (&'static str, String)>) {
-    let mut table = cx.out.table(vec![Column::left(""), Column::wrapped("")]);
-    fields.into_iter().for_each(|(name, value)| table.row(cells![Entry(name.into(), Tone::Faint), value]));
-}
-
-fn describe_container(cx: &Context, at: Located<'_>, report: &mut Report) {
-    let row = ContainerRow::new(cx, at);
-    cx.out.toned(Tone::Heading, &format!("{}: container {}", row.file, row.container));
-    let fields = [
-        ("Format", row.format.into()),
-        ("Role", format!("{}{}", row.role, if row.device_linked { ", device-linked" } else { "" })),
-        ("Section", text::or_dash(row.section.as_ref())),
-        ("Offset", format!("{:#x}", row.offset)),
-        ("Size", format!("{} bytes", grouped(row.size))),
-        ("Source", text::or_dash(row.source.as_ref())),
-    ];
-    print_fields(cx, fields.into_iter().chain(row.identity()));
-    report.containers.push(row);
-    for (at, image) in at.images() {
-        let facts = image.is_decodable().then(|| cx.attempt(&at.file.name, image.facts())).flatten();
-        let mut row = DetailRow::new(at, image, facts.unwrap_or(&Facts::default()));
-        let header = image.entry().map(|entry| entry.fields()).unwrap_or_default();
-        row.header = header.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        cx.out.blank();
-        let place = format!(
-            "{} at {:#x}{}",
-            text::size(image.stored_size()),
-            image.offset(),
-            if image.is_grouped() { ", in a --concat group" } else { "" }
-        );
-        cx.out.toned(
-            Tone::Heading,
-            &format!("Image {}: {} {}, {place}", at.index, text::or_dash(image.arch()), image.kind().name()),
-        );
-        let facts = [
-            ("toolkit", row.toolkit.clone()),
-            ("compiled from", row.virtual_arch.clone()),
-            ("debug info", row.debug.map(Into::into)),
-            ("stage", row.stage.map(Into::into)),
-        ];
-        print_fields(cx, header.into_iter().chain(facts.into_iter().filter_map(|(name, value)| Some((name, value?)))));
-        report.images.push(row);
-    }
-    cx.out.blank();
-}
-
 impl Summary {
-    fn add(&mut self, cx: &Context, binary: &Binary, report: &mut Report) {
+    pub fn new(path_index: usize) -> Self {
+        Self { path_index, ..Self::default() }
+    }
+
+    pub fn add(&mut self, cx: &Context, binary: &Binary, report: &mut Report) {
         let containers: Vec<_> = binary.containers().collect();
         let host = containers[0].file.host.host();
         self.host = if binary.is_library {
@@ -387,7 +123,7 @@ impl Summary {
         );
     }
 
-    fn print(&self, cx: &Context, path: &[PathBuf]) {
+    pub fn print(&self, cx: &Context, path: &[PathBuf]) {
         let title = match self.binaries.len() {
             1 => format!("{}: {}, {}", self.name, self.host, text::size(self.size)),
             count => format!("{}: {count} files with device code, {}", path[0].display(), text::size(self.size)),
@@ -506,7 +242,7 @@ impl Summary {
             Option::filter(floor, |&floor| Some(floor) > oldest && Some(floor.cuda) > reach::first_toolkit(gpu))
         };
         let mut groups =
-            reach::group_by(verdicts.map(|(verdict, gpu)| {
+            group_by(verdicts.map(|(verdict, gpu)| {
                 ((verdict.outcome, verdict.served == 0, news(verdict.floor, &gpu)), (gpu, verdict))
             }));
         groups.sort_by_key(|(key, _)| *key);
@@ -544,4 +280,7 @@ impl Summary {
                 .toned(Tone::Faint, "Pooled: this is all embedded or bare code, so one image that suits a GPU counts.");
         }
     }
+}
+fn joined<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
