@@ -1,4 +1,4 @@
-//! Runs every parser over untrusted bytes. The fuzz targets and the regression tests share it.
+//! Runs every parser over untrusted bytes. The fuzz targets and the property tests share it.
 
 use fatbinkit::internal::rewrite::keep::Plan;
 use fatbinkit::internal::{Program, coverage, list, ptx_text, rewrite};

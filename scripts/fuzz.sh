@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Seeds each fuzz target from the fixtures and runs it. Needs `cargo install cargo-fuzz`.
-# usage: fuzz.sh SECONDS [TARGET...]    Copy any input that it finds into tests/fixtures/fuzz.
+# usage: fuzz.sh SECONDS [TARGET...]    Keep any input that it finds in tests/fixtures/fuzz, with a test.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=$1

@@ -197,6 +197,15 @@ fn a_declared_size_cannot_exhaust_a_small_address_space() {
 }
 
 #[test]
+fn names_that_make_the_demangler_backtrack_are_left_mangled() {
+    let shell = Shell::new();
+    let names: String = (0..100).map(|number| format!("_Z1f{}{number}\n", "IS_".repeat(30))).collect();
+    let kernels: String = names.lines().map(|name| format!(".entry {name}() {{}}\n")).collect();
+    shell.write("k.ptx", format!(".version 8.0 .target sm_80 {kernels}"));
+    assert_eq!(shell.column(0, "kernels k.ptx", "kernels", "demangled"), names.trim().replace('\n', " "));
+}
+
+#[test]
 fn text_from_a_file_stays_text() {
     let shell = Shell::new();
     let hostile = "=cmd|'x'<b>&\u{1b}[31m\n::error::\u{9b}/../../..\\evil.cu";

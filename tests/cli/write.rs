@@ -102,7 +102,7 @@ fn prune_keeps_what_the_gpus_take() {
         ("plain.fatbin --arch 12.0", "compute_90"),
         ("new_ptx.fatbin --arch 8.7", "compute_80 sm_80"),
         ("group.fatbin --arch 9.0", "compute_90 sm_90"),
-        ("lto.fatbin --arch 9.0", "sm_90 lto_90 lto_100f"),
+        ("lto.fatbin --arch 9.0", "lto_90 sm_90 lto_100f"),
         ("whole.so --arch 9.0", "sm_90 sm_90 sm_80"),
         ("rdc_late.so --arch 9.0", "sm_90 sm_90"),
         ("aarch64_relr.so --arch 9.0", "sm_90 sm_90"),

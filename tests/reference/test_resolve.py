@@ -1,5 +1,6 @@
 """Searching, compiling, caching and linking, with the real ptxas and nvlink."""
 
+import hashlib
 import subprocess
 
 import pytest
@@ -99,3 +100,15 @@ def test_all_five_input_types_link(tmp_path):
         "f2",
         "f3",
     }
+
+
+def test_a_cache_entry_of_version_1_is_read(tmp_path):
+    """Laid out here by hand, so that a later release cannot change the format or the key unnoticed."""
+    version = run(CUDA13 / "bin/ptxas", "--version").stdout
+    parts = [(FIXTURES / "a.ptx").read_bytes(), b"--gpu-name=sm_120\0--verbose", version]
+    key = hashlib.sha256(b"".join(len(part).to_bytes(8, "little") + part for part in parts)).hexdigest()
+    body = (3).to_bytes(8, "little") + b"log" + b"stored cubin"
+    (tmp_path / "cache/v1").mkdir(parents=True)
+    (tmp_path / "cache/v1" / key).write_bytes(b"fatbin-cache-1\n\0" + hashlib.sha256(body).digest() + body)
+    assert answered_by(jit(FIXTURES / "a.ptx", tmp_path)) == "cache"
+    assert (tmp_path / "k.cubin").read_bytes() == b"stored cubin"

@@ -1,8 +1,11 @@
 //! C++ names: demangled, shortened, and reduced to what survives a rebuild.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, mpsc};
+use std::time::Duration;
 
+use cpp_demangle::error::Error::TooMuchRecursion;
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 use regex::Regex;
 use unicode_width::UnicodeWidthStr;
@@ -13,6 +16,9 @@ use crate::output::text;
 const LONGEST_MANGLED: usize = 16 << 10;
 const LONGEST_DEMANGLED: usize = 128 << 10;
 const DEEPEST_NESTING: u32 = 160;
+/// Up to this depth, even the worst backtracking is quick. Nearly all real names stay within it.
+const SHALLOW_NESTING: u32 = 56;
+const DEADLINE: Duration = Duration::from_secs(2);
 
 struct Capped(String);
 
@@ -30,17 +36,32 @@ fn render(name: &str, options: DemangleOptions) -> String {
         rest.get(length.parse::<usize>().ok()?.checked_add(1)?..)
     });
     let mangled = unprefixed.unwrap_or(name);
-    let demangle = || {
-        let symbol =
-            Symbol::new_with_options(mangled.as_bytes(), &ParseOptions::default().recursion_limit(DEEPEST_NESTING))
-                .ok()?;
-        let mut text = Capped(String::new());
-        symbol.structured_demangle(&mut text, &options.recursion_limit(2 * DEEPEST_NESTING)).ok().map(|()| text.0)
-    };
-    (mangled.starts_with("_Z") && mangled.len() <= LONGEST_MANGLED)
-        .then(demangle)
-        .flatten()
-        .unwrap_or_else(|| mangled.to_owned())
+    let is_candidate = mangled.starts_with("_Z") && mangled.len() <= LONGEST_MANGLED;
+    let demangled = is_candidate.then(|| match demangle(mangled, options, SHALLOW_NESTING) {
+        Err(TooMuchRecursion) => demangle_with_deadline(mangled, options),
+        shallow => shallow.ok().flatten(),
+    });
+    demangled.flatten().unwrap_or_else(|| mangled.to_owned())
+}
+
+fn demangle(mangled: &str, options: DemangleOptions, nesting: u32) -> cpp_demangle::error::Result<Option<String>> {
+    let symbol = Symbol::new_with_options(mangled.as_bytes(), &ParseOptions::default().recursion_limit(nesting))?;
+    let mut text = Capped(String::new());
+    Ok(symbol.structured_demangle(&mut text, &options.recursion_limit(2 * DEEPEST_NESTING)).ok().map(|()| text.0))
+}
+
+/// The parser backtracks, so a deep and malformed name takes exponential time, and it cannot be interrupted.
+/// Deep names therefore get a thread that can be left behind. After one has missed its deadline, no more are tried.
+fn demangle_with_deadline(mangled: &str, options: DemangleOptions) -> Option<String> {
+    static HAS_STALLED: AtomicBool = AtomicBool::new(false);
+    if HAS_STALLED.load(Ordering::Relaxed) {
+        return None;
+    }
+    let ((sender, receiver), mangled) = (mpsc::channel(), mangled.to_owned());
+    std::thread::Builder::new().spawn(move || sender.send(demangle(&mangled, options, DEEPEST_NESTING))).ok()?;
+    let outcome = receiver.recv_timeout(DEADLINE);
+    HAS_STALLED.fetch_or(outcome.is_err(), Ordering::Relaxed);
+    outcome.ok()?.ok()?
 }
 
 /// The whole name with its parameters, or the name itself if it is not mangled.
@@ -151,7 +172,8 @@ mod tests {
         let pointers = format!("_Z1f{}i", "P".repeat(9000));
         let doubling: String =
             "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ".chars().map(|c| format!("S_IS{c}_S{c}_E")).collect();
-        for name in [deep, pointers, format!("_Z1f1aIiiE{doubling}")] {
+        let found_by_fuzzing = include_str!("../../../tests/fixtures/fuzz/slow_name").to_owned();
+        for name in [deep, pointers, found_by_fuzzing, format!("_Z1f1aIiiE{doubling}")] {
             assert_eq!(full(&name), name);
         }
     }
