@@ -83,7 +83,8 @@ other_hosts() {
     compile first.bin resources.cu "$both" -fatbin --compress-mode=none
     od -An -v -tu1 first.bin | sed 's/[0-9]\+/&,/g' >first.inc
     od -An -v -tu1 zstd.fatbin | sed 's/[0-9]\+/&,/g' >second.inc
-    link_for aarch64-linux-gnu aarch64_relr.so registered.c -Wl,-z,pack-relative-relocs,-z,noseparate-code,--no-rosegment
+    link_for aarch64-linux-gnu aarch64_rela.so registered.c
+    link_for aarch64-linux-gnu aarch64_relr.so registered.c -Wl,-z,pack-relative-relocs
     cp second.inc first.inc
     object_for x86_64-pc-windows-msvc windows.obj registered.c
     object_for x86_64-apple-macos10.13 macos.o registered.c

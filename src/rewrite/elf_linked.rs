@@ -156,10 +156,10 @@ impl<'a> NewLayout<'a> {
                 && end <= load.offset + load.file_size
                 && load.address + (header.offset - load.offset) == header.address
         };
-        let (index, load) = loads()
-            .find(holds)
-            .filter(|(_, load)| load.flags & PF_W == 0)
-            .ok_or("its fatbin section is not in a read-only segment")?;
+        // An earlier cut may have joined this section to a writable segment.
+        let writable =
+            if self.shifts.is_empty() { "its fatbin section is not in a read-only segment" } else { NO_ROOM };
+        let (index, load) = loads().find(holds).filter(|(_, load)| load.flags & PF_W == 0).ok_or(writable)?;
         // Whole pages, so that what remains on either side never shares one.
         let cut = (header.size - kept) / page * page;
         if cut == 0 || !page.is_power_of_two() {

@@ -119,7 +119,7 @@ fn prune_keeps_what_the_gpus_take() {
             |file| shell.run(&format!("check {file} {} --allow-jit", flags.trim_end_matches(" --keep-ptx"))).status;
         assert_eq!(check("once"), check(file), "{arguments}");
     }
-    for file in ["whole.so", "aarch64_relr.so", "a.o", "bsd.a"] {
+    for file in ["whole.so", "aarch64_rela.so", "aarch64_relr.so", "a.o", "bsd.a"] {
         let report = shell.json(0, &format!("prune {file} --arch 8.0 --dry-run"));
         assert!(report["after"].as_u64() < report["before"].as_u64(), "{file}");
     }

@@ -236,7 +236,7 @@ fn symbols(cubin: &Cubin<'_>, is_old_release: bool, text: &mut Vec<u8>) -> std::
         let undefined = if symbol.section == 0 { "U" } else { "" };
         if is_old_release {
             let other = match (symbol.other, other) {
-                (0..=3, _) => format!("STV_{visibility}"),
+                (0..=3, _) => "STV_DEFAULT".into(),
                 (_, Some(other)) if symbol.other & 7 == 0 => format!("STO_{other}"),
                 _ => "STO_?".into(),
             };
