@@ -123,6 +123,8 @@ fn relr_slots(file: &Source, elf: &Elf) -> Result<Vec<u64>> {
 /// The program headers after the cuts. Their offsets stay those of the old file until they are written.
 struct NewLayout<'a> {
     elf: &'a Elf,
+    /// The unit in which bytes are cut, and so the alignment that segments keep.
+    page: u64,
     segments: Vec<Segment>,
     /// From this old offset on, the file's bytes move by this much.
     shifts: Vec<(u64, i64)>,
@@ -133,7 +135,12 @@ struct NewLayout<'a> {
 
 impl<'a> NewLayout<'a> {
     fn new(elf: &'a Elf) -> Self {
-        Self { elf, segments: elf.segments.clone(), shifts: Vec::new(), padding: Vec::new(), notes: Vec::new() }
+        // Older linkers align x86-64 segments to 2 MiB, though its pages are 4 KiB. AArch64's pages do vary.
+        let loads =
+            elf.segments.iter().filter(|segment| segment.kind == elf::PT_LOAD && elf.header.machine != elf::EM_X86_64);
+        let page =
+            loads.map(|load| load.align).chain(elf.sections.iter().map(|section| section.align)).fold(4096, u64::max);
+        Self { elf, page, segments: elf.segments.clone(), shifts: Vec::new(), padding: Vec::new(), notes: Vec::new() }
     }
 
     fn moved(&self, offset: u64) -> u64 {
@@ -147,7 +154,7 @@ impl<'a> NewLayout<'a> {
         let is_sane = |load: &Segment| {
             load.address.checked_add(load.memory_size).zip(load.offset.checked_add(load.file_size)).is_some()
         };
-        let page = loads().map(|(_, load)| load.align).fold(4096, u64::max);
+        let page = self.page;
         let (header, kept) = (&section.header, section.content.len());
         let end = header.offset + header.size;
         let holds = |(_, load): &(usize, Segment)| {
@@ -243,6 +250,9 @@ impl<'a> NewLayout<'a> {
         if next.flags & !tail.flags & PF_X != 0 {
             self.notes.push("the read-only data after the device code is now mapped with the program text".into());
         }
+        if padding >= 1 << 20 {
+            self.notes.push(format!("{} bytes of the saving went to padding between two segments", grouped(padding)));
+        }
         self.padding.push((tail_end, padding));
         self.shifts.push((tail_end, padding as i64));
         Ok(())
@@ -255,14 +265,9 @@ impl<'a> NewLayout<'a> {
             let [file_size, memory_size] =
                 if segment.kind == PT_PHDR { [table_size; 2] } else { [segment.file_size, segment.memory_size] };
             table.extend([segment.kind, segment.flags].map(u32::to_le_bytes).as_flattened());
-            let fields = [
-                self.moved(segment.offset),
-                segment.address,
-                segment.physical_address,
-                file_size,
-                memory_size,
-                segment.align,
-            ];
+            let align = if segment.kind == elf::PT_LOAD { segment.align.min(self.page) } else { segment.align };
+            let fields =
+                [self.moved(segment.offset), segment.address, segment.physical_address, file_size, memory_size, align];
             table.extend(fields.map(u64::to_le_bytes).as_flattened());
         }
         edits.overwrite(self.elf.header.segments_offset, &table);

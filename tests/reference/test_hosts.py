@@ -162,3 +162,19 @@ def test_a_library_with_both_fatbin_sections_is_pruned(linked_for, tmp_path):
     assert report["after"] < report["before"]
     assert ctypes.CDLL(str(tmp_path / "k.so")).run_a
     fatbin("check", tmp_path / "k.so", "--arch", "9.0", "--verify")
+
+
+def test_a_library_with_segments_aligned_to_2_mib_gets_shorter(nvjpeg, tmp_path):
+    report = fatbin("prune", nvjpeg["zstd"], "--arch", "9.0", "-o", tmp_path / "pruned.so")
+    assert report["after"] < report["before"]
+    assert layout(tmp_path / "pruned.so") == layout(nvjpeg["zstd"])
+    for number, change in enumerate([["true"], ["strip"], ["patchelf", "--set-rpath", "$ORIGIN/" + "x" * 300]]):
+        changed = shutil.copy(tmp_path / "pruned.so", tmp_path / f"{number}.so")
+        assert run(*change, changed).stderr == b""
+        assert ctypes.CDLL(str(changed)).nvjpegGetProperty(0, ctypes.byref(ctypes.c_int())) == 0
+        fatbin("check", changed, "--arch", "9.0", "--verify")
+
+
+def test_a_container_that_no_relocation_names_keeps_the_file_its_length(nvjpeg):
+    report = fatbin("prune", nvjpeg["lz4"], "--arch", "9.0", "--dry-run")
+    assert report["after"] == report["before"] and "no relocation names" in report["notes"][0]

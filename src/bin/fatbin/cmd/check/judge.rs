@@ -217,7 +217,7 @@ impl<'a> Judge<'a> {
                     Rule::Coverage,
                     &binary.name,
                     path,
-                    format!("none of its {} does: ", text::count(count, "container")),
+                    format!("none of its {} serves it; in one, ", text::count(count, "container")),
                 ),
             };
             if let Some(gap) = gap(finding, requirement, &candidate.finding) {
@@ -311,7 +311,7 @@ impl<'a> Judge<'a> {
                 pooled |= state.embedded > 0;
                 self.tallies[number].count(best);
                 let start = if state.embedded > 1 {
-                    format!("none of its {} does: ", text::count(state.embedded, "pooled container"))
+                    format!("none of its {} serves it; in one, ", text::count(state.embedded, "pooled container"))
                 } else {
                     String::new()
                 };

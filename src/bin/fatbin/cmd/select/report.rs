@@ -95,11 +95,9 @@ fn table(cx: &Context, paths: &[PathBuf], shown: &[&Choice]) {
         }
     };
     if shown.len() > UNGROUPED_ROWS && !cx.verbose {
-        let mut groups = group_by(
-            shown
-                .iter()
-                .map(|choice| ((choice.outcome, choice.row.matters, &choice.row.arch, &choice.row.reason), *choice)),
-        );
+        let mut groups = group_by(shown.iter().map(|choice| {
+            ((choice.outcome, choice.is_loadable || choice.row.matters, &choice.row.arch, &choice.row.reason), *choice)
+        }));
         groups.sort_by_key(|((outcome, ..), members)| (*outcome, std::cmp::Reverse(members.len())));
         let columns = vec![
             Column::right("COUNT"),
