@@ -3,10 +3,14 @@
 use std::cell::RefCell;
 use std::io::{self, BufReader, Read, Write};
 
+use zstd::zstd_safe::{DCtx, DParameter, ResetDirective};
+
 use crate::error::{Error, Result, grouped};
 use crate::source::{self, Source};
 
 pub(crate) const ZSTD_MAGIC: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
+
+const LARGEST_WINDOW_LOG: u32 = 30;
 
 /// How an image is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -141,10 +145,29 @@ pub(crate) fn stream(compression: Compression, stored: &Source) -> Result<Box<dy
         Compression::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(reader)),
         Compression::Zstd => {
             let mut decoder = zstd::stream::read::Decoder::with_buffer(reader)?.single_frame();
-            decoder.window_log_max(30)?;
+            decoder.window_log_max(LARGEST_WINDOW_LOG)?;
             Box::new(decoder)
         }
         _ => return Err(Error::new(format!("is stored as {}, which cannot be streamed", compression.name()))),
+    })
+}
+
+/// Appends the first `count` bytes of a zstd frame to `output`. A check reads thousands of headers this way, and
+/// setting up a decoder for each would take longer than the decoding.
+pub(crate) fn read_zstd_start(stored: &Source, count: u64, output: &mut Vec<u8>) -> io::Result<()> {
+    thread_local! {
+    static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
+    }
+    CONTEXT.with_borrow_mut(|context| {
+        let ready = context
+            .reset(ResetDirective::SessionOnly)
+            .and_then(|_| context.set_parameter(DParameter::WindowLogMax(LARGEST_WINDOW_LOG)));
+        ready.map_err(|code| io::Error::other(zstd::zstd_safe::get_error_name(code)))?;
+        read_exactly(
+            &mut zstd::Decoder::with_context(BufReader::new(stored.reader()), context).single_frame(),
+            count,
+            output,
+        )
     })
 }
 

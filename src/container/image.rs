@@ -123,6 +123,10 @@ impl Payload {
         }
         codec::check_size(self.compression, self.stored.len(), count, self.limit)?;
         source::reserve(output, count)?;
+        if self.compression == Compression::Zstd && self.part.is_none() {
+            return codec::read_zstd_start(&self.stored, count, output)
+                .map_err(|error| codec::damaged(self.compression, error));
+        }
         let mut stream = codec::stream(self.compression, &self.stored)?;
         let read = codec::skip(&mut stream, part.start).and_then(|()| codec::read_exactly(&mut stream, count, output));
         read.map_err(|error| codec::damaged(self.compression, error))
