@@ -18,7 +18,11 @@ compile() { nvcc -O2 -Xcompiler -fPIC -o "$1" "$2" $(g $3) "${@:4}"; }
 library() { gcc -shared -nostdlib -Wl,--build-id,-z,relro,-z,noseparate-code,-z,max-page-size=4096 -o "$@"; }
 # dlink OUTPUT TARGETS OBJECTS...
 # shellcheck disable=SC2046,SC2086
-dlink() { nvcc -dlink -Xcompiler -fPIC -L"$CUDA13/lib" -o "$1" $(g $2) "${@:3}"; }
+dlink() {
+    nvcc -dlink -Xcompiler -fPIC -L"$CUDA13/lib" -o "$1" $(g $2) "${@:3}"
+    # nvlink records its command line. Blank this machine's path in it, at the same length.
+    LC_ALL=C sed -i "s|$CUDA13|${CUDA13//?/_}|g" "$1"
+}
 both="80,sm_80 90,sm_90"
 
 cuda_files() {
@@ -130,7 +134,7 @@ amd_files() {
 
 opencl_files() {
     gcc save_pocl.c -o save_pocl -lOpenCL
-    OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd ./save_pocl k.cl "$out/pocl"
+    POCL_CACHE_DIR=$work/cache OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd ./save_pocl k.cl "$out/pocl"
     ocloc compile -q -file k.cl -device tgllp -output wrapper
     ocloc compile -q -file k.cl -device tgllp --format zebin -output zebin
     ocloc compile -q -file k.cl -device skl,tgllp -output archive

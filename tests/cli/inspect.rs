@@ -193,6 +193,13 @@ fn diff_finds_planted_changes_and_gates_on_them() {
         shell.expect(status, &format!("{diff} --fail-on {gates}"));
     }
     shell.expect(1, "diff v2.fatbin v1.fatbin --fail-on size=5%");
+    shell.write("one_gap.fatbin", ["zstd.fatbin", "lz4.fatbin", "cuda12.fatbin"].map(fixture).concat());
+    shell.write("two_gaps.fatbin", ["zstd.fatbin", "cuda12.fatbin", "cuda12.fatbin"].map(fixture).concat());
+    assert!(
+        shell
+            .column(1, "diff one_gap.fatbin two_gaps.fatbin --fail-on coverage", "changes", "name/worse")
+            .contains("sm_90/true")
+    );
     shell.expect(0, "diff lz4.fatbin zstd.fatbin");
     shell.expect(1, "diff cuda12.cubin a.sm_80.cubin --fail-on driver");
 }

@@ -235,8 +235,11 @@ fn compare_reach(old: &Reach, new: &Reach, file: Option<&str>, changes: &mut Vec
         let word = |verdict: reach::Verdict| {
             if verdict.outcome == Outcome::None && verdict.served > 0 { "partial" } else { verdict.outcome.name() }
         };
-        let rank = |verdict: reach::Verdict| (verdict.outcome, verdict.served == 0);
-        if word(before) != word(after) {
+        // A GPU that was served in part is worse off when more containers leave it out.
+        let rank = |verdict: reach::Verdict| {
+            (verdict.outcome, verdict.served == 0, if verdict.served == 0 { 0 } else { verdict.total - verdict.served })
+        };
+        if rank(before) != rank(after) {
             let change = Change {
                 old: json!(word(before)),
                 new: json!(word(after)),

@@ -56,6 +56,11 @@ pub(super) fn print(cx: &Context, report: &Report, [old_size, new_size]: [u64; 2
                         }
                     }
                 };
+                let new = if old == new {
+                    format!("{new}, with {} gaps", if is_worse { "more" } else { "fewer" })
+                } else {
+                    new
+                };
                 row(
                     title,
                     is_worse,
