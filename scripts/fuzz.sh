@@ -5,8 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- containers hosts images lists names
-mkdir -p fuzz/corpus/{containers,hosts,images,lists,names}
+[ $# -gt 0 ] || set -- containers hosts images lists names arguments
+mkdir -p fuzz/corpus/{containers,hosts,images,lists,names,arguments}
 cp tests/fixtures/*.{fatbin,bundle,offload} fuzz/corpus/containers
 cp tests/fixtures/*.{o,obj,so,exe,dll,a,lib,ar} fuzz/corpus/hosts
 cp tests/fixtures/*.{cubin,ptx,ltoir,hsaco,bin,spv} fuzz/corpus/images
@@ -16,6 +16,8 @@ echo "-gencode arch=compute_80,code=[sm_80,compute_80] -arch=sm_100f" >fuzz/corp
 echo "535.104.05" >fuzz/corpus/lists/driver
 echo "-O2 -maxrregcount=32 --fmad false -c /* .version 8.0 */" >fuzz/corpus/lists/options
 printf _ZN2at6native4fillILi4EfZNS_1gEvEUlT_E_JiiEEEDTclfp_EEPT0_NSt5arrayIPcLm3EEEDpT2_ >fuzz/corpus/names/template
+printf -- "-lelf\n--function=a,b\n-optf\n-fun \"x y\"" >fuzz/corpus/arguments/flags
+printf 1.5GiB >fuzz/corpus/arguments/size
 for target in "$@"; do
     # The code is safe Rust, so no sanitizer is needed, and then stable Rust is enough.
     cargo fuzz run --sanitizer none --debug-assertions "$target" -- -max_total_time="$seconds" -max_len=40000 -timeout=10 -malloc_limit_mb=512

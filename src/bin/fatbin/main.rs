@@ -8,6 +8,7 @@ mod input;
 mod modules;
 mod names;
 mod nvidia_flags;
+mod nvidia_text;
 mod options;
 mod output;
 mod pipeline;

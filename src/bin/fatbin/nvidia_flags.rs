@@ -1,11 +1,12 @@
 //! The command-line rules that NVIDIA's programs share: `-short` and `--long`, `=` or a space, and options files.
 
 use std::ffi::OsString;
-use std::process::ExitCode;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::output::{Output, text};
+/// Gives the text of an options file.
+pub type ReadFile = fn(&Path) -> Result<String>;
 
 pub struct Flag {
     pub long: &'static str,
@@ -19,7 +20,7 @@ pub const fn flag(long: &'static str, short: &'static str, value: &'static str, 
     Flag { long, short, value, help }
 }
 
-const COMMON: &[Flag] = &[
+pub const COMMON: &[Flag] = &[
     flag("options-file", "optf", "FILE,...", "Read more options from these files"),
     flag("version", "V", "", "Print the version"),
     flag("help", "h", "", "Print this help"),
@@ -33,13 +34,13 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn parse(words: &[OsString], flags: &[Flag]) -> Result<Self> {
+    pub fn parse(words: &[OsString], flags: &[Flag], read_file: ReadFile) -> Result<Self> {
         let mut arguments = Self::default();
-        arguments.read(words, flags, 0)?;
+        arguments.read(words, flags, read_file, 0)?;
         Ok(arguments)
     }
 
-    fn read(&mut self, words: &[OsString], flags: &[Flag], depth: usize) -> Result<()> {
+    fn read(&mut self, words: &[OsString], flags: &[Flag], read_file: ReadFile, depth: usize) -> Result<()> {
         ensure!(depth < 16, "Options files are nested too deeply");
         let mut words = words.iter();
         while let Some(word) = words.next() {
@@ -61,9 +62,9 @@ impl Arguments {
             };
             if flag.long == "options-file" {
                 for path in value.split(',') {
-                    let text = crate::options::read_text(path.as_ref())
-                        .with_context(|| format!("Could not open options file '{path}'"))?;
-                    self.read(&split_words(&text), flags, depth + 1)?;
+                    let text =
+                        read_file(path.as_ref()).with_context(|| format!("Could not open options file '{path}'"))?;
+                    self.read(&split_words(&text), flags, read_file, depth + 1)?;
                 }
             }
             self.given.push((flag.long, value));
@@ -101,40 +102,4 @@ fn split_words(text: &str) -> Vec<OsString> {
         c.is_whitespace() && !is_quoted
     });
     words.filter(|word| !word.is_empty()).map(|word| word.replace('"', "").into()).collect()
-}
-
-pub fn help(usage: &str, flags: &[Flag], example: &str) -> String {
-    let line =
-        |flag: &Flag| format!("  {:<48} {}\n", format!("-{}, --{} {}", flag.short, flag.long, flag.value), flag.help);
-    format!(
-        "Usage  : {usage}\n\nOptions:\n{}\nExample:\n  {example}\n",
-        flags.iter().chain(COMMON).filter(|flag| !flag.help.is_empty()).map(line).collect::<String>()
-    )
-}
-
-/// Laid out like NVIDIA's, so that scripts find the release whose behaviour is followed.
-pub fn version(program: &str, release: &str) -> String {
-    let own = env!("CARGO_PKG_VERSION");
-    format!(
-        "{program}: fatbin {own}, standing in for NVIDIA's program\nNot an NVIDIA product\nBuilt from fatbinkit {own}\nCuda compilation tools, release {release}, V{release}.0\nBuild fatbinkit_{own}\n"
-    )
-}
-
-pub fn complain(out: &Output, program: &str, level: &str, message: &str) {
-    out.flush();
-    let _ = std::io::Write::write_all(
-        &mut std::io::stderr(),
-        format!("{program} {level:<8}: {}\n", text::printable(message)).as_bytes(),
-    );
-}
-
-/// Flushes the output and turns any error into NVIDIA's message and status.
-pub fn finish(out: &Output, program: &str, status: Result<u8>) -> ExitCode {
-    match out.finish().context("Could not write the output").and(status) {
-        Ok(status) => ExitCode::from(status),
-        Err(error) => {
-            complain(out, program, "fatal", &format!("{error:#}"));
-            ExitCode::FAILURE
-        }
-    }
 }

@@ -10,7 +10,9 @@ use fatbinkit::internal::fatbin_write::{self, DEFAULT_LEVEL, Draft, Origin};
 use fatbinkit::internal::{Sm, bare, entry, ptx_text};
 use fatbinkit::{Compression, Kind};
 
-use crate::nvidia_flags::{self, Arguments, Flag, flag};
+use crate::nvidia_flags::{Arguments, Flag, flag};
+use crate::nvidia_text;
+use crate::options::read_text;
 use crate::output::{Format, Output, file};
 
 const FLAGS: &[Flag] = &[
@@ -39,18 +41,18 @@ const FLAGS: &[Flag] = &[
 
 pub fn main(words: &[OsString]) -> ExitCode {
     let out = Output::new(Format::Table);
-    let status = Arguments::parse(words, FLAGS).and_then(|arguments| run(&out, &arguments)).map(|()| 0);
-    nvidia_flags::finish(&out, "fatbinary", status)
+    let status = Arguments::parse(words, FLAGS, read_text).and_then(|arguments| run(&out, &arguments)).map(|()| 0);
+    nvidia_text::finish(&out, "fatbinary", status)
 }
 
 fn run(out: &Output, arguments: &Arguments) -> Result<()> {
     if arguments.has("version") {
-        out.raw(nvidia_flags::version("fatbinary", "13.5").as_bytes());
+        out.raw(nvidia_text::version("fatbinary", "13.5").as_bytes());
         return Ok(());
     }
     if arguments.has("help") || arguments.is_empty() {
         out.raw(
-            nvidia_flags::help(
+            nvidia_text::help(
                 "fatbinary [options]",
                 FLAGS,
                 "fatbinary --create=k.fatbin --image3=kind=elf,sm=90,file=k.cubin",

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use anyhow::{Context, Result};
 use fatbinkit::internal::grouped;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -14,6 +15,20 @@ pub fn size(bytes: u64) -> String {
         }
     }
     format!("{value:.*} {unit}", usize::from(unit != "B" && value < 99.95))
+}
+
+/// Reads `512`, `64k`, `1.5 GB` or `2GiB`. kB, MB and GB are powers of 1,000; the rest are powers of 1,024.
+pub fn parse_size(text: &str) -> Result<u64> {
+    let text = text.trim().to_ascii_lowercase().replace('_', "");
+    let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let power = |letter: &str| ["", "k", "m", "g", "t"].iter().position(|known| *known == letter);
+    let scale = match unit.strip_suffix('b').filter(|_| !unit.ends_with("ib")) {
+        Some(letter) => power(letter).map(|power| 1000f64.powi(power as i32)),
+        None => power(unit.trim_end_matches("ib")).map(|power| 1024f64.powi(power as i32)),
+    };
+    let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
+    Ok(number.zip(scale).map(|(number, scale)| number * scale).context("expected a size such as 4096, 500MB or 2GiB")?
+        as u64)
 }
 
 /// `1 image`, `3,101 images`.

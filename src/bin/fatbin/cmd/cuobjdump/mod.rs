@@ -14,8 +14,9 @@ use fatbinkit::{Format, Image, Kind, Role};
 
 use crate::context::Context;
 use crate::input::{self, File, Located};
-use crate::nvidia_flags::{self, Arguments, Flag, flag};
-use crate::options::Global;
+use crate::nvidia_flags::{Arguments, Flag, flag};
+use crate::nvidia_text;
+use crate::options::{Global, read_text};
 use crate::output::text;
 
 const PROGRAM: &str = "cuobjdump";
@@ -54,8 +55,8 @@ pub fn main(words: &[OsString]) -> ExitCode {
     let mut cx = Context::new(&Global::default());
     cx.input.read = cx.input.read.scan(false);
     cx.is_quiet = true;
-    let status = Arguments::parse(words, FLAGS).and_then(|arguments| run(&cx, &arguments));
-    nvidia_flags::finish(&cx.out, PROGRAM, status)
+    let status = Arguments::parse(words, FLAGS, read_text).and_then(|arguments| run(&cx, &arguments));
+    nvidia_text::finish(&cx.out, PROGRAM, status)
 }
 
 /// One run, over one input file.
@@ -72,11 +73,11 @@ fn run(cx: &Context, arguments: &Arguments) -> Result<u8> {
     let release = std::env::var(RELEASE_VARIABLE).ok().filter(|release| !release.is_empty()).unwrap_or("13.5".into());
     ensure!(matches!(&*release, "12.9" | "13.5"), "{RELEASE_VARIABLE} must be 12.9 or 13.5");
     if arguments.has("version") {
-        cx.out.raw(nvidia_flags::version(PROGRAM, &release).as_bytes());
+        cx.out.raw(nvidia_text::version(PROGRAM, &release).as_bytes());
         return Ok(0);
     }
     if arguments.has("help") || arguments.is_empty() {
-        cx.out.raw(nvidia_flags::help("cuobjdump [options] <file>", FLAGS, "cuobjdump -lelf libk.so").as_bytes());
+        cx.out.raw(nvidia_text::help("cuobjdump [options] <file>", FLAGS, "cuobjdump -lelf libk.so").as_bytes());
         return Ok(0);
     }
     if let Some((_, advice)) = LACKING.iter().find(|(name, _)| arguments.has(name)) {
@@ -174,6 +175,6 @@ impl Job<'_> {
     }
 
     fn say(&self, level: &str, message: &str) {
-        nvidia_flags::complain(&self.cx.out, PROGRAM, level, message);
+        nvidia_text::complain(&self.cx.out, PROGRAM, level, message);
     }
 }
