@@ -152,11 +152,11 @@ pub(crate) fn stream(compression: Compression, stored: &Source) -> Result<Box<dy
     })
 }
 
-/// Appends the first `count` bytes of a zstd frame to `output`. A check reads thousands of headers this way, and
-/// setting up a decoder for each would take longer than the decoding.
+/// Appends the first `count` bytes of a zstd frame to `output`. A check reads thousands of headers this way, so
+/// each thread keeps one decoder.
 pub(crate) fn read_zstd_start(stored: &Source, count: u64, output: &mut Vec<u8>) -> io::Result<()> {
     thread_local! {
-    static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
+        static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
     }
     CONTEXT.with_borrow_mut(|context| {
         let ready = context

@@ -23,6 +23,15 @@ pub(crate) struct Group {
     pub members: Range<usize>,
 }
 
+impl Group {
+    /// The one of `groups` whose first member is the image at `index`.
+    pub fn starting_at(groups: &[Self], index: usize) -> Option<&Self> {
+        groups
+            .get(groups.partition_point(|group| group.members.end <= index))
+            .filter(|group| group.members.start == index)
+    }
+}
+
 /// Reads the container at `offset`, which must end by `end`.
 pub(crate) fn read(file: &Source, offset: u64, end: u64, limit: u64) -> Result<Salvage> {
     let whole = if end >= file.len() { "file" } else { "section" };

@@ -189,10 +189,7 @@ impl Container {
     #[doc(hidden)]
     pub fn group_starting_at(&self, index: usize) -> Option<&entry::Entry> {
         let Detail::Fatbin { groups } = &self.detail else { return None };
-        groups
-            .get(groups.partition_point(|group| group.members.end <= index))
-            .filter(|group| group.members.start == index)
-            .map(|group| &group.entry)
+        fatbin::Group::starting_at(groups, index).map(|group| &group.entry)
     }
 
     #[doc(hidden)]

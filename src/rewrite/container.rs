@@ -53,10 +53,7 @@ fn entries(
     let (mut entries, mut recompressed) = (Splice::default(), false);
     for (index, image) in container.images.iter().enumerate() {
         if image.is_grouped() {
-            let group = groups
-                .get(groups.partition_point(|group| group.members.end <= index))
-                .filter(|group| group.members.start == index);
-            if let Some(group) = group {
+            if let Some(group) = Group::starting_at(groups, index) {
                 entries.append(regroup(
                     file,
                     group,

@@ -16,7 +16,7 @@ use crate::output::text;
 const LONGEST_MANGLED: usize = 16 << 10;
 const LONGEST_DEMANGLED: usize = 128 << 10;
 const DEEPEST_NESTING: u32 = 160;
-/// Up to this depth, even the worst backtracking is quick. Nearly all real names stay within it.
+/// Up to this depth, even the worst backtracking is quick.
 const SHALLOW_NESTING: u32 = 56;
 const DEADLINE: Duration = Duration::from_secs(2);
 
