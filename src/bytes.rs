@@ -18,13 +18,20 @@ pub(crate) trait Fields {
 
     /// A field of 4 or 8 bytes.
     fn word_at(&self, offset: usize, width: usize) -> u64 {
-        if width == 8 { self.u64_at(offset) } else { self.u32_at(offset).into() }
+        if width == 8 {
+            self.u64_at(offset)
+        } else {
+            self.u32_at(offset).into()
+        }
     }
 }
 
 impl Fields for [u8] {
     fn array<const N: usize>(&self, offset: usize) -> [u8; N] {
-        self.get(offset..).and_then(<[u8]>::first_chunk).copied().unwrap_or([0; N])
+        self.get(offset..)
+            .and_then(<[u8]>::first_chunk)
+            .copied()
+            .unwrap_or([0; N])
     }
 }
 
@@ -33,7 +40,9 @@ pub(crate) fn put(bytes: &mut [u8], offset: usize, field: &[u8]) {
 }
 
 pub(crate) fn range(bytes: &[u8], offset: u64, length: u64) -> Option<&[u8]> {
-    bytes.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(length).ok()?)
+    bytes
+        .get(usize::try_from(offset).ok()?..)?
+        .get(..usize::try_from(length).ok()?)
 }
 
 pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
@@ -42,7 +51,10 @@ pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
 
 /// The C string at `offset` of a string table; empty when the offset is outside it.
 pub(crate) fn string_at(table: &[u8], offset: u64) -> &[u8] {
-    usize::try_from(offset).ok().and_then(|offset| table.get(offset..)).map_or(&[], until_nul)
+    usize::try_from(offset)
+        .ok()
+        .and_then(|offset| table.get(offset..))
+        .map_or(&[], until_nul)
 }
 
 pub(crate) fn text(bytes: &[u8]) -> String {

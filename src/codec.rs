@@ -55,10 +55,17 @@ impl Compression {
 }
 
 /// Refuses a declared size that the stream cannot reach or that is past the limit, before anything is allocated.
-pub(crate) fn check_size(compression: Compression, stored: u64, size: u64, limit: u64) -> Result<()> {
+pub(crate) fn check_size(
+    compression: Compression,
+    stored: u64,
+    size: u64,
+    limit: u64,
+) -> Result<()> {
     if size > limit {
         let (size, limit) = (grouped(size), grouped(limit));
-        return Err(Error::new(format!("unpacks to {size} bytes, over the limit of {limit} (see --max-image-size)")));
+        return Err(Error::new(format!(
+            "unpacks to {size} bytes, over the limit of {limit} (see --max-image-size)"
+        )));
     }
     if size > stored.saturating_mul(compression.best_ratio()) {
         let (size, stored, codec) = (grouped(size), grouped(stored), compression.name());
@@ -70,11 +77,19 @@ pub(crate) fn check_size(compression: Compression, stored: u64, size: u64, limit
 }
 
 pub(crate) fn damaged(compression: Compression, cause: impl std::fmt::Display) -> Error {
-    Error::new(format!("has a damaged {} stream: {cause}", compression.name()))
+    Error::new(format!(
+        "has a damaged {} stream: {cause}",
+        compression.name()
+    ))
 }
 
 /// Replaces the contents of `output` with the `size` bytes that `stored` unpacks to.
-pub(crate) fn decode(compression: Compression, stored: &Source, size: u64, output: &mut Vec<u8>) -> Result<()> {
+pub(crate) fn decode(
+    compression: Compression,
+    stored: &Source,
+    size: u64,
+    output: &mut Vec<u8>,
+) -> Result<()> {
     match compression {
         Compression::None => {
             source::resize(output, size)?;
@@ -88,16 +103,34 @@ pub(crate) fn decode(compression: Compression, stored: &Source, size: u64, outpu
         Compression::Zstd => decode_zstd(&stored.read_all()?, size, output)?,
         Compression::Zlib => {
             source::reserve(output, size)?;
-            stream(compression, stored)?.take(size + 1).read_to_end(output).map_err(|e| damaged(compression, e))?;
+            stream(compression, stored)?
+                .take(size + 1)
+                .read_to_end(output)
+                .map_err(|e| damaged(compression, e))?;
         }
-        Compression::Obfuscated => return Err(Error::new("is obfuscated, and only NVIDIA's linker can read it")),
+        Compression::Obfuscated => {
+            return Err(Error::new(
+                "is obfuscated, and only NVIDIA's linker can read it",
+            ));
+        }
         Compression::Unknown => return Err(Error::new("is compressed with an unknown codec")),
     }
-    if output.len() as u64 == size { Ok(()) } else { Err(wrong_size(compression, output.len() as u64, size)) }
+    if output.len() as u64 == size {
+        Ok(())
+    } else {
+        Err(wrong_size(compression, output.len() as u64, size))
+    }
 }
 
 fn wrong_size(compression: Compression, actual: u64, declared: u64) -> Error {
-    damaged(compression, format!("it holds {} bytes, but its header says {}", grouped(actual), grouped(declared)))
+    damaged(
+        compression,
+        format!(
+            "it holds {} bytes, but its header says {}",
+            grouped(actual),
+            grouped(declared)
+        ),
+    )
 }
 
 fn decode_zstd(frame: &[u8], size: u64, output: &mut Vec<u8>) -> Result<()> {
@@ -109,11 +142,15 @@ fn decode_zstd(frame: &[u8], size: u64, output: &mut Vec<u8>) -> Result<()> {
     }
     source::reserve(output, size)?;
     let outcome = DECODER.with_borrow_mut(|decoder| decoder.decompress_to_buffer(frame, output));
-    outcome.map(drop).map_err(|error| damaged(Compression::Zstd, error))
+    outcome
+        .map(drop)
+        .map_err(|error| damaged(Compression::Zstd, error))
 }
 
 pub(crate) fn zstd_content_size(frame: &[u8]) -> Option<u64> {
-    zstd::zstd_safe::get_frame_content_size(frame).ok().flatten()
+    zstd::zstd_safe::get_frame_content_size(frame)
+        .ok()
+        .flatten()
 }
 
 /// The length of the zstd frame at `offset`, found from its block headers alone.
@@ -121,7 +158,8 @@ pub(crate) fn zstd_frame_length(source: &Source, offset: u64) -> Option<u64> {
     let descriptor = *source.peek(offset + 4, 1).ok()?.first()?;
     let single_segment = descriptor & 0x20 != 0;
     let size_field = [u64::from(single_segment), 2, 4, 8][usize::from(descriptor >> 6)];
-    let mut length = 5 + u64::from(!single_segment) + [0, 1, 2, 4][usize::from(descriptor & 3)] + size_field;
+    let mut length =
+        5 + u64::from(!single_segment) + [0, 1, 2, 4][usize::from(descriptor & 3)] + size_field;
     loop {
         let header = source.read(offset + length, 3).ok()?;
         let header = u32::from_le_bytes([header[0], header[1], header[2], 0]);
@@ -148,7 +186,12 @@ pub(crate) fn stream(compression: Compression, stored: &Source) -> Result<Box<dy
             decoder.window_log_max(LARGEST_WINDOW_LOG)?;
             Box::new(decoder)
         }
-        _ => return Err(Error::new(format!("is stored as {}, which cannot be streamed", compression.name()))),
+        _ => {
+            return Err(Error::new(format!(
+                "is stored as {}, which cannot be streamed",
+                compression.name()
+            )));
+        }
     })
 }
 
@@ -164,7 +207,8 @@ pub(crate) fn read_zstd_start(stored: &Source, count: u64, output: &mut Vec<u8>)
             .and_then(|_| context.set_parameter(DParameter::WindowLogMax(LARGEST_WINDOW_LOG)));
         ready.map_err(|code| io::Error::other(zstd::zstd_safe::get_error_name(code)))?;
         read_exactly(
-            &mut zstd::Decoder::with_context(BufReader::new(stored.reader()), context).single_frame(),
+            &mut zstd::Decoder::with_context(BufReader::new(stored.reader()), context)
+                .single_frame(),
             count,
             output,
         )
@@ -174,13 +218,25 @@ pub(crate) fn read_zstd_start(stored: &Source, count: u64, output: &mut Vec<u8>)
 /// Reads and drops `count` bytes.
 pub(crate) fn skip(reader: &mut dyn Read, count: u64) -> io::Result<()> {
     let skipped = io::copy(&mut reader.take(count), &mut io::sink())?;
-    if skipped == count { Ok(()) } else { Err(io::Error::other("it ends early")) }
+    if skipped == count {
+        Ok(())
+    } else {
+        Err(io::Error::other("it ends early"))
+    }
 }
 
 /// Appends exactly `count` bytes to `output`, which grows only as they arrive.
-pub(crate) fn read_exactly(reader: &mut dyn Read, count: u64, output: &mut Vec<u8>) -> io::Result<()> {
+pub(crate) fn read_exactly(
+    reader: &mut dyn Read,
+    count: u64,
+    output: &mut Vec<u8>,
+) -> io::Result<()> {
     let read = reader.take(count).read_to_end(output)?;
-    if read as u64 == count { Ok(()) } else { Err(io::Error::other("it ends early")) }
+    if read as u64 == count {
+        Ok(())
+    } else {
+        Err(io::Error::other("it ends early"))
+    }
 }
 
 /// Compresses `bytes`. Only zstd uses `level`.
@@ -190,11 +246,15 @@ pub(crate) fn encode(compression: Compression, level: i32, bytes: &[u8]) -> Resu
         Compression::Lz4 => Ok(lz4_flex::block::compress(bytes)),
         Compression::Zstd => Ok(zstd::bulk::compress(bytes, level)?),
         Compression::Zlib => {
-            let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::default());
+            let mut encoder =
+                flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::default());
             encoder.write_all(bytes)?;
             Ok(encoder.finish()?)
         }
-        _ => Err(Error::new(format!("images cannot be written as {}", compression.name()))),
+        _ => Err(Error::new(format!(
+            "images cannot be written as {}",
+            compression.name()
+        ))),
     }
 }
 

@@ -177,11 +177,21 @@ impl Header {
         if self.segments_offset == 0 || self.segment_count == 0 {
             return Ok(Vec::new());
         }
-        let table = data.bytes(self.segments_offset, self.segment_count * self.segment_header_size());
-        let table = table.map_err(|error| error.within("the ELF program header table", self.segments_offset))?;
+        let table = data.bytes(
+            self.segments_offset,
+            self.segment_count * self.segment_header_size(),
+        );
+        let table = table
+            .map_err(|error| error.within("the ELF program header table", self.segments_offset))?;
         Ok(match self.is_64 {
-            true => records::<raw::ProgramHeader64<_>>(&table).iter().map(|raw| convert(raw, self.endian)).collect(),
-            false => records::<raw::ProgramHeader32<_>>(&table).iter().map(|raw| convert(raw, self.endian)).collect(),
+            true => records::<raw::ProgramHeader64<_>>(&table)
+                .iter()
+                .map(|raw| convert(raw, self.endian))
+                .collect(),
+            false => records::<raw::ProgramHeader32<_>>(&table)
+                .iter()
+                .map(|raw| convert(raw, self.endian))
+                .collect(),
         })
     }
 
@@ -199,11 +209,21 @@ impl Header {
                 align: raw.sh_addralign(endian).into(),
             }
         }
-        let table = data.bytes(self.sections_offset, count.saturating_mul(self.section_header_size()));
-        let table = table.map_err(|error| error.within("the ELF section table", self.sections_offset))?;
+        let table = data.bytes(
+            self.sections_offset,
+            count.saturating_mul(self.section_header_size()),
+        );
+        let table =
+            table.map_err(|error| error.within("the ELF section table", self.sections_offset))?;
         Ok(match self.is_64 {
-            true => records::<raw::SectionHeader64<_>>(&table).iter().map(|raw| convert(raw, self.endian)).collect(),
-            false => records::<raw::SectionHeader32<_>>(&table).iter().map(|raw| convert(raw, self.endian)).collect(),
+            true => records::<raw::SectionHeader64<_>>(&table)
+                .iter()
+                .map(|raw| convert(raw, self.endian))
+                .collect(),
+            false => records::<raw::SectionHeader32<_>>(&table)
+                .iter()
+                .map(|raw| convert(raw, self.endian))
+                .collect(),
         })
     }
 
@@ -216,14 +236,24 @@ impl Header {
                 kind: raw.st_type().0,
                 binding: raw.st_bind().0,
                 other: raw.st_other().0,
-                section: if section >= 0xff00 { RESERVED_SECTIONS + section } else { section },
+                section: if section >= 0xff00 {
+                    RESERVED_SECTIONS + section
+                } else {
+                    section
+                },
                 value: raw.st_value(endian).into(),
                 size: raw.st_size(endian).into(),
             }
         }
         match self.is_64 {
-            true => records::<raw::Sym64<_>>(table).iter().map(|raw| convert(raw, self.endian)).collect(),
-            false => records::<raw::Sym32<_>>(table).iter().map(|raw| convert(raw, self.endian)).collect(),
+            true => records::<raw::Sym64<_>>(table)
+                .iter()
+                .map(|raw| convert(raw, self.endian))
+                .collect(),
+            false => records::<raw::Sym32<_>>(table)
+                .iter()
+                .map(|raw| convert(raw, self.endian))
+                .collect(),
         }
     }
 
@@ -243,10 +273,17 @@ impl Header {
             let part = part.map_err(|error| error.within("the relocation table", table.offset))?;
             for (index, record) in part.chunks_exact(record_size).enumerate() {
                 let info = self.word(record, width);
-                let (symbol, kind) =
-                    if self.is_64 { (info >> 32, info as u32) } else { (info >> 8, info as u32 & 0xff) };
+                let (symbol, kind) = if self.is_64 {
+                    (info >> 32, info as u32)
+                } else {
+                    (info >> 8, info as u32 & 0xff)
+                };
                 let addend = self.word(record, 2 * width);
-                let addend = if self.is_64 { addend as i64 } else { i64::from(addend as i32) };
+                let addend = if self.is_64 {
+                    addend as i64
+                } else {
+                    i64::from(addend as i32)
+                };
                 visit(Relocation {
                     record: start + (index * record_size) as u64,
                     offset: self.word(record, 0),
@@ -269,7 +306,11 @@ pub struct RelocationTable {
 
 impl Section {
     pub fn relocation_table(&self) -> Option<RelocationTable> {
-        let table = RelocationTable { offset: self.offset, size: self.size, has_addends: self.kind == SHT_RELA };
+        let table = RelocationTable {
+            offset: self.offset,
+            size: self.size,
+            has_addends: self.kind == SHT_RELA,
+        };
         matches!(self.kind, SHT_REL | SHT_RELA).then_some(table)
     }
 }
@@ -286,19 +327,33 @@ impl Elf {
             return Ok(elf);
         }
         let first = header.sections(data, 1)?[0];
-        let count = if header.section_count == 0 { first.size } else { header.section_count };
+        let count = if header.section_count == 0 {
+            first.size
+        } else {
+            header.section_count
+        };
         elf.sections = header.sections(data, count)?;
-        let names_index = if header.names_index == 0xffff { first.link } else { header.names_index };
+        let names_index = if header.names_index == 0xffff {
+            first.link
+        } else {
+            header.names_index
+        };
         if names_index != 0 {
             let names = elf.sections.get(names_index as usize);
-            let names = names.ok_or_else(|| Error::at(0, "has an ELF header that names a missing section"))?;
+            let names = names
+                .ok_or_else(|| Error::at(0, "has an ELF header that names a missing section"))?;
             elf.names = elf.data(data, names)?.into_owned();
         }
         Ok(elf)
     }
 
     pub fn without_sections<R: ReadAt + ?Sized>(header: Header, data: &R) -> Result<Self> {
-        Ok(Self { header, segments: header.segments(data)?, sections: Vec::new(), names: Vec::new() })
+        Ok(Self {
+            header,
+            segments: header.segments(data)?,
+            sections: Vec::new(),
+            names: Vec::new(),
+        })
     }
 
     pub fn name(&self, section: &Section) -> &[u8] {
@@ -306,25 +361,44 @@ impl Elf {
     }
 
     pub fn named(&self, name: &str) -> Option<&Section> {
-        self.sections.iter().find(|section| self.name(section) == name.as_bytes())
+        self.sections
+            .iter()
+            .find(|section| self.name(section) == name.as_bytes())
     }
 
     /// How many bytes of the file a section takes. Relocatable cubins have two data-less types of their own.
     pub fn file_size(&self, section: &Section) -> u64 {
-        let is_cubin_space = self.header.machine == EM_CUDA && matches!(section.kind, 0x7000_0007 | 0x7000_000a);
-        if matches!(section.kind, 0 | SHT_NOBITS) || is_cubin_space { 0 } else { section.size }
+        let is_cubin_space =
+            self.header.machine == EM_CUDA && matches!(section.kind, 0x7000_0007 | 0x7000_000a);
+        if matches!(section.kind, 0 | SHT_NOBITS) || is_cubin_space {
+            0
+        } else {
+            section.size
+        }
     }
 
-    pub fn data<'a, R: ReadAt + ?Sized>(&self, data: &'a R, section: &Section) -> Result<Cow<'a, [u8]>> {
+    pub fn data<'a, R: ReadAt + ?Sized>(
+        &self,
+        data: &'a R,
+        section: &Section,
+    ) -> Result<Cow<'a, [u8]>> {
         match self.file_size(section) {
             0 => Ok(Cow::Borrowed(&[])),
-            size => data.bytes(section.offset, size).map_err(|error| error.within("an ELF section", section.offset)),
+            size => data
+                .bytes(section.offset, size)
+                .map_err(|error| error.within("an ELF section", section.offset)),
         }
     }
 
     /// The contents of the section that `section` links to: for a symbol table, its strings.
-    pub fn linked_data<'a, R: ReadAt + ?Sized>(&self, data: &'a R, section: &Section) -> Result<Cow<'a, [u8]>> {
-        self.sections.get(section.link as usize).map_or(Ok(Cow::Borrowed(&[])), |linked| self.data(data, linked))
+    pub fn linked_data<'a, R: ReadAt + ?Sized>(
+        &self,
+        data: &'a R,
+        section: &Section,
+    ) -> Result<Cow<'a, [u8]>> {
+        self.sections
+            .get(section.link as usize)
+            .map_or(Ok(Cow::Borrowed(&[])), |linked| self.data(data, linked))
     }
 
     pub fn symbol_table(&self, kind: u32) -> Option<&Section> {
@@ -338,13 +412,25 @@ impl Elf {
         table: &Section,
         mut visit: impl FnMut(usize, Symbol),
     ) -> Result<()> {
-        let extended = self.symbol_table(SHT_SYMTAB_SHNDX).map(|section| self.data(data, section)).transpose()?;
+        let extended = self
+            .symbol_table(SHT_SYMTAB_SHNDX)
+            .map(|section| self.data(data, section))
+            .transpose()?;
         let step = self.header.symbol_size() * 4096;
         let mut index = 0;
         for done in (0..table.size).step_by(step as usize) {
-            let part = data.bytes(table.offset.saturating_add(done), step.min(table.size - done));
-            for mut symbol in self.header.symbols(&part.map_err(|e| e.within("the symbol table", table.offset))?) {
-                if let Some(extended) = extended.as_ref().filter(|_| symbol.section == RESERVED_SECTIONS + 0xffff) {
+            let part = data.bytes(
+                table.offset.saturating_add(done),
+                step.min(table.size - done),
+            );
+            for mut symbol in self
+                .header
+                .symbols(&part.map_err(|e| e.within("the symbol table", table.offset))?)
+            {
+                if let Some(extended) = extended
+                    .as_ref()
+                    .filter(|_| symbol.section == RESERVED_SECTIONS + 0xffff)
+                {
                     symbol.section = extended.u32_at(index * 4);
                 }
                 visit(index, symbol);
@@ -365,13 +451,29 @@ impl Elf {
         let header = &self.header;
         let tables = [
             (0, header.size_by_class(52, 64)),
-            (header.segments_offset, self.segments.len() as u64 * header.segment_header_size()),
-            (header.sections_offset, self.sections.len() as u64 * header.section_header_size()),
+            (
+                header.segments_offset,
+                self.segments.len() as u64 * header.segment_header_size(),
+            ),
+            (
+                header.sections_offset,
+                self.sections.len() as u64 * header.section_header_size(),
+            ),
         ];
-        let sections = self.sections.iter().map(|section| (section.offset, self.file_size(section)));
+        let sections = self
+            .sections
+            .iter()
+            .map(|section| (section.offset, self.file_size(section)));
         let segments = self.segments.iter().filter(|_| self.sections.is_empty());
-        let parts = tables.into_iter().chain(sections).chain(segments.map(|part| (part.offset, part.file_size)));
-        parts.filter(|&(_, size)| size > 0).map(|(offset, size)| offset.saturating_add(size)).max().unwrap_or(0)
+        let parts = tables
+            .into_iter()
+            .chain(sections)
+            .chain(segments.map(|part| (part.offset, part.file_size)));
+        parts
+            .filter(|&(_, size)| size > 0)
+            .map(|(offset, size)| offset.saturating_add(size))
+            .max()
+            .unwrap_or(0)
     }
 }
 
@@ -383,7 +485,9 @@ pub fn notes(mut bytes: &[u8]) -> impl Iterator<Item = (&[u8], u32, &[u8])> {
         let start = 12 + name_size.next_multiple_of(4);
         let owner = bytes::until_nul(bytes::range(bytes, 12, name_size)?);
         let note = (owner, bytes.u32_at(8), bytes::range(bytes, start, size)?);
-        bytes = bytes.get((start + size.next_multiple_of(4)) as usize..).unwrap_or_default();
+        bytes = bytes
+            .get((start + size.next_multiple_of(4)) as usize..)
+            .unwrap_or_default();
         Some(note)
     })
 }

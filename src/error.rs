@@ -11,11 +11,17 @@ pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { offset: None, message: message.into() }
+        Self {
+            offset: None,
+            message: message.into(),
+        }
     }
 
     pub(crate) fn at(offset: u64, message: impl Into<String>) -> Self {
-        Self { offset: Some(offset), message: message.into() }
+        Self {
+            offset: Some(offset),
+            message: message.into(),
+        }
     }
 
     /// Says which part of the file, starting at `offset`, the error belongs to.
@@ -58,6 +64,14 @@ pub fn grouped(number: u64) -> String {
 
 /// The complaint for a part that is longer than what is left of `whole`.
 pub(crate) fn cut_short(claimed: u64, available: u64, whole: &str) -> Error {
-    let hint = if whole == "file" { " (truncated download?)" } else { "" };
-    Error::new(format!("claims {} bytes but the {whole} ends after {}{hint}", grouped(claimed), grouped(available)))
+    let hint = if whole == "file" {
+        " (truncated download?)"
+    } else {
+        ""
+    };
+    Error::new(format!(
+        "claims {} bytes but the {whole} ends after {}{hint}",
+        grouped(claimed),
+        grouped(available)
+    ))
 }

@@ -31,7 +31,8 @@ mod imp {
     pub type Identity = (u64, u64);
 
     pub fn identity(path: &Path) -> io::Result<Identity> {
-        path.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
+        path.metadata()
+            .map(|metadata| (metadata.dev(), metadata.ino()))
     }
 
     pub fn os_string(bytes: &[u8]) -> OsString {
@@ -81,12 +82,21 @@ mod unnamed {
     pub fn create_unnamed(directory: &Path) -> Option<File> {
         let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
         let file = File::from(rustix::fs::open(directory, flags, Mode::from_raw_mode(0o666)).ok()?);
-        Path::new(&descriptor_path(&file)).symlink_metadata().is_ok().then_some(file)
+        Path::new(&descriptor_path(&file))
+            .symlink_metadata()
+            .is_ok()
+            .then_some(file)
     }
 
     /// Gives a file from [`create_unnamed`] the name `path`, which must be free.
     pub fn name_unnamed(file: &File, path: &Path) -> io::Result<()> {
-        Ok(rustix::fs::linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+        Ok(rustix::fs::linkat(
+            CWD,
+            descriptor_path(file),
+            CWD,
+            path,
+            AtFlags::SYMLINK_FOLLOW,
+        )?)
     }
 
     fn descriptor_path(file: &File) -> String {

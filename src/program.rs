@@ -16,8 +16,13 @@ pub struct Program<'a> {
 
 impl<'a> Program<'a> {
     pub fn new(containers: Vec<&'a Container>) -> Self {
-        let has_relocatable_code = containers.iter().any(|container| container.role == Role::Relocatable);
-        Self { containers, has_relocatable_code }
+        let has_relocatable_code = containers
+            .iter()
+            .any(|container| container.role == Role::Relocatable);
+        Self {
+            containers,
+            has_relocatable_code,
+        }
     }
 
     pub fn containers(&self) -> &[&'a Container] {
@@ -27,12 +32,18 @@ impl<'a> Program<'a> {
     /// Whether the program still works when this container gives the GPU nothing.
     pub fn can_do_without(&self, container: &Container) -> bool {
         // Pruning empties nvcc's link stub. With no relocatable code beside it, there was nothing to link.
-        let is_emptied_stub = container.is_device_linked && container.images.is_empty() && !self.has_relocatable_code;
+        let is_emptied_stub =
+            container.is_device_linked && container.images.is_empty() && !self.has_relocatable_code;
         container.role == Role::Loadable && (is_emptied_stub || !container.holds_code())
     }
 
     /// One selection for each container, in order.
-    pub fn select(&self, gpu: &Gpu, driver: Option<&Driver>, policy: Policy) -> Vec<Result<Selection>> {
+    pub fn select(
+        &self,
+        gpu: &Gpu,
+        driver: Option<&Driver>,
+        policy: Policy,
+    ) -> Vec<Result<Selection>> {
         let loaded = |container: &&Container| {
             (container.role != Role::Relocatable).then(|| select(container, gpu, driver, policy))
         };
@@ -43,9 +54,27 @@ impl<'a> Program<'a> {
             .zip(&loaded)
             .filter(|(container, _)| container.is_device_linked && container.holds_code());
         let is_linked = links
-            .map(|(_, selection)| matches!(selection, Some(Ok(Selection { worst: Outcome::Native, .. }))))
+            .map(|(_, selection)| {
+                matches!(
+                    selection,
+                    Some(Ok(Selection {
+                        worst: Outcome::Native,
+                        ..
+                    }))
+                )
+            })
             .reduce(|a, b| a && b);
-        let relocatable = |container| relocatable(Asking { container, gpu, driver, policy }, is_linked == Some(true));
+        let relocatable = |container| {
+            relocatable(
+                Asking {
+                    container,
+                    gpu,
+                    driver,
+                    policy,
+                },
+                is_linked == Some(true),
+            )
+        };
         let mut selections: Vec<_> = self
             .containers
             .iter()
@@ -57,16 +86,26 @@ impl<'a> Program<'a> {
             .containers
             .iter()
             .zip(&selections)
-            .filter(|(container, _)| container.role == Role::Relocatable && container.is_for(gpu.vendor()));
-        let worst_part =
-            parts.map(|(_, selection)| selection.as_ref().map_or(Outcome::None, |selection| selection.worst)).max();
+            .filter(|(container, _)| {
+                container.role == Role::Relocatable && container.is_for(gpu.vendor())
+            });
+        let worst_part = parts
+            .map(|(_, selection)| {
+                selection
+                    .as_ref()
+                    .map_or(Outcome::None, |selection| selection.worst)
+            })
+            .max();
         if let Some(worst_part) = worst_part.filter(|&worst| worst <= Outcome::Jit) {
             for (container, selection) in self.containers.iter().zip(&mut selections) {
                 if container.is_device_linked
-                    && selection.as_ref().is_ok_and(|selection| selection.outcome == Outcome::None)
+                    && selection
+                        .as_ref()
+                        .is_ok_and(|selection| selection.outcome == Outcome::None)
                 {
-                    let reason =
-                        format!("no linked image is for {gpu}, so the relocatable code is linked at load time");
+                    let reason = format!(
+                        "no linked image is for {gpu}, so the relocatable code is linked at load time"
+                    );
                     *selection = Ok(Selection::new(worst_part.max(Outcome::Link), None, reason));
                 }
             }
@@ -77,20 +116,47 @@ impl<'a> Program<'a> {
 
 /// The LTO-IR that a link for the GPU would compile.
 fn usable_lto(asking: &Asking<'_>) -> Option<usize> {
-    let images = asking.container.images.iter().enumerate().filter(|(_, image)| image.kind == Kind::LtoIr);
+    let images = asking
+        .container
+        .images
+        .iter()
+        .enumerate()
+        .filter(|(_, image)| image.kind == Kind::LtoIr);
     let usable = images.filter(|(_, image)| {
-        image.sm().zip(asking.gpu.sm()).is_some_and(|(sm, gpu)| runs_on::ptx(sm, gpu) == Fit::Yes)
+        image
+            .sm()
+            .zip(asking.gpu.sm())
+            .is_some_and(|(sm, gpu)| runs_on::ptx(sm, gpu) == Fit::Yes)
     });
-    usable.max_by_key(|(_, image)| image.sm()).map(|(index, _)| index)
+    usable
+        .max_by_key(|(_, image)| image.sm())
+        .map(|(index, _)| index)
 }
 
 fn relocatable(asking: Asking<'_>, is_linked: bool) -> Result<Selection> {
     const SYMBOL_NOT_FOUND: u32 = 500;
-    let policy = if matches!(asking.policy, Policy::Load | Policy::NoJit) { Policy::Link } else { asking.policy };
+    let policy = if matches!(asking.policy, Policy::Load | Policy::NoJit) {
+        Policy::Link
+    } else {
+        asking.policy
+    };
     if is_linked {
-        let certain = Asking { policy: Policy::Load, ..asking }.contenders().pop().filter(|&(_, fit)| fit == Fit::Yes);
-        if let Some(index) = certain.map(|(index, _)| index).or_else(|| usable_lto(&asking)) {
-            return Ok(Selection::new(Outcome::Native, Some(index), "part of the linked image"));
+        let certain = Asking {
+            policy: Policy::Load,
+            ..asking
+        }
+        .contenders()
+        .pop()
+        .filter(|&(_, fit)| fit == Fit::Yes);
+        if let Some(index) = certain
+            .map(|(index, _)| index)
+            .or_else(|| usable_lto(&asking))
+        {
+            return Ok(Selection::new(
+                Outcome::Native,
+                Some(index),
+                "part of the linked image",
+            ));
         }
     }
     let selection = select(asking.container, asking.gpu, asking.driver, policy)?;
@@ -101,9 +167,11 @@ fn relocatable(asking: Asking<'_>, is_linked: bool) -> Result<Selection> {
             reason: "relocatable code, linked before it runs".into(),
             ..selection
         },
-        (Outcome::Jit, _) if asking.policy == Policy::NoJit => {
-            Selection::new(Outcome::Fails, selection.index, "only PTX fits, and JIT is disabled")
-        }
+        (Outcome::Jit, _) if asking.policy == Policy::NoJit => Selection::new(
+            Outcome::Fails,
+            selection.index,
+            "only PTX fits, and JIT is disabled",
+        ),
         (Outcome::None, Some(lto)) => {
             let reason = format!(
                 "only LTO-IR fits, and nothing here is linked for {}; settle it by checking the linked file",
@@ -111,7 +179,10 @@ fn relocatable(asking: Asking<'_>, is_linked: bool) -> Result<Selection> {
             );
             Selection::new(Outcome::Uncertain, Some(lto), reason)
         }
-        (Outcome::None, None) => Selection { error_code: selection.error_code.map(|_| SYMBOL_NOT_FOUND), ..selection },
+        (Outcome::None, None) => Selection {
+            error_code: selection.error_code.map(|_| SYMBOL_NOT_FOUND),
+            ..selection
+        },
         _ => selection,
     })
 }

@@ -72,7 +72,14 @@ pub struct Selection {
 
 impl Selection {
     pub(crate) fn new(outcome: Outcome, index: Option<usize>, reason: impl Into<String>) -> Self {
-        Self { outcome, worst: outcome, index, reason: reason.into(), floor: None, error_code: None }
+        Self {
+            outcome,
+            worst: outcome,
+            index,
+            reason: reason.into(),
+            floor: None,
+            error_code: None,
+        }
     }
 
     /// What happens.
@@ -126,22 +133,46 @@ impl Selection {
 /// assert_eq!(select(container, &"h100".parse()?, Some(&old), Policy::Load)?.outcome(), Outcome::Fails);
 /// # Ok::<(), fatbinkit::Error>(())
 /// ```
-pub fn select(container: &Container, gpu: &Gpu, driver: Option<&Driver>, policy: Policy) -> Result<Selection> {
-    let asking = Asking { container, gpu, driver, policy };
+pub fn select(
+    container: &Container,
+    gpu: &Gpu,
+    driver: Option<&Driver>,
+    policy: Policy,
+) -> Result<Selection> {
+    let asking = Asking {
+        container,
+        gpu,
+        driver,
+        policy,
+    };
     let contenders = asking.contenders();
-    let Some(&(best, fit)) = contenders.first() else { return Ok(asking.nothing()) };
+    let Some(&(best, fit)) = contenders.first() else {
+        return Ok(asking.nothing());
+    };
     let mut selection = asking.load(best)?;
     if let Fit::Maybe(doubt) = fit {
-        let mut worst =
-            if contenders.iter().any(|&(_, fit)| fit == Fit::Yes) { selection.outcome } else { Outcome::None };
+        let mut worst = if contenders.iter().any(|&(_, fit)| fit == Fit::Yes) {
+            selection.outcome
+        } else {
+            Outcome::None
+        };
         for &(index, _) in &contenders[1..] {
             worst = worst.max(asking.load(index)?.outcome);
         }
-        let fallback =
-            contenders.last().filter(|_| worst <= Outcome::Jit).and_then(|&(index, _)| container.images[index].arch());
+        let fallback = contenders
+            .last()
+            .filter(|_| worst <= Outcome::Jit)
+            .and_then(|&(index, _)| container.images[index].arch());
         if selection.outcome != Outcome::Fails {
-            let reason = fallback.map_or(doubt.into(), |label| format!("{doubt} (otherwise {label} runs)"));
-            selection = Selection { outcome: Outcome::Uncertain, worst, reason, ..selection };
+            let reason = fallback.map_or(doubt.into(), |label| {
+                format!("{doubt} (otherwise {label} runs)")
+            });
+            selection = Selection {
+                outcome: Outcome::Uncertain,
+                worst,
+                reason,
+                ..selection
+            };
         }
     }
     Ok(selection)
@@ -159,7 +190,9 @@ pub struct Asking<'a> {
 impl Asking<'_> {
     /// Whether the image is a candidate at all.
     fn fit(&self, image: &Image) -> Fit {
-        let is_for_linking = image.entry().is_some_and(|entry| entry.kind_code() == entry::RELOCATABLE_PTX);
+        let is_for_linking = image
+            .entry()
+            .is_some_and(|entry| entry.kind_code() == entry::RELOCATABLE_PTX);
         let fit = match (&image.target, &self.gpu.0, image.kind) {
             _ if is_for_linking && self.policy != Policy::Link => Fit::No,
             (Some(Target::Nvidia(_)), _, Kind::Cubin) if self.policy == Policy::ForcePtx => Fit::No,
@@ -167,10 +200,16 @@ impl Asking<'_> {
                 runs_on::cubin(*sm, *gpu, self.driver)
             }
             (Some(Target::Nvidia(sm)), Device::Nvidia(gpu), Kind::Ptx) => runs_on::ptx(*sm, *gpu),
-            (Some(Target::Amd(id)), Device::Amd(gpu), Kind::Amdgpu | Kind::Bitcode) => id.runs_on(gpu),
+            (Some(Target::Amd(id)), Device::Amd(gpu), Kind::Amdgpu | Kind::Bitcode) => {
+                id.runs_on(gpu)
+            }
             _ => Fit::No,
         };
-        if image.is_grouped() { fit.and(runs_on::group(self.driver)) } else { fit }
+        if image.is_grouped() {
+            fit.and(runs_on::group(self.driver))
+        } else {
+            fit
+        }
     }
 
     /// Higher ranks win.
@@ -185,20 +224,42 @@ impl Asking<'_> {
         let is_own_number = self.gpu.sm() == Some(number);
         let (first, second, third) = match self.policy {
             Policy::Link => (number, u32::from(!is_ptx), 0),
-            Policy::PreferPtx => (u32::from(is_own_number && !is_ptx), u32::from(is_ptx), number),
+            Policy::PreferPtx => (
+                u32::from(is_own_number && !is_ptx),
+                u32::from(is_ptx),
+                number,
+            ),
             _ => (u32::from(!is_ptx), number, 0),
         };
         let last_wins = is_ptx && is_own_number && suffix == Suffix::Plain;
-        (first, second, third, suffix, if last_wins { index as isize } else { -(index as isize) })
+        (
+            first,
+            second,
+            third,
+            suffix,
+            if last_wins {
+                index as isize
+            } else {
+                -(index as isize)
+            },
+        )
     }
 
     /// The images that some driver might take, best first. Only the last can be certain.
     pub fn contenders(&self) -> Vec<(usize, Fit)> {
-        let fits = self.container.images.iter().map(|image| self.fit(image)).enumerate();
+        let fits = self
+            .container
+            .images
+            .iter()
+            .map(|image| self.fit(image))
+            .enumerate();
         let mut candidates: Vec<_> = fits.filter(|(_, fit)| *fit != Fit::No).collect();
         // Code for Thor's other name, or for an unusual AMD setting, is only a last resort.
-        let is_last_resort = |fit| fit == runs_on::THOR || (self.gpu.sm().is_none() && fit != Fit::Yes);
-        candidates.sort_by_key(|&(index, fit)| std::cmp::Reverse((!is_last_resort(fit), self.rank(index))));
+        let is_last_resort =
+            |fit| fit == runs_on::THOR || (self.gpu.sm().is_none() && fit != Fit::Yes);
+        candidates.sort_by_key(|&(index, fit)| {
+            std::cmp::Reverse((!is_last_resort(fit), self.rank(index)))
+        });
         if let Some(certain) = candidates.iter().position(|(_, fit)| *fit == Fit::Yes) {
             candidates.truncate(certain + 1);
         }
@@ -209,36 +270,73 @@ impl Asking<'_> {
     pub(crate) fn load(&self, index: usize) -> Result<Selection> {
         let image = &self.container.images[index];
         let label = image.arch().unwrap_or_default();
-        let is_exact = image.sm().map_or(label == self.gpu.to_string(), |sm| Some(sm.number) == self.gpu.sm());
+        let is_exact = image.sm().map_or(label == self.gpu.to_string(), |sm| {
+            Some(sm.number) == self.gpu.sm()
+        });
         let mut selection = match image.kind {
-            Kind::Ptx if self.policy == Policy::NoJit => {
-                Selection::new(Outcome::Fails, Some(index), "only PTX fits, and JIT is disabled")
-            }
-            Kind::Ptx => Selection::new(Outcome::Jit, Some(index), "the driver compiles this PTX"),
-            Kind::Bitcode => Selection::new(Outcome::Link, Some(index), "compiled when the program is linked"),
-            Kind::Cubin if self.policy == Policy::Link && !is_relocatable(image)? => Selection::new(
+            Kind::Ptx if self.policy == Policy::NoJit => Selection::new(
                 Outcome::Fails,
                 Some(index),
-                "the linker refuses a cubin that is not relocatable (no -rdc)",
+                "only PTX fits, and JIT is disabled",
             ),
+            Kind::Ptx => Selection::new(Outcome::Jit, Some(index), "the driver compiles this PTX"),
+            Kind::Bitcode => Selection::new(
+                Outcome::Link,
+                Some(index),
+                "compiled when the program is linked",
+            ),
+            Kind::Cubin if self.policy == Policy::Link && !is_relocatable(image)? => {
+                Selection::new(
+                    Outcome::Fails,
+                    Some(index),
+                    "the linker refuses a cubin that is not relocatable (no -rdc)",
+                )
+            }
             _ if is_exact => Selection::new(Outcome::Native, Some(index), "exact match"),
-            _ => Selection::new(Outcome::Native, Some(index), format!("{label} also runs on {}", self.gpu)),
+            _ => Selection::new(
+                Outcome::Native,
+                Some(index),
+                format!("{label} also runs on {}", self.gpu),
+            ),
         };
-        let mut needs = image_floors(self.container, index, self.driver.is_some(), self.policy == Policy::Link)?;
-        let first_toolkit = self.gpu.sm().and_then(gpus::limits).map(|limits| limits.first_toolkit);
+        let mut needs = image_floors(
+            self.container,
+            index,
+            self.driver.is_some(),
+            self.policy == Policy::Link,
+        )?;
+        let first_toolkit = self
+            .gpu
+            .sm()
+            .and_then(gpus::limits)
+            .map(|limits| limits.first_toolkit);
         needs.extend(first_toolkit.map(|toolkit| Need {
             floor: Floor::cuda(toolkit),
             what: self.gpu.to_string(),
             error_code: None,
         }));
         selection.floor = needs.iter().map(|need| need.floor).max();
-        let Some(driver) = self.driver else { return Ok(selection) };
+        let Some(driver) = self.driver else {
+            return Ok(selection);
+        };
         let windows = image.is_for_windows();
-        let unmet = needs.iter().filter(|need| need.floor.is_met_by(driver, windows) != Some(true));
-        if let Some(need) = unmet.max_by_key(|need| need.floor).filter(|_| selection.outcome != Outcome::Fails) {
-            selection.reason = format!("{} needs driver {} or later", need.what, need.floor.describe(windows));
-            selection.outcome =
-                if need.floor.is_met_by(driver, windows).is_some() { Outcome::Fails } else { Outcome::Uncertain };
+        let unmet = needs
+            .iter()
+            .filter(|need| need.floor.is_met_by(driver, windows) != Some(true));
+        if let Some(need) = unmet
+            .max_by_key(|need| need.floor)
+            .filter(|_| selection.outcome != Outcome::Fails)
+        {
+            selection.reason = format!(
+                "{} needs driver {} or later",
+                need.what,
+                need.floor.describe(windows)
+            );
+            selection.outcome = if need.floor.is_met_by(driver, windows).is_some() {
+                Outcome::Fails
+            } else {
+                Outcome::Uncertain
+            };
             if selection.outcome == Outcome::Uncertain {
                 selection.reason += "; settle it by giving --driver as a CUDA version";
             }
@@ -257,7 +355,10 @@ impl Asking<'_> {
             );
         }
         let error_code = self.gpu.sm().map(|_| NO_KERNEL_IMAGE);
-        Selection { error_code, ..Selection::new(Outcome::None, None, self.why_nothing()) }
+        Selection {
+            error_code,
+            ..Selection::new(Outcome::None, None, self.why_nothing())
+        }
     }
 
     fn why_nothing(&self) -> String {
@@ -275,25 +376,46 @@ impl Asking<'_> {
                 .enumerate()
                 .filter(|(_, image)| image.kind == kind)
                 .filter_map(|(index, image)| Some((index, image.sm()?)));
-            let (index, _) = numbered.min_by_key(|(_, sm)| (sm.number > gpu, sm.number.abs_diff(gpu), sm.suffix))?;
-            Some(format!("{} {}", images[index].arch()?, self.why_not(index, None)))
+            let (index, _) = numbered
+                .min_by_key(|(_, sm)| (sm.number > gpu, sm.number.abs_diff(gpu), sm.suffix))?;
+            Some(format!(
+                "{} {}",
+                images[index].arch()?,
+                self.why_not(index, None)
+            ))
         };
         let cubin = nearest(Kind::Cubin).unwrap_or_else(|| "there is no cubin".into());
-        format!("{cubin}, and {}", nearest(Kind::Ptx).unwrap_or_else(|| "there is no PTX".into()))
+        format!(
+            "{cubin}, and {}",
+            nearest(Kind::Ptx).unwrap_or_else(|| "there is no PTX".into())
+        )
     }
 
     /// Why the image at `index` loses, to the one at `winner` if there is one.
     pub fn why_not(&self, index: usize, winner: Option<usize>) -> String {
         let image = &self.container.images[index];
-        let sees_groups = Asking { driver: None, ..*self }.fit(image) != Fit::No && image.is_grouped();
-        match (self.fit(image), winner.map(|winner| &self.container.images[winner])) {
+        let sees_groups = Asking {
+            driver: None,
+            ..*self
+        }
+        .fit(image)
+            != Fit::No
+            && image.is_grouped();
+        match (
+            self.fit(image),
+            winner.map(|winner| &self.container.images[winner]),
+        ) {
             (Fit::No, _) if image.kind == Kind::Cubin && self.policy == Policy::ForcePtx => {
                 "is ignored, as every cubin is under force-ptx".into()
             }
-            (Fit::No, _) if sees_groups => "is in a --concat group, which drivers before CUDA 13.5 skip".into(),
+            (Fit::No, _) if sees_groups => {
+                "is in a --concat group, which drivers before CUDA 13.5 skip".into()
+            }
             (Fit::No, _) => match (image.kind, image.sm(), self.gpu.sm()) {
                 (Kind::Cubin, Some(sm), Some(gpu))
-                    if gpu / 10 == sm.number / 10 && gpu > sm.number && (gpus::is_tegra(gpu) || gpu == 88) =>
+                    if gpu / 10 == sm.number / 10
+                        && gpu > sm.number
+                        && (gpus::is_tegra(gpu) || gpu == 88) =>
                 {
                     format!("is not taken by {} on this driver", self.gpu)
                 }
@@ -302,8 +424,13 @@ impl Asking<'_> {
                 (Kind::Amdgpu | Kind::Bitcode, ..) => "is for another GPU".into(),
                 (kind, ..) => format!("is {}, which the driver does not choose from", kind.name()),
             },
-            (_, Some(winner)) if winner.arch() == image.arch() => "ties, and its place in the container decides".into(),
-            (_, Some(winner)) => format!("fits, but ranks below {}", winner.arch().unwrap_or_default()),
+            (_, Some(winner)) if winner.arch() == image.arch() => {
+                "ties, and its place in the container decides".into()
+            }
+            (_, Some(winner)) => format!(
+                "fits, but ranks below {}",
+                winner.arch().unwrap_or_default()
+            ),
             (_, None) => "fits".into(),
         }
     }
@@ -321,14 +448,25 @@ pub struct Need {
 }
 
 /// What the image needs of the driver, whatever the GPU. With `is_exact`, a cubin is decoded to learn its toolkit.
-pub fn image_floors(container: &Container, index: usize, is_exact: bool, is_linked: bool) -> Result<Vec<Need>> {
+pub fn image_floors(
+    container: &Container,
+    index: usize,
+    is_exact: bool,
+    is_linked: bool,
+) -> Result<Vec<Need>> {
     const UNSUPPORTED_PTX: u32 = 222;
     let image = &container.images[index];
     let mut needs = Vec::new();
     if image.sm().is_none() {
         return Ok(needs);
     }
-    let mut need = |floor, what: String, error_code| needs.push(Need { floor, what, error_code });
+    let mut need = |floor, what: String, error_code| {
+        needs.push(Need {
+            floor,
+            what,
+            error_code,
+        })
+    };
     if image.entry().is_some_and(|entry| entry.uses_zstd())
         || (image.is_grouped() && image.compression() == Compression::Zstd)
     {
@@ -338,10 +476,20 @@ pub fn image_floors(container: &Container, index: usize, is_exact: bool, is_link
         need(Floor::groups(), "a --concat group".into(), None);
     }
     match (image.kind, image.version) {
-        (Kind::Ptx, Some(isa)) => need(Floor::ptx(isa), format!("PTX {isa}"), Some(UNSUPPORTED_PTX)),
+        (Kind::Ptx, Some(isa)) => {
+            need(Floor::ptx(isa), format!("PTX {isa}"), Some(UNSUPPORTED_PTX))
+        }
         (Kind::Cubin, _) => match toolkit(container, image, is_exact)? {
-            Some(toolkit) if is_linked => need(Floor::cuda(toolkit), format!("linking a CUDA {toolkit} cubin"), None),
-            Some(toolkit) => need(Floor::cubin(toolkit), format!("a CUDA {} cubin", toolkit.0), None),
+            Some(toolkit) if is_linked => need(
+                Floor::cuda(toolkit),
+                format!("linking a CUDA {toolkit} cubin"),
+                None,
+            ),
+            Some(toolkit) => need(
+                Floor::cubin(toolkit),
+                format!("a CUDA {} cubin", toolkit.0),
+                None,
+            ),
             None => {}
         },
         _ => {}
@@ -353,7 +501,8 @@ pub fn image_floors(container: &Container, index: usize, is_exact: bool, is_link
 /// compiler run made all of a container's cubins, and only CUDA 13 or later gives the newer ABI to older GPUs.
 fn toolkit(container: &Container, image: &Image, is_exact: bool) -> Result<Option<Version>> {
     let shows_cuda_13 = |image: &Image| {
-        image.version >= Some(Version(1, NOTES_ABI.into())) && image.sm().is_some_and(|sm| sm.number < 100)
+        image.version >= Some(Version(1, NOTES_ABI.into()))
+            && image.sm().is_some_and(|sm| sm.number < 100)
     };
     let is_sibling = |other: &&Image| {
         other.kind == Kind::Cubin
@@ -365,7 +514,9 @@ fn toolkit(container: &Container, image: &Image, is_exact: bool) -> Result<Optio
     let witness = if is_exact {
         Some(image)
     } else {
-        siblings().min_by_key(|sibling| sibling.size()).filter(|_| at_least.is_none())
+        siblings()
+            .min_by_key(|sibling| sibling.size())
+            .filter(|_| at_least.is_none())
     };
     match witness.filter(|witness| witness.is_decodable()) {
         Some(witness) => Ok(witness.facts()?.toolkit.or(at_least)),

@@ -37,18 +37,30 @@ impl Source {
     /// Takes over an open regular file.
     pub fn from_file(file: File) -> Result<Self> {
         let len = regular_length(&file.metadata()?)?;
-        Ok(Self { store: Arc::new(Store::File(file)), start: 0, len })
+        Ok(Self {
+            store: Arc::new(Store::File(file)),
+            start: 0,
+            len,
+        })
     }
 
     /// Takes over bytes in memory.
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
-        Self { len: bytes.len() as u64, store: Arc::new(Store::Memory(bytes)), start: 0 }
+        Self {
+            len: bytes.len() as u64,
+            store: Arc::new(Store::Memory(bytes)),
+            start: 0,
+        }
     }
 
     /// Opens the file anew for every read, so that thousands can be held without running out of descriptors.
     pub(crate) fn reopening(path: PathBuf) -> Result<Self> {
         let len = regular_length(&path.metadata()?)?;
-        Ok(Self { store: Arc::new(Store::Path(path)), start: 0, len })
+        Ok(Self {
+            store: Arc::new(Store::Path(path)),
+            start: 0,
+            len,
+        })
     }
 
     /// The number of bytes.
@@ -64,14 +76,20 @@ impl Source {
     /// The part of `len` bytes at `offset`.
     pub fn slice(&self, offset: u64, len: u64) -> Result<Self> {
         self.check(offset, len)?;
-        Ok(Self { store: self.store.clone(), start: self.start + offset, len })
+        Ok(Self {
+            store: self.store.clone(),
+            start: self.start + offset,
+            len,
+        })
     }
 
     /// Reads exactly `len` bytes at `offset`.
     pub fn read(&self, offset: u64, len: u64) -> Result<Cow<'_, [u8]>> {
         self.check(offset, len)?;
         if let Store::Memory(bytes) = &*self.store {
-            return Ok(Cow::Borrowed(&bytes[(self.start + offset) as usize..][..len as usize]));
+            return Ok(Cow::Borrowed(
+                &bytes[(self.start + offset) as usize..][..len as usize],
+            ));
         }
         let mut buffer = Vec::new();
         resize(&mut buffer, len)?;
@@ -81,7 +99,10 @@ impl Source {
 
     /// A sequential reader over the bytes.
     pub fn reader(&self) -> impl Read + Seek + Clone + Send + Sync + use<> {
-        Reader { source: self.clone(), position: 0 }
+        Reader {
+            source: self.clone(),
+            position: 0,
+        }
     }
 
     pub(crate) fn read_all(&self) -> Result<Cow<'_, [u8]>> {
@@ -112,7 +133,8 @@ impl Source {
     /// The C string at `offset`, which is a name of some kind and so not long.
     pub(crate) fn name_at(&self, offset: u64) -> Result<String> {
         let length = self.string_length(offset, crate::limits::MAX_NAME_LENGTH)?;
-        let length = length.ok_or_else(|| Error::new(format!("has a string at {offset:#x} that does not end")))?;
+        let length = length
+            .ok_or_else(|| Error::new(format!("has a string at {offset:#x} that does not end")))?;
         Ok(bytes::text(&self.read(offset, length)?))
     }
 
@@ -121,7 +143,9 @@ impl Source {
         let position = self.start + offset;
         let outcome = match &*self.store {
             Store::File(file) => platform::read_exact_at(file, buffer, position),
-            Store::Path(path) => File::open(path).and_then(|file| platform::read_exact_at(&file, buffer, position)),
+            Store::Path(path) => {
+                File::open(path).and_then(|file| platform::read_exact_at(&file, buffer, position))
+            }
             Store::Memory(bytes) => {
                 buffer.copy_from_slice(&bytes[position as usize..][..buffer.len()]);
                 Ok(())
@@ -132,7 +156,11 @@ impl Source {
 
     fn check(&self, offset: u64, len: u64) -> Result<()> {
         let available = self.len.saturating_sub(offset);
-        if offset > self.len || len > available { Err(cut_short(len, available, "file")) } else { Ok(()) }
+        if offset > self.len || len > available {
+            Err(cut_short(len, available, "file"))
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -143,12 +171,21 @@ impl std::fmt::Debug for Source {
 }
 
 fn regular_length(metadata: &std::fs::Metadata) -> Result<u64> {
-    if metadata.is_file() { Ok(metadata.len()) } else { Err(Error::new("not a regular file")) }
+    if metadata.is_file() {
+        Ok(metadata.len())
+    } else {
+        Err(Error::new("not a regular file"))
+    }
 }
 
 /// Empties `buffer` and makes room for `len` bytes, with an error rather than an abort when memory runs out.
 pub(crate) fn reserve(buffer: &mut Vec<u8>, len: u64) -> Result<usize> {
-    let no_memory = || Error::new(format!("needs {} bytes of memory, which are not available", grouped(len)));
+    let no_memory = || {
+        Error::new(format!(
+            "needs {} bytes of memory, which are not available",
+            grouped(len)
+        ))
+    };
     let len = usize::try_from(len).map_err(|_| no_memory())?;
     if buffer.capacity() < len {
         *buffer = Vec::new();
@@ -159,7 +196,11 @@ pub(crate) fn reserve(buffer: &mut Vec<u8>, len: u64) -> Result<usize> {
 }
 
 pub(crate) fn resize(buffer: &mut Vec<u8>, len: u64) -> Result<()> {
-    let len = if buffer.len() as u64 >= len { len as usize } else { reserve(buffer, len)? };
+    let len = if buffer.len() as u64 >= len {
+        len as usize
+    } else {
+        reserve(buffer, len)?
+    };
     buffer.resize(len, 0);
     Ok(())
 }
@@ -172,9 +213,15 @@ struct Reader {
 
 impl Read for Reader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.source.len.saturating_sub(self.position).min(buffer.len() as u64) as usize;
+        let count = self
+            .source
+            .len
+            .saturating_sub(self.position)
+            .min(buffer.len() as u64) as usize;
         if count > 0 {
-            self.source.read_into(self.position, &mut buffer[..count]).map_err(io::Error::other)?;
+            self.source
+                .read_into(self.position, &mut buffer[..count])
+                .map_err(io::Error::other)?;
             self.position += count as u64;
         }
         Ok(count)
@@ -216,6 +263,8 @@ impl ReadAt for [u8] {
 
     fn bytes(&self, offset: u64, len: u64) -> Result<Cow<'_, [u8]>> {
         let short = || cut_short(len, self.size().saturating_sub(offset), "data");
-        bytes::range(self, offset, len).map(Cow::Borrowed).ok_or_else(short)
+        bytes::range(self, offset, len)
+            .map(Cow::Borrowed)
+            .ok_or_else(short)
     }
 }

@@ -33,10 +33,17 @@ const LABELS: &[&str] = &[
     "compute_100f@8.8",
     "lto_90",
 ];
-const GPUS: &[&str] = &["7.5", "8.0", "8.6", "8.7", "8.8", "8.9", "9.0", "10.0", "10.3", "11.0", "12.1", "13.0"];
+const GPUS: &[&str] = &[
+    "7.5", "8.0", "8.6", "8.7", "8.8", "8.9", "9.0", "10.0", "10.3", "11.0", "12.1", "13.0",
+];
 
 fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 fn read(bytes: &[u8]) -> HostFile {
@@ -50,12 +57,19 @@ fn files_in(directory: &str) -> Vec<(PathBuf, Vec<u8>)> {
         .filter(|path| path.is_file())
         .collect();
     paths.sort();
-    paths.into_iter().map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
+    paths
+        .into_iter()
+        .map(|path| (path.clone(), std::fs::read(path).unwrap()))
+        .collect()
 }
 
 fn pruned(file: &HostFile, plan: &Plan) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
-    rewrite::prune(file, plan).unwrap()?.content.write_to(&mut bytes).unwrap();
+    rewrite::prune(file, plan)
+        .unwrap()?
+        .content
+        .write_to(&mut bytes)
+        .unwrap();
     Some(bytes)
 }
 
@@ -129,15 +143,27 @@ fn every_truncation_is_reported() {
         let whole = read(&bytes);
         assert!(whole.problems().is_empty(), "{name}");
         let images = |file: &HostFile| {
-            file.containers().iter().flat_map(|container| container.images().to_vec()).collect::<Vec<_>>()
+            file.containers()
+                .iter()
+                .flat_map(|container| container.images().to_vec())
+                .collect::<Vec<_>>()
         };
-        let code_end = images(&whole).iter().map(|image| image.offset() + image.stored_size()).max().unwrap() as usize;
+        let code_end = images(&whole)
+            .iter()
+            .map(|image| image.offset() + image.stored_size())
+            .max()
+            .unwrap() as usize;
         for length in 0..bytes.len() {
             let cut = read(&bytes[..length]);
             // Under four bytes there is no magic. A cut between two offloading records leaves a sound, shorter file.
-            let is_undetectable = length < 4 || (name == "openmp.offload" && images(&cut).len() == 1);
-            let lost_only_padding = length >= code_end && images(&cut).len() == images(&whole).len();
-            assert!(!cut.problems().is_empty() || is_undetectable || lost_only_padding, "{name} cut to {length}");
+            let is_undetectable =
+                length < 4 || (name == "openmp.offload" && images(&cut).len() == 1);
+            let lost_only_padding =
+                length >= code_end && images(&cut).len() == images(&whole).len();
+            assert!(
+                !cut.problems().is_empty() || is_undetectable || lost_only_padding,
+                "{name} cut to {length}"
+            );
         }
     }
 }

@@ -30,11 +30,27 @@ const PROCESSORS: &[(u8, &str)] = &[
 ];
 
 const GENERIC: &[(&str, &[&str])] = &[
-    ("gfx9-generic", &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"]),
+    (
+        "gfx9-generic",
+        &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"],
+    ),
     ("gfx9-4-generic", &["gfx940", "gfx941", "gfx942", "gfx950"]),
-    ("gfx10-1-generic", &["gfx1010", "gfx1011", "gfx1012", "gfx1013"]),
-    ("gfx10-3-generic", &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
-    ("gfx11-generic", &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"]),
+    (
+        "gfx10-1-generic",
+        &["gfx1010", "gfx1011", "gfx1012", "gfx1013"],
+    ),
+    (
+        "gfx10-3-generic",
+        &[
+            "gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036",
+        ],
+    ),
+    (
+        "gfx11-generic",
+        &[
+            "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153",
+        ],
+    ),
     ("gfx12-generic", &["gfx1200", "gfx1201"]),
 ];
 
@@ -61,13 +77,19 @@ impl AmdId {
         let name = processor.strip_prefix("gfx")?;
         let generation = match name.strip_suffix("-generic") {
             Some(family) => family.split('-').next()?,
-            None if (3..=4).contains(&name.len()) && name.bytes().all(|c| c.is_ascii_hexdigit()) => {
+            None if (3..=4).contains(&name.len())
+                && name.bytes().all(|c| c.is_ascii_hexdigit()) =>
+            {
                 &name[..name.len() - 2]
             }
             None => return None,
         };
-        let mut id =
-            Self { generation: generation.parse().ok()?, processor: processor.to_owned(), sramecc: None, xnack: None };
+        let mut id = Self {
+            generation: generation.parse().ok()?,
+            processor: processor.to_owned(),
+            sramecc: None,
+            xnack: None,
+        };
         for feature in parts {
             match feature {
                 "xnack+" | "xnack-" => id.xnack = Some(feature.ends_with('+')),
@@ -79,34 +101,58 @@ impl AmdId {
     }
 
     pub(super) fn by_product(name: &str) -> Option<Self> {
-        let has_name = |products: &[&str]| products.iter().any(|product| squeeze(product) == squeeze(name));
+        let has_name = |products: &[&str]| {
+            products
+                .iter()
+                .any(|product| squeeze(product) == squeeze(name))
+        };
         Self::parse(PRODUCTS.iter().find(|(_, products)| has_name(products))?.0)
     }
 
     /// Reads the `e_flags` of a code object.
     pub(crate) fn from_flags(flags: u32, code_object_version: u16) -> Option<Self> {
-        let name = PROCESSORS.iter().find(|(number, _)| *number == flags as u8)?.1;
+        let name = PROCESSORS
+            .iter()
+            .find(|(number, _)| *number == flags as u8)?
+            .1;
         let mut id = Self::parse(&format!("gfx{name}"))?;
         if code_object_version >= 4 {
             let setting = |bits: u32| (bits & 3 >= 2).then_some(bits & 3 == 3);
             (id.xnack, id.sramecc) = (setting(flags >> 8), setting(flags >> 10));
         } else {
-            (id.xnack, id.sramecc) = ((flags & 0x100 != 0).then_some(true), (flags & 0x200 != 0).then_some(true));
+            (id.xnack, id.sramecc) = (
+                (flags & 0x100 != 0).then_some(true),
+                (flags & 0x200 != 0).then_some(true),
+            );
         }
         Some(id)
     }
 
     pub(super) fn with_defaults(&self, xnack: bool, sramecc: bool) -> Self {
-        Self { xnack: self.xnack.or(Some(xnack)), sramecc: self.sramecc.or(Some(sramecc)), ..self.clone() }
+        Self {
+            xnack: self.xnack.or(Some(xnack)),
+            sramecc: self.sramecc.or(Some(sramecc)),
+            ..self.clone()
+        }
     }
 
     pub fn products(&self) -> Vec<&'static str> {
-        PRODUCTS.iter().find(|(name, _)| *name == self.processor).map(|row| row.1.to_vec()).unwrap_or_default()
+        PRODUCTS
+            .iter()
+            .find(|(name, _)| *name == self.processor)
+            .map(|row| row.1.to_vec())
+            .unwrap_or_default()
     }
 
     /// The real GPUs that this ID stands for: itself, or the members of a generic target.
     pub fn members(&self) -> Vec<Self> {
-        let member = |name: &&str| Some(Self { sramecc: self.sramecc, xnack: self.xnack, ..Self::parse(name)? });
+        let member = |name: &&str| {
+            Some(Self {
+                sramecc: self.sramecc,
+                xnack: self.xnack,
+                ..Self::parse(name)?
+            })
+        };
         match GENERIC.iter().find(|(name, _)| *name == self.processor) {
             Some((_, members)) => members.iter().filter_map(member).collect(),
             None => vec![self.clone()],
@@ -116,12 +162,14 @@ impl AmdId {
     /// Whether code with this ID runs on `gpu`. A feature that the GPU leaves open is taken to be at its usual
     /// setting: xnack off, sramecc on.
     pub(crate) fn runs_on(&self, gpu: &Self) -> Fit {
-        let covers = |(name, members): &(&str, &[&str])| *name == self.processor && members.contains(&&*gpu.processor);
+        let covers = |(name, members): &(&str, &[&str])| {
+            *name == self.processor && members.contains(&&*gpu.processor)
+        };
         let feature = |code: Option<bool>, gpu: Option<bool>, usual: bool| match (code, gpu) {
             (Some(code), Some(gpu)) => Fit::from_bool(code == gpu),
-            (Some(code), None) if code != usual => {
-                Fit::Maybe("it needs a feature setting that GPUs do not usually have; state it, as in gfx90a:xnack+")
-            }
+            (Some(code), None) if code != usual => Fit::Maybe(
+                "it needs a feature setting that GPUs do not usually have; state it, as in gfx90a:xnack+",
+            ),
             _ => Fit::Yes,
         };
         Fit::from_bool(self.processor == gpu.processor || GENERIC.iter().any(covers))
@@ -132,7 +180,12 @@ impl AmdId {
     /// Higher for code that is made more exactly for its GPU.
     pub(crate) fn exactness(&self) -> u32 {
         let features = u32::from(self.xnack.is_some()) + u32::from(self.sramecc.is_some());
-        features + if self.processor.ends_with("-generic") { 0 } else { 3 }
+        features
+            + if self.processor.ends_with("-generic") {
+                0
+            } else {
+                3
+            }
     }
 }
 

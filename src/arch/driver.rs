@@ -80,14 +80,25 @@ impl FromStr for Driver {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim().to_ascii_lowercase();
-        let text = text.trim_start_matches("cuda").trim_start_matches(['r', 'v', ' ', '-']);
+        let text = text
+            .trim_start_matches("cuda")
+            .trim_start_matches(['r', 'v', ' ', '-']);
         let known_by = match numbers(text).as_deref() {
-            Some(&[major @ 1..100, minor @ ..100, ..]) => KnownBy::Cuda(Version(major as u16, minor as u16)),
+            Some(&[major @ 1..100, minor @ ..100, ..]) => {
+                KnownBy::Cuda(Version(major as u16, minor as u16))
+            }
             Some(&[major @ 1..100]) => KnownBy::Cuda(Version(major as u16, 0)),
             Some(parts @ &[100..10_000, ..]) if parts.len() <= 3 => KnownBy::Number(parts.to_vec()),
-            _ => return Err(Error::new("expected a driver such as 535.104.05 or 535, or a CUDA version such as 12.2")),
+            _ => {
+                return Err(Error::new(
+                    "expected a driver such as 535.104.05 or 535, or a CUDA version such as 12.2",
+                ));
+            }
         };
-        Ok(Self { text: text.to_owned(), known_by })
+        Ok(Self {
+            text: text.to_owned(),
+            known_by,
+        })
     }
 }
 
@@ -115,7 +126,10 @@ pub struct Floor {
 impl Floor {
     pub fn cuda(cuda: Version) -> Self {
         let release = RELEASES.iter().find(|release| release.0 >= cuda);
-        Self { cuda, drivers: release.map(|release| (release.2, release.3)) }
+        Self {
+            cuda,
+            drivers: release.map(|release| (release.2, release.3)),
+        }
     }
 
     pub fn zstd() -> Self {
@@ -136,7 +150,10 @@ impl Floor {
     pub fn cubin(toolkit: Version) -> Self {
         match toolkit.0 {
             ..11 => Self::cuda(toolkit),
-            11 => Self { cuda: Version(11, 0), drivers: Some(("450.80.02", "452.39")) },
+            11 => Self {
+                cuda: Version(11, 0),
+                drivers: Some(("450.80.02", "452.39")),
+            },
             major => Self::cuda(Version(major, 0)),
         }
     }
@@ -168,7 +185,15 @@ impl Floor {
             return (number[0] <= newest_branch).then_some(false);
         };
         // Windows drivers always have two parts, and a branch is named alike on both systems.
-        let floor = numbers(if windows && number.len() == 2 { on_windows } else { linux })?;
-        Some(if number.len() == 1 { number[0] >= floor[0] } else { *number >= floor })
+        let floor = numbers(if windows && number.len() == 2 {
+            on_windows
+        } else {
+            linux
+        })?;
+        Some(if number.len() == 1 {
+            number[0] >= floor[0]
+        } else {
+            *number >= floor
+        })
     }
 }

@@ -47,7 +47,10 @@ pub struct Sm {
 
 impl Sm {
     pub const fn plain(number: u32) -> Self {
-        Self { number, suffix: Suffix::Plain }
+        Self {
+            number,
+            suffix: Suffix::Plain,
+        }
     }
 
     /// Reads `90`, `90a` or `9.0a`, in lower case.
@@ -61,15 +64,23 @@ impl Sm {
             Some((major, minor)) if minor.len() == 1 => format!("{major}{minor}"),
             _ => digits.to_owned(),
         };
-        let is_number = (2..=3).contains(&digits.len()) && digits.bytes().all(|digit| digit.is_ascii_digit());
-        let number = digits.parse().ok().filter(|&number| is_number && number >= 10)?;
+        let is_number =
+            (2..=3).contains(&digits.len()) && digits.bytes().all(|digit| digit.is_ascii_digit());
+        let number = digits
+            .parse()
+            .ok()
+            .filter(|&number| is_number && number >= 10)?;
         Some(Self { number, suffix })
     }
 
     /// Reads `sm_90a`, `compute_90` or `lto_90`, in any letter case.
     pub fn from_label(label: &str) -> Option<Self> {
         let label = label.to_ascii_lowercase();
-        Self::parse(["sm_", "compute_", "lto_"].iter().find_map(|prefix| label.strip_prefix(prefix))?)
+        Self::parse(
+            ["sm_", "compute_", "lto_"]
+                .iter()
+                .find_map(|prefix| label.strip_prefix(prefix))?,
+        )
     }
 
     /// The compute capability: `9.0a`.
@@ -128,7 +139,9 @@ impl Target {
 
     /// Reads the `arch` text of a bundle or an offloading record.
     pub(crate) fn from_label(label: &str) -> Option<Self> {
-        let known = Sm::from_label(label).map(Self::Nvidia).or_else(|| AmdId::parse(label).map(Self::Amd));
+        let known = Sm::from_label(label)
+            .map(Self::Nvidia)
+            .or_else(|| AmdId::parse(label).map(Self::Amd));
         known.or_else(|| (!label.is_empty()).then(|| Self::Named(label.to_owned())))
     }
 }
@@ -157,27 +170,41 @@ impl Gpu {
 
     /// The SM number of an NVIDIA GPU.
     pub fn sm(&self) -> Option<u32> {
-        if let Device::Nvidia(number) = self.0 { Some(number) } else { None }
+        if let Device::Nvidia(number) = self.0 {
+            Some(number)
+        } else {
+            None
+        }
     }
 
     /// Well-known products with this architecture.
     pub fn products(&self) -> Vec<&'static str> {
         match &self.0 {
-            Device::Nvidia(number) => gpus::limits(*number).map(|limits| limits.products.to_vec()).unwrap_or_default(),
+            Device::Nvidia(number) => gpus::limits(*number)
+                .map(|limits| limits.products.to_vec())
+                .unwrap_or_default(),
             Device::Amd(id) => id.products(),
         }
     }
 
     /// This GPU under every setting of the features that it leaves open.
     pub(crate) fn settings(&self) -> Vec<Self> {
-        let Device::Amd(id) = &self.0 else { return vec![self.clone()] };
+        let Device::Amd(id) = &self.0 else {
+            return vec![self.clone()];
+        };
         let settings = [(false, false), (false, true), (true, false), (true, true)];
-        settings.map(|(xnack, sramecc)| Self(Device::Amd(id.with_defaults(xnack, sramecc)))).into()
+        settings
+            .map(|(xnack, sramecc)| Self(Device::Amd(id.with_defaults(xnack, sramecc))))
+            .into()
     }
 
     #[doc(hidden)]
     pub fn vendor(&self) -> Vendor {
-        if self.sm().is_some() { Vendor::Nvidia } else { Vendor::Amd }
+        if self.sm().is_some() {
+            Vendor::Nvidia
+        } else {
+            Vendor::Amd
+        }
     }
 }
 
@@ -187,7 +214,9 @@ impl FromStr for Gpu {
     fn from_str(text: &str) -> Result<Self> {
         match list::parse(text)?.as_slice() {
             [requirement] => Ok(requirement.gpu()),
-            _ => Err(Error::new(format!("'{text}' names several targets, and one GPU is needed here"))),
+            _ => Err(Error::new(format!(
+                "'{text}' names several targets, and one GPU is needed here"
+            ))),
         }
     }
 }

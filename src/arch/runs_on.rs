@@ -42,7 +42,10 @@ fn is_in_family(image: u32, gpu: u32) -> bool {
 
 /// The known GPUs that `sm_NNNf` code is for, `number` itself first.
 pub fn family(number: u32) -> Vec<u32> {
-    let later = gpus::ALL.iter().map(|limits| limits.sm).filter(|&gpu| gpu != number && is_in_family(number, gpu));
+    let later = gpus::ALL
+        .iter()
+        .map(|limits| limits.sm)
+        .filter(|&gpu| gpu != number && is_in_family(number, gpu));
     std::iter::once(number).chain(later).collect()
 }
 
@@ -53,15 +56,23 @@ pub fn cubin(image: Sm, gpu: u32, driver: Option<&Driver>) -> Fit {
     if is_thor_by_other_name(image.number, gpu) {
         return THOR;
     }
-    if image.suffix == Suffix::Specific || is_tegra(image.number) || !is_later_minor(image.number, gpu) {
+    if image.suffix == Suffix::Specific
+        || is_tegra(image.number)
+        || !is_later_minor(image.number, gpu)
+    {
         return Fit::No;
     }
-    let takes_desktop_code = driver.map(|driver| Floor::cuda(Version(13, 2)).is_met_by(driver, false) == Some(true));
+    let takes_desktop_code =
+        driver.map(|driver| Floor::cuda(Version(13, 2)).is_met_by(driver, false) == Some(true));
     match (gpu, takes_desktop_code) {
         (72 | 87, Some(takes)) => Fit::from_bool(takes),
-        (72 | 87, None) => Fit::Maybe("this Jetson takes desktop cubins only from CUDA 13.2; settle it with --driver"),
+        (72 | 87, None) => Fit::Maybe(
+            "this Jetson takes desktop cubins only from CUDA 13.2; settle it with --driver",
+        ),
         (88, Some(false)) => Fit::No,
-        (88, _) => Fit::Maybe("sm_88 refuses other sm_8x cubins on driver 580, and no later driver was measured"),
+        (88, _) => Fit::Maybe(
+            "sm_88 refuses other sm_8x cubins on driver 580, and no later driver was measured",
+        ),
         _ => Fit::from_bool(!is_tegra(gpu)),
     }
 }
@@ -73,14 +84,20 @@ pub fn ptx(image: Sm, gpu: u32) -> Fit {
         Suffix::Family => is_in_family(image.number, gpu),
         Suffix::Specific => gpu == image.number,
     };
-    if !fits && is_thor_by_other_name(image.number, gpu) { THOR } else { Fit::from_bool(fits) }
+    if !fits && is_thor_by_other_name(image.number, gpu) {
+        THOR
+    } else {
+        Fit::from_bool(fits)
+    }
 }
 
 /// Whether the driver sees the images of a `--concat` group.
 pub fn group(driver: Option<&Driver>) -> Fit {
     match driver {
         Some(driver) => Fit::from_bool(Floor::groups().is_met_by(driver, false) == Some(true)),
-        None => Fit::Maybe("drivers before CUDA 13.5 skip --concat groups; settle it with --driver"),
+        None => {
+            Fit::Maybe("drivers before CUDA 13.5 skip --concat groups; settle it with --driver")
+        }
     }
 }
 
@@ -88,7 +105,9 @@ pub fn group(driver: Option<&Driver>) -> Fit {
 pub fn cubin_reach(image: Sm) -> String {
     let (major, minor) = (image.number / 10, image.number % 10);
     match minor {
-        _ if image.suffix == Suffix::Specific || is_tegra(image.number) => format!("{major}.{minor} only"),
+        _ if image.suffix == Suffix::Specific || is_tegra(image.number) => {
+            format!("{major}.{minor} only")
+        }
         0 => format!("{major}.x only"),
         _ => format!("{major}.{minor} and later {major}.x only"),
     }

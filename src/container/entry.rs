@@ -122,7 +122,10 @@ impl Entry {
             flags if flags & FAMILY != 0 => Suffix::Family,
             _ => Suffix::Plain,
         };
-        Sm { number: self.0.u32_at(at::ARCH), suffix }
+        Sm {
+            number: self.0.u32_at(at::ARCH),
+            suffix,
+        }
     }
 
     pub(crate) fn compression(&self) -> Compression {
@@ -154,7 +157,8 @@ impl Entry {
     fn extra_span(&self) -> Option<(u64, u64)> {
         let descriptor = self.0.u32_at(at::EXTRA_OFFSET) as usize;
         let offset = self.0.u32_at(descriptor);
-        (descriptor != 0 && offset != 0).then(|| (offset.into(), self.0.u32_at(descriptor + 4).into()))
+        (descriptor != 0 && offset != 0)
+            .then(|| (offset.into(), self.0.u32_at(descriptor + 4).into()))
     }
 
     pub fn identifier(&self) -> Option<&[u8]> {
@@ -181,8 +185,17 @@ impl Entry {
             _ => u64::from(offset) + (u64::from(length) + 1).next_multiple_of(8),
         };
         let descriptor = table.u32_at(at::EXTRA_OFFSET) as usize;
-        let extra = if descriptor == 0 { 0 } else { end(table.u32_at(descriptor), table.u32_at(descriptor + 4)) };
-        end(table.u32_at(at::IDENTIFIER_OFFSET), table.u32_at(at::IDENTIFIER_LENGTH)).max(extra).max(FIXED_SIZE as u64)
+        let extra = if descriptor == 0 {
+            0
+        } else {
+            end(table.u32_at(descriptor), table.u32_at(descriptor + 4))
+        };
+        end(
+            table.u32_at(at::IDENTIFIER_OFFSET),
+            table.u32_at(at::IDENTIFIER_LENGTH),
+        )
+        .max(extra)
+        .max(FIXED_SIZE as u64)
     }
 
     pub(crate) fn append_identifier(&mut self, identifier: &[u8]) {
@@ -196,17 +209,32 @@ impl Entry {
     pub(crate) fn append_extra(&mut self, data: &[u8]) {
         let descriptor = self.0.len();
         self.set_u32(at::EXTRA_OFFSET, descriptor);
-        self.0.extend([descriptor as u32 + 8, data.len() as u32].map(u32::to_le_bytes).as_flattened());
-        self.0.extend(if self.kind_code() == CUBIN { [&[0], data].concat() } else { [data, &[0]].concat() });
+        self.0.extend(
+            [descriptor as u32 + 8, data.len() as u32]
+                .map(u32::to_le_bytes)
+                .as_flattened(),
+        );
+        self.0.extend(if self.kind_code() == CUBIN {
+            [&[0], data].concat()
+        } else {
+            [data, &[0]].concat()
+        });
         bytes::pad_to_8(&mut self.0);
     }
 
     /// Makes this a group's header, whose tail is the headers of its members.
     pub(crate) fn set_members(&mut self, members: &[Self]) {
-        let table: Vec<u8> = members.iter().flat_map(|member| member.0.iter().copied()).collect();
+        let table: Vec<u8> = members
+            .iter()
+            .flat_map(|member| member.0.iter().copied())
+            .collect();
         self.0.truncate(FIXED_SIZE);
         self.set_u32(at::EXTRA_OFFSET, FIXED_SIZE);
-        self.0.extend([members.len() as u32, table.len() as u32 + 8].map(u32::to_le_bytes).as_flattened());
+        self.0.extend(
+            [members.len() as u32, table.len() as u32 + 8]
+                .map(u32::to_le_bytes)
+                .as_flattened(),
+        );
         self.0.extend(table);
     }
 
@@ -221,9 +249,17 @@ impl Entry {
         let flags = self.flags() & !CODECS | codec;
         put(&mut self.0, at::FLAGS, &flags.to_le_bytes());
         self.set_u32(at::HEADER_SIZE, self.0.len());
-        put(&mut self.0, at::PAYLOAD_SIZE, &(stored.next_multiple_of(8) as u64).to_le_bytes());
+        put(
+            &mut self.0,
+            at::PAYLOAD_SIZE,
+            &(stored.next_multiple_of(8) as u64).to_le_bytes(),
+        );
         self.set_u32(at::COMPRESSED_SIZE, if codec == 0 { 0 } else { stored });
-        put(&mut self.0, at::UNCOMPRESSED_SIZE, &(if codec == 0 { 0 } else { size as u64 }).to_le_bytes());
+        put(
+            &mut self.0,
+            at::UNCOMPRESSED_SIZE,
+            &(if codec == 0 { 0 } else { size as u64 }).to_le_bytes(),
+        );
     }
 
     pub(crate) fn set_place_in_group(&mut self, offset: usize, size: usize) {
@@ -243,8 +279,11 @@ impl Entry {
             (WINDOWS, "windows"), (ZLIB, "zlib"), (LZ4, "lz4"), (OTHER_CODEC, "unknown codec"), (ZSTD, "zstd"),
             (OBFUSCATED, "obfuscated"), (SPECIFIC, "a"), (FAMILY, "f"), (NEW_ISA, "sm_100 ISA"),
         ];
-        let flags: Vec<_> =
-            FLAG_NAMES.iter().filter(|(bit, _)| self.flags() & bit != 0).map(|(_, name)| *name).collect();
+        let flags: Vec<_> = FLAG_NAMES
+            .iter()
+            .filter(|(bit, _)| self.flags() & bit != 0)
+            .map(|(_, name)| *name)
+            .collect();
         let number = |offset| self.0.u32_at(offset).to_string();
         let fixed = [
             ("kind", format!("{:#x}", self.kind_code())),
@@ -255,17 +294,29 @@ impl Entry {
             ("uncompressed_size", self.uncompressed_size().to_string()),
             ("code_version", self.code_version().to_string()),
             ("arch", number(at::ARCH)),
-            ("flags", format!("{:#x} ({})", self.flags(), flags.join(", "))),
+            (
+                "flags",
+                format!("{:#x} ({})", self.flags(), flags.join(", ")),
+            ),
             ("extra_offset", number(at::EXTRA_OFFSET)),
             ("ident_offset", number(at::IDENTIFIER_OFFSET)),
             ("ident_length", number(at::IDENTIFIER_LENGTH)),
-            ("obfuscation", format!("{:#x}", self.0.u64_at(at::OBFUSCATION))),
+            (
+                "obfuscation",
+                format!("{:#x}", self.0.u64_at(at::OBFUSCATION)),
+            ),
         ];
         let tail = [
-            self.identifier().map(|identifier| ("identifier", bytes::text(identifier))),
-            self.options().map(|options| ("options", bytes::text(options))),
-            self.compat_records().map(|records| ("compat", bytes::hex(records))),
+            self.identifier()
+                .map(|identifier| ("identifier", bytes::text(identifier))),
+            self.options()
+                .map(|options| ("options", bytes::text(options))),
+            self.compat_records()
+                .map(|records| ("compat", bytes::hex(records))),
         ];
-        fixed.into_iter().chain(tail.into_iter().flatten()).collect()
+        fixed
+            .into_iter()
+            .chain(tail.into_iter().flatten())
+            .collect()
     }
 }

@@ -42,17 +42,44 @@ pub(crate) fn read(file: &Source, offset: u64, end: u64, limit: u64) -> Result<S
     let header = file.read(offset, HEADER_SIZE)?;
     if !header.starts_with(SIGNATURE) {
         let (version, size) = (header.u16_at(4), header.u16_at(6));
-        return Err(Error::new(format!("has version {version} and header size {size}, where 1 and 16 are expected")));
+        return Err(Error::new(format!(
+            "has version {version} and header size {size}, where 1 and 16 are expected"
+        )));
     }
     let size = header.u64_at(8).saturating_add(HEADER_SIZE);
-    let mut walk = Walk { file, limit, end: offset + size.min(available), images: Vec::new(), groups: Vec::new() };
+    let mut walk = Walk {
+        file,
+        limit,
+        end: offset + size.min(available),
+        images: Vec::new(),
+        groups: Vec::new(),
+    };
     let entries = walk.entries(offset + HEADER_SIZE);
-    let damage = if size > available { Some(cut_short(size, available, whole)) } else { entries.err() };
-    let detail = Detail::Fatbin { groups: walk.groups };
-    let mut container = Container::new(Format::Fatbin, offset, size.min(available), walk.images, detail);
+    let damage = if size > available {
+        Some(cut_short(size, available, whole))
+    } else {
+        entries.err()
+    };
+    let detail = Detail::Fatbin {
+        groups: walk.groups,
+    };
+    let mut container = Container::new(
+        Format::Fatbin,
+        offset,
+        size.min(available),
+        walk.images,
+        detail,
+    );
     let is_named = |entry: &&Entry| entry.kind_code() != entry::RELOCATABLE_PTX;
-    let identifier = container.images.iter().filter_map(Image::entry).filter(is_named).find_map(Entry::identifier);
-    container.source_name = identifier.map(|name| bytes::text(name.trim_ascii())).filter(|name| !name.is_empty());
+    let identifier = container
+        .images
+        .iter()
+        .filter_map(Image::entry)
+        .filter(is_named)
+        .find_map(Entry::identifier);
+    container.source_name = identifier
+        .map(|name| bytes::text(name.trim_ascii()))
+        .filter(|name| !name.is_empty());
     Ok(Salvage { container, damage })
 }
 
@@ -67,7 +94,9 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn entries(&mut self, mut offset: u64) -> Result<()> {
         while offset < self.end {
-            offset = self.entry(offset).map_err(|e| Error::new(format!("has an entry at {offset:#x} that {e}")))?;
+            offset = self
+                .entry(offset)
+                .map_err(|e| Error::new(format!("has an entry at {offset:#x} that {e}")))?;
         }
         Ok(())
     }
@@ -78,11 +107,18 @@ impl Walk<'_> {
         // Nearly every header fits this one read.
         let mut entry = Entry(self.file.read(offset, available.min(128))?.into_owned());
         let (header_size, payload_size) = (entry.header_size(), entry.payload_size());
-        if available < FIXED_SIZE as u64 || header_size < FIXED_SIZE as u64 || entry.version() != entry::ENTRY_VERSION {
+        if available < FIXED_SIZE as u64
+            || header_size < FIXED_SIZE as u64
+            || entry.version() != entry::ENTRY_VERSION
+        {
             return Err(Error::new("has no valid header"));
         }
         if header_size.saturating_add(payload_size) > available {
-            return Err(cut_short(header_size.saturating_add(payload_size), available, "container"));
+            return Err(cut_short(
+                header_size.saturating_add(payload_size),
+                available,
+                "container",
+            ));
         }
         match header_size > entry.0.len() as u64 {
             true => entry.0 = self.file.read(offset, header_size)?.into_owned(),
@@ -107,11 +143,22 @@ impl Walk<'_> {
             }
             compression => {
                 if entry.compressed_size() > entry.payload_size() {
-                    return Err(cut_short(entry.compressed_size(), entry.payload_size(), "payload"));
+                    return Err(cut_short(
+                        entry.compressed_size(),
+                        entry.payload_size(),
+                        "payload",
+                    ));
                 }
-                (payload.stored, payload.size) =
-                    (self.file.slice(offset, entry.compressed_size())?, entry.uncompressed_size());
-                codec::check_size(compression, entry.compressed_size(), payload.size, self.limit)?;
+                (payload.stored, payload.size) = (
+                    self.file.slice(offset, entry.compressed_size())?,
+                    entry.uncompressed_size(),
+                );
+                codec::check_size(
+                    compression,
+                    entry.compressed_size(),
+                    payload.size,
+                    self.limit,
+                )?;
             }
         }
         Ok(payload)
@@ -125,22 +172,36 @@ impl Walk<'_> {
             let header = bytes::range(table, 0, Entry::member_length(table)).ok_or_else(broken)?;
             table = &table[header.len()..];
             let member = Entry(header.to_vec());
-            let end = member.header_size().checked_add(member.payload_size()).filter(|&end| end <= payload.size);
+            let end = member
+                .header_size()
+                .checked_add(member.payload_size())
+                .filter(|&end| end <= payload.size);
             let part = Some(member.header_size()..end.ok_or_else(broken)?);
-            members.push(labelled(member, Payload { part, ..payload.clone() }));
+            members.push(labelled(
+                member,
+                Payload {
+                    part,
+                    ..payload.clone()
+                },
+            ));
         }
         if !table.is_empty() {
             return Err(broken());
         }
         image::share_stored_size(&mut members, entry.payload_size());
-        self.groups.push(Group { entry, members: self.images.len()..self.images.len() + members.len() });
+        self.groups.push(Group {
+            entry,
+            members: self.images.len()..self.images.len() + members.len(),
+        });
         self.images.append(&mut members);
         Ok(())
     }
 }
 
 fn labelled(entry: Entry, payload: Payload) -> Image {
-    let target = Some(entry.sm()).filter(|sm| sm.number != 0).map(Target::Nvidia);
+    let target = Some(entry.sm())
+        .filter(|sm| sm.number != 0)
+        .map(Target::Nvidia);
     let mut image = Image::new(entry.kind(), target, Some(entry.code_version()), payload);
     image.stored_size = entry.payload_size();
     image.entry = Some(entry);

@@ -31,33 +31,58 @@ pub struct Origin<'a> {
 
 impl Default for Origin<'_> {
     fn default() -> Self {
-        Self { flags: entry::IS_64_BIT | entry::LINUX, identifier: &[], options: &[] }
+        Self {
+            flags: entry::IS_64_BIT | entry::LINUX,
+            identifier: &[],
+            options: &[],
+        }
     }
 }
 
 impl Draft {
     /// An uncompressed entry. `content` is stored as it is, with a NUL added to PTX.
-    pub fn new(kind_code: u16, sm: Sm, code_version: Version, mut content: Vec<u8>, origin: Origin<'_>) -> Self {
+    pub fn new(
+        kind_code: u16,
+        sm: Sm,
+        code_version: Version,
+        mut content: Vec<u8>,
+        origin: Origin<'_>,
+    ) -> Self {
         let cubin = (kind_code == entry::CUBIN).then(|| cubin_header::entry_extras(&content));
-        let new_isa = if cubin.as_ref().is_some_and(|(is_new, _)| *is_new) { entry::NEW_ISA } else { 0 };
+        let new_isa = if cubin.as_ref().is_some_and(|(is_new, _)| *is_new) {
+            entry::NEW_ISA
+        } else {
+            0
+        };
         let mut entry = Entry::new(kind_code, sm, code_version, origin.flags | new_isa);
         if !origin.identifier.is_empty() {
             entry.append_identifier(origin.identifier);
         }
         match cubin {
-            Some((_, compat)) => compat.into_iter().for_each(|records| entry.append_extra(&records)),
+            Some((_, compat)) => compat
+                .into_iter()
+                .for_each(|records| entry.append_extra(&records)),
             None => entry.append_extra(origin.options),
         }
         if entry.kind() == Kind::Ptx {
             content.push(0);
         }
         entry.set_payload(Compression::None, content.len(), content.len());
-        Self { entry, payload: content }
+        Self {
+            entry,
+            payload: content,
+        }
     }
 
     /// An uncompressed entry whose kind and target are read from `content`. A `label` must agree with it.
-    pub fn from_content(mut content: Vec<u8>, label: Option<Sm>, origin: Origin<'_>) -> Result<Self> {
-        let unsuited = || Error::new("is not PTX, an ELF cubin, LTO-IR or Tile IR, so a fatbin cannot hold it");
+    pub fn from_content(
+        mut content: Vec<u8>,
+        label: Option<Sm>,
+        origin: Origin<'_>,
+    ) -> Result<Self> {
+        let unsuited = || {
+            Error::new("is not PTX, an ELF cubin, LTO-IR or Tile IR, so a fatbin cannot hold it")
+        };
         let identity = bare::identify(&content).ok_or_else(unsuited)?;
         let kind_code = match identity.kind {
             Kind::Ptx => entry::PTX,
@@ -71,20 +96,40 @@ impl Draft {
             content.truncate(bytes::until_nul(&content).len());
         }
         let sm = match (label, Facts::read(identity.kind, &content)?.target) {
-            (Some(label), Some(held)) if !bare::label_fits(identity.kind, &Target::Nvidia(label), &held, true) => {
-                let (label, held) = (identity.kind.label(&Target::Nvidia(label)), identity.kind.label(&held));
-                return Err(Error::new(format!("holds {held} code, which contradicts the label {label}")));
+            (Some(label), Some(held))
+                if !bare::label_fits(identity.kind, &Target::Nvidia(label), &held, true) =>
+            {
+                let (label, held) = (
+                    identity.kind.label(&Target::Nvidia(label)),
+                    identity.kind.label(&held),
+                );
+                return Err(Error::new(format!(
+                    "holds {held} code, which contradicts the label {label}"
+                )));
             }
             (Some(sm), _) | (None, Some(Target::Nvidia(sm))) => sm,
-            _ => return Err(Error::new("does not record its target; give one, as in sm_100=FILE")),
+            _ => {
+                return Err(Error::new(
+                    "does not record its target; give one, as in sm_100=FILE",
+                ));
+            }
         };
         let is_32_bit = match identity.kind {
             Kind::Cubin => content.get(4) == Some(&1),
             Kind::Ptx => ptx_text::Header::parse(&content).is_some_and(|header| header.is_32_bit),
             _ => false,
         };
-        let origin = Origin { flags: origin.flags & !if is_32_bit { entry::IS_64_BIT } else { 0 }, ..origin };
-        Ok(Self::new(kind_code, sm, identity.version.unwrap_or(Version(0, 0)), content, origin))
+        let origin = Origin {
+            flags: origin.flags & !if is_32_bit { entry::IS_64_BIT } else { 0 },
+            ..origin
+        };
+        Ok(Self::new(
+            kind_code,
+            sm,
+            identity.version.unwrap_or(Version(0, 0)),
+            content,
+            origin,
+        ))
     }
 
     /// An image of another container, with its whole header. It comes out unpacked where it can be.
@@ -93,7 +138,10 @@ impl Draft {
             return Self::from_content(image.decode()?, image.sm(), Origin::default());
         };
         if !image.is_decodable() {
-            return Ok(Self { entry, payload: image.stored_bytes()? });
+            return Ok(Self {
+                entry,
+                payload: image.stored_bytes()?,
+            });
         }
         let mut payload = image.decode()?;
         if image.kind == Kind::Ptx {
@@ -111,9 +159,13 @@ impl Draft {
     pub fn compress(mut self, compression: Compression, level: i32) -> Result<Self> {
         let is_suited = matches!(self.entry.kind(), Kind::Cubin | Kind::Ptx | Kind::TileIr)
             || self.entry.kind_code() == entry::GROUP;
-        if is_suited && self.entry.compression() == Compression::None && compression != Compression::None {
+        if is_suited
+            && self.entry.compression() == Compression::None
+            && compression != Compression::None
+        {
             let stored = codec::encode(compression, level, &self.payload)?;
-            self.entry.set_payload(compression, stored.len(), self.payload.len());
+            self.entry
+                .set_payload(compression, stored.len(), self.payload.len());
             self.payload = stored;
         }
         Ok(self)
@@ -122,10 +174,17 @@ impl Draft {
     /// Joins uncompressed entries into one uncompressed group. `like` gives the flags.
     pub fn group(members: Vec<Self>, like: &Entry) -> Self {
         let shared = entry::IS_64_BIT | entry::DEBUG | entry::LINUX | entry::MAC | entry::WINDOWS;
-        let mut entry = Entry::new(entry::GROUP, Sm::plain(0), Version(0, 1), like.flags() & shared);
+        let mut entry = Entry::new(
+            entry::GROUP,
+            Sm::plain(0),
+            Version(0, 1),
+            like.flags() & shared,
+        );
         let (mut headers, mut payload) = (Vec::new(), Vec::new());
         for mut member in members {
-            member.entry.set_place_in_group(payload.len(), member.payload.len());
+            member
+                .entry
+                .set_place_in_group(payload.len(), member.payload.len());
             payload.append(&mut member.payload);
             bytes::pad_to_8(&mut payload);
             headers.push(member.entry);
@@ -154,14 +213,18 @@ impl Draft {
 /// The 16 bytes that open a container whose entries take `size`.
 pub(crate) fn header(size: u64) -> Result<Vec<u8>> {
     if size + HEADER_SIZE > MAX_CONTAINER_SIZE {
-        return Err(Error::new("the container would reach 2 GiB, which the driver cannot load"));
+        return Err(Error::new(
+            "the container would reach 2 GiB, which the driver cannot load",
+        ));
     }
     Ok([SIGNATURE, &size.to_le_bytes()].concat())
 }
 
 pub fn container(drafts: Vec<Draft>) -> Result<Vec<u8>> {
     let mut bytes = vec![0; HEADER_SIZE as usize];
-    drafts.into_iter().for_each(|draft| bytes.append(&mut draft.into_bytes()));
+    drafts
+        .into_iter()
+        .for_each(|draft| bytes.append(&mut draft.into_bytes()));
     let header = header(bytes.len() as u64 - HEADER_SIZE)?;
     bytes::put(&mut bytes, 0, &header);
     Ok(bytes)
@@ -183,26 +246,39 @@ pub fn container(drafts: Vec<Draft>) -> Result<Vec<u8>> {
 /// assert_eq!(image.decode()?, ptx.as_bytes());
 /// # Ok::<(), fatbinkit::Error>(())
 /// ```
-pub fn pack(images: impl IntoIterator<Item = Vec<u8>>, compression: Compression) -> Result<Vec<u8>> {
+pub fn pack(
+    images: impl IntoIterator<Item = Vec<u8>>,
+    compression: Compression,
+) -> Result<Vec<u8>> {
     let mut drafts = Vec::new();
     for (index, content) in images.into_iter().enumerate() {
         let draft = Draft::from_content(content, None, Origin::default());
         drafts.push(draft.map_err(|error| Error::new(format!("image {index} {error}")))?);
     }
     if let Some((first, second, label)) = find_twins(&drafts) {
-        return Err(Error::new(format!("images {first} and {second} are both {label}")));
+        return Err(Error::new(format!(
+            "images {first} and {second} are both {label}"
+        )));
     }
-    container(drafts.into_iter().map(|draft| draft.compress(compression, DEFAULT_LEVEL)).collect::<Result<_>>()?)
+    container(
+        drafts
+            .into_iter()
+            .map(|draft| draft.compress(compression, DEFAULT_LEVEL))
+            .collect::<Result<_>>()?,
+    )
 }
 
 /// The first two entries of one kind and target, with their label.
 pub fn find_twins(drafts: &[Draft]) -> Option<(usize, usize, String)> {
     let mut seen = std::collections::HashMap::new();
     let known = drafts.iter().map(Draft::entry).enumerate();
-    known.filter(|(_, entry)| entry.kind() != Kind::Unknown && entry.kind_code() != entry::RELOCATABLE_PTX).find_map(
-        |(index, entry)| {
+    known
+        .filter(|(_, entry)| {
+            entry.kind() != Kind::Unknown && entry.kind_code() != entry::RELOCATABLE_PTX
+        })
+        .find_map(|(index, entry)| {
             let label = entry.kind().label(&Target::Nvidia(entry.sm()));
-            seen.insert(label.clone(), index).map(|first| (first, index, label))
-        },
-    )
+            seen.insert(label.clone(), index)
+                .map(|first| (first, index, label))
+        })
 }

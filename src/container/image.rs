@@ -92,7 +92,14 @@ pub(crate) struct Payload {
 
 impl Payload {
     pub fn plain(file: &Source, offset: u64, size: u64, limit: u64) -> Result<Self> {
-        Ok(Self { stored: file.slice(offset, size)?, offset, compression: Compression::None, size, part: None, limit })
+        Ok(Self {
+            stored: file.slice(offset, size)?,
+            offset,
+            compression: Compression::None,
+            size,
+            part: None,
+            limit,
+        })
     }
 
     fn part(&self) -> Range<u64> {
@@ -128,7 +135,8 @@ impl Payload {
                 .map_err(|error| codec::damaged(self.compression, error));
         }
         let mut stream = codec::stream(self.compression, &self.stored)?;
-        let read = codec::skip(&mut stream, part.start).and_then(|()| codec::read_exactly(&mut stream, count, output));
+        let read = codec::skip(&mut stream, part.start)
+            .and_then(|()| codec::read_exactly(&mut stream, count, output));
         read.map_err(|error| codec::damaged(self.compression, error))
     }
 }
@@ -146,8 +154,21 @@ pub struct Image {
 }
 
 impl Image {
-    pub(crate) fn new(kind: Kind, target: Option<Target>, version: Option<Version>, payload: Payload) -> Self {
-        Self { kind, target, version, stored_size: payload.stored.len(), payload, entry: None, facts: OnceLock::new() }
+    pub(crate) fn new(
+        kind: Kind,
+        target: Option<Target>,
+        version: Option<Version>,
+        payload: Payload,
+    ) -> Self {
+        Self {
+            kind,
+            target,
+            version,
+            stored_size: payload.stored.len(),
+            payload,
+            entry: None,
+            facts: OnceLock::new(),
+        }
     }
 
     /// What it holds.
@@ -188,7 +209,10 @@ impl Image {
 
     /// Whether [`decode`](Self::decode) can unpack it.
     pub fn is_decodable(&self) -> bool {
-        !matches!(self.compression(), Compression::Obfuscated | Compression::Unknown)
+        !matches!(
+            self.compression(),
+            Compression::Obfuscated | Compression::Unknown
+        )
     }
 
     /// Unpacks it: a cubin cut to its ELF extent, PTX without the closing NUL.
@@ -200,7 +224,10 @@ impl Image {
 
     /// As [`decode`](Self::decode), reusing the memory of `output`.
     pub fn decode_into(&self, output: &mut Vec<u8>) -> Result<()> {
-        self.payload.unpack(output).and_then(|()| self.trim(output)).map_err(|error| self.blame(error))
+        self.payload
+            .unpack(output)
+            .and_then(|()| self.trim(output))
+            .map_err(|error| self.blame(error))
     }
 
     fn trim(&self, bytes: &mut Vec<u8>) -> Result<()> {
@@ -219,8 +246,9 @@ impl Image {
                 bytes.truncate(bytes::until_nul(bytes).len());
             }
             Kind::Cubin if !module::text_cubin::is_text_cubin(bytes) => {
-                let extent =
-                    elf::Elf::parse(&bytes[..]).map_err(|e| Error::new(format!("is no valid cubin: {e}")))?.extent();
+                let extent = elf::Elf::parse(&bytes[..])
+                    .map_err(|e| Error::new(format!("is no valid cubin: {e}")))?
+                    .extent();
                 if extent > bytes.len() as u64 {
                     return Err(crate::error::cut_short(extent, bytes.len() as u64, "image"));
                 }
@@ -248,7 +276,11 @@ impl Image {
 
     #[doc(hidden)]
     pub fn sm(&self) -> Option<Sm> {
-        if let Some(Target::Nvidia(sm)) = self.target { Some(sm) } else { None }
+        if let Some(Target::Nvidia(sm)) = self.target {
+            Some(sm)
+        } else {
+            None
+        }
     }
 
     #[doc(hidden)]
@@ -264,7 +296,9 @@ impl Image {
 
     #[doc(hidden)]
     pub fn is_for_windows(&self) -> bool {
-        self.entry.as_ref().is_some_and(|entry| entry.flags() & super::entry::WINDOWS != 0)
+        self.entry
+            .as_ref()
+            .is_some_and(|entry| entry.flags() & super::entry::WINDOWS != 0)
     }
 
     /// What the payload says about how it was built. Decoded once, then remembered.
@@ -276,17 +310,22 @@ impl Image {
     /// As [`facts`](Self::facts), reusing the memory of `scratch`.
     #[doc(hidden)]
     pub fn facts_with(&self, scratch: &mut Vec<u8>) -> Result<&Facts> {
-        let facts = self.facts.get_or_init(|| {
-            let decoded = self.decode_into(scratch);
-            Box::new(decoded.and_then(|()| Facts::read(self.kind, scratch).map_err(|error| self.blame(error))))
-        });
+        let facts =
+            self.facts.get_or_init(|| {
+                let decoded = self.decode_into(scratch);
+                Box::new(decoded.and_then(|()| {
+                    Facts::read(self.kind, scratch).map_err(|error| self.blame(error))
+                }))
+            });
         (**facts).as_ref().map_err(Clone::clone)
     }
 
     /// Its first 64 bytes, which hold an ELF header.
     pub(crate) fn head(&self) -> Result<Vec<u8>> {
         let mut head = Vec::new();
-        self.payload.unpack_start(64, &mut head).map_err(|error| self.blame(error))?;
+        self.payload
+            .unpack_start(64, &mut head)
+            .map_err(|error| self.blame(error))?;
         Ok(head)
     }
 
@@ -299,7 +338,11 @@ impl Image {
     /// Decodes the whole image, and checks that its label agrees with its content.
     #[doc(hidden)]
     pub fn verify(&self, scratch: &mut Vec<u8>) -> Result<()> {
-        if self.is_decodable() { self.compare_label(self.facts_with(scratch)?.target.as_ref(), true) } else { Ok(()) }
+        if self.is_decodable() {
+            self.compare_label(self.facts_with(scratch)?.target.as_ref(), true)
+        } else {
+            Ok(())
+        }
     }
 
     /// As [`verify`](Self::verify) for what the first bytes show, which is all but a cubin's `a`.
@@ -316,15 +359,26 @@ impl Image {
 
     fn compare_label(&self, content: Option<&Target>, is_whole: bool) -> Result<()> {
         match (&self.target, content) {
-            (Some(label), Some(content)) if !bare::label_fits(self.kind, label, content, is_whole) => {
-                Err(self.blame(Error::new(format!("is mislabelled: it holds {} code", self.kind.label(content)))))
+            (Some(label), Some(content))
+                if !bare::label_fits(self.kind, label, content, is_whole) =>
+            {
+                Err(self.blame(Error::new(format!(
+                    "is mislabelled: it holds {} code",
+                    self.kind.label(content)
+                ))))
             }
             _ => Ok(()),
         }
     }
 
     fn blame(&self, error: Error) -> Error {
-        error.within(&format!("the {} image", self.arch().unwrap_or_else(|| self.kind.name().into())), self.offset())
+        error.within(
+            &format!(
+                "the {} image",
+                self.arch().unwrap_or_else(|| self.kind.name().into())
+            ),
+            self.offset(),
+        )
     }
 }
 
@@ -334,7 +388,11 @@ pub(super) fn share_stored_size(images: &mut [Image], stored: u64) {
     let (mut seen, mut given) = (0, 0);
     for image in images {
         seen += u128::from(image.size());
-        let due = seen.saturating_mul(stored.into()).checked_div(total).unwrap_or(0).min(stored.into()) as u64;
+        let due = seen
+            .saturating_mul(stored.into())
+            .checked_div(total)
+            .unwrap_or(0)
+            .min(stored.into()) as u64;
         (image.stored_size, given) = (due - given, due);
     }
 }

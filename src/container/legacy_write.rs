@@ -22,7 +22,11 @@ impl LegacyImage {
 
 /// Version 2 holds only text. Binary entries need the sized nodes of version 4.
 pub fn version_for(images: &[LegacyImage]) -> u32 {
-    if images.iter().any(LegacyImage::is_binary) { 4 } else { 2 }
+    if images.iter().any(LegacyImage::is_binary) {
+        4
+    } else {
+        2
+    }
 }
 
 const TYPES: &str = r#"#if defined(_MSC_VER)
@@ -44,39 +48,65 @@ struct fatbin_node { const char *profile; const void *data; const struct fatbin_
 /// C source that defines the descriptor as the variable `symbol`.
 pub fn c_source(symbol: &str, descriptor: &Descriptor, images: &[LegacyImage]) -> String {
     let has_nodes = descriptor.version >= 4;
-    let mut source =
-        format!("/* A CUDA fat binary descriptor of version {}, written by fatbin. */\n{TYPES}\n", descriptor.version);
+    let mut source = format!(
+        "/* A CUDA fat binary descriptor of version {}, written by fatbin. */\n{TYPES}\n",
+        descriptor.version
+    );
     for (index, image) in images.iter().enumerate() {
         let mut content = image.content.clone();
         content.resize((content.len() + 1).next_multiple_of(8), 0);
-        source += &format!("static const unsigned long long {symbol}_image{index}[] = {{\n{}}};\n", c_words(&content));
+        source += &format!(
+            "static const unsigned long long {symbol}_image{index}[] = {{\n{}}};\n",
+            c_words(&content)
+        );
     }
     let list = |name: &str, as_nodes: bool, belongs: &dyn Fn(&LegacyImage) -> bool| {
-        let members: Vec<_> = images.iter().enumerate().filter(|(_, image)| belongs(image)).collect();
-        let (kind, end) = if as_nodes { ("node", "0, 0, 0, 0") } else { ("text", "0, 0") };
-        let mut text = format!("static const struct fatbin_{kind} {symbol}_{name}[{}] = {{\n", members.len() + 1);
+        let members: Vec<_> = images
+            .iter()
+            .enumerate()
+            .filter(|(_, image)| belongs(image))
+            .collect();
+        let (kind, end) = if as_nodes {
+            ("node", "0, 0, 0, 0")
+        } else {
+            ("text", "0, 0")
+        };
+        let mut text = format!(
+            "static const struct fatbin_{kind} {symbol}_{name}[{}] = {{\n",
+            members.len() + 1
+        );
         for (position, (index, image)) in members.iter().enumerate() {
             let link = if as_nodes {
-                format!(", &{symbol}_{name}[{}], {}", position + 1, image.content.len())
+                format!(
+                    ", &{symbol}_{name}[{}], {}",
+                    position + 1,
+                    image.content.len()
+                )
             } else {
                 String::new()
             };
-            text +=
-                &format!("    {{\"{}\", {symbol}_image{index}{link}}},\n", image.kind.label(&Target::Nvidia(image.sm)));
+            text += &format!(
+                "    {{\"{}\", {symbol}_image{index}{link}}},\n",
+                image.kind.label(&Target::Nvidia(image.sm))
+            );
         }
         text + &format!("    {{{end}}}\n}};\n")
     };
     source += &list("ptx", false, &|image| image.kind == Kind::Ptx);
-    source += &list("cubin", false, &|image| image.kind == Kind::Cubin && !image.is_binary());
+    source += &list("cubin", false, &|image| {
+        image.kind == Kind::Cubin && !image.is_binary()
+    });
     source += &list("debug", has_nodes, &|image| image.kind == Kind::Debug);
     let (mut later_fields, mut later_values) = (String::new(), String::new());
     if has_nodes {
-        source += &list("elf", true, &|image| image.kind == Kind::Cubin && image.is_binary());
+        source += &list("elf", true, &|image| {
+            image.kind == Kind::Cubin && image.is_binary()
+        });
         later_fields += "    const void *exported, *imported, *dependents;\n    unsigned int characteristic;\n    const void *elf;\n";
         later_values += &format!(",\n    0, 0, 0, 0, {symbol}_elf");
     }
-    let [key, ident, usage_mode] =
-        [&descriptor.key, &descriptor.ident, &descriptor.usage_mode].map(|text| c_string(text.as_deref()));
+    let [key, ident, usage_mode] = [&descriptor.key, &descriptor.ident, &descriptor.usage_mode]
+        .map(|text| c_string(text.as_deref()));
     let gpu_info: u32 = if has_nodes { 0xa14f_518d } else { 0x840b_5bca };
     let (version, flags) = (descriptor.version, descriptor.flags);
     source
@@ -117,5 +147,11 @@ fn c_string(text: Option<&str>) -> String {
         b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
         _ => format!("\\{byte:03o}"),
     };
-    format!("\"{}\"", text.unwrap_or_default().bytes().map(escape).collect::<String>())
+    format!(
+        "\"{}\"",
+        text.unwrap_or_default()
+            .bytes()
+            .map(escape)
+            .collect::<String>()
+    )
 }

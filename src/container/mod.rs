@@ -103,7 +103,13 @@ pub(crate) enum Detail {
 const LARGEST_IMAGE_WITHOUT_CODE: u64 = 512 << 10;
 
 impl Container {
-    pub(crate) fn new(format: Format, offset: u64, size: u64, images: Vec<Image>, detail: Detail) -> Self {
+    pub(crate) fn new(
+        format: Format,
+        offset: u64,
+        size: u64,
+        images: Vec<Image>,
+        detail: Detail,
+    ) -> Self {
         Self {
             format,
             role: Role::Embedded,
@@ -161,13 +167,25 @@ impl Container {
     /// Sixteen hex digits that identify the device code, whatever its compression.
     /// A legacy descriptor stores its own key, which may be any text.
     pub fn key(&self) -> Result<String> {
-        if let Some(key) = self.descriptor().and_then(|descriptor| descriptor.key.clone()) {
+        if let Some(key) = self
+            .descriptor()
+            .and_then(|descriptor| descriptor.key.clone())
+        {
             return Ok(key);
         }
         let mut hash = Sha256::new();
         for image in &self.images {
-            let bytes = if image.is_decodable() { image.decode()? } else { image.stored_bytes()? };
-            hash.update(format!("{} {} {}\n", image.kind().name(), image.arch().unwrap_or_default(), bytes.len()));
+            let bytes = if image.is_decodable() {
+                image.decode()?
+            } else {
+                image.stored_bytes()?
+            };
+            hash.update(format!(
+                "{} {} {}\n",
+                image.kind().name(),
+                image.arch().unwrap_or_default(),
+                bytes.len()
+            ));
             hash.update(bytes);
         }
         Ok(bytes::hex(&hash.finalize()[..8]))
@@ -175,20 +193,31 @@ impl Container {
 
     #[doc(hidden)]
     pub fn descriptor(&self) -> Option<&legacy::Descriptor> {
-        if let Detail::Legacy(descriptor) = &self.detail { Some(descriptor) } else { None }
+        if let Detail::Legacy(descriptor) = &self.detail {
+            Some(descriptor)
+        } else {
+            None
+        }
     }
 
     /// The same container with other images, to ask what a GPU would take from those.
     #[doc(hidden)]
     #[must_use]
     pub fn with_images(&self, images: Vec<Image>) -> Self {
-        Self { images, section: None, holds_code: OnceLock::new(), ..self.clone() }
+        Self {
+            images,
+            section: None,
+            holds_code: OnceLock::new(),
+            ..self.clone()
+        }
     }
 
     /// The header of the `--concat` group whose first member is the image at `index`.
     #[doc(hidden)]
     pub fn group_starting_at(&self, index: usize) -> Option<&entry::Entry> {
-        let Detail::Fatbin { groups } = &self.detail else { return None };
+        let Detail::Fatbin { groups } = &self.detail else {
+            return None;
+        };
         fatbin::Group::starting_at(groups, index).map(|group| &group.entry)
     }
 
@@ -203,7 +232,10 @@ impl Container {
         match self.format {
             Format::Fatbin | Format::Legacy => vendor == Vendor::Nvidia,
             Format::OffloadBundle if self.images.is_empty() => vendor == Vendor::Amd,
-            _ => self.images.iter().any(|image| image.target.as_ref().and_then(Target::vendor) == Some(vendor)),
+            _ => self
+                .images
+                .iter()
+                .any(|image| image.target.as_ref().and_then(Target::vendor) == Some(vendor)),
         }
     }
 
@@ -214,7 +246,9 @@ impl Container {
             let is_code = |image: &&Image| image.kind() != Kind::Debug;
             let mut images = self.images.iter().filter(is_code);
             self.images.is_empty()
-                || images.clone().any(|image| image.size() > LARGEST_IMAGE_WITHOUT_CODE)
+                || images
+                    .clone()
+                    .any(|image| image.size() > LARGEST_IMAGE_WITHOUT_CODE)
                 || images.any(|image| !image.module().is_ok_and(|module| module.is_empty()))
         })
     }
@@ -228,6 +262,9 @@ pub(crate) struct Salvage {
 
 impl From<Container> for Salvage {
     fn from(container: Container) -> Self {
-        Self { container, damage: None }
+        Self {
+            container,
+            damage: None,
+        }
     }
 }

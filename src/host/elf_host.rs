@@ -30,8 +30,12 @@ pub(super) fn describe(file: &Source, elf: &Elf) -> String {
         243 => "RISC-V".into(),
         other => format!("machine {other}"),
     };
-    let is_pie =
-        || dynamic_tags(file, elf).is_ok_and(|tags| tags.get(&DT_FLAGS_1).is_some_and(|flags| flags & DF_1_PIE != 0));
+    let is_pie = || {
+        dynamic_tags(file, elf).is_ok_and(|tags| {
+            tags.get(&DT_FLAGS_1)
+                .is_some_and(|flags| flags & DF_1_PIE != 0)
+        })
+    };
     let kind = match elf.header.kind {
         elf::ET_REL => "object",
         elf::ET_DYN if !is_pie() => "shared library",
@@ -70,7 +74,10 @@ pub(crate) fn layout<'a>(file: &'a Source, elf: &'a Elf) -> Layout<'a> {
             .map(region)
             .collect()
     } else {
-        let loads = elf.segments.iter().filter(|segment| segment.kind == elf::PT_LOAD);
+        let loads = elf
+            .segments
+            .iter()
+            .filter(|segment| segment.kind == elf::PT_LOAD);
         loads
             .map(|load| Region {
                 address: load.address,
@@ -80,23 +87,43 @@ pub(crate) fn layout<'a>(file: &'a Source, elf: &'a Elf) -> Layout<'a> {
             })
             .collect()
     };
-    let mut layout = Layout::new(file, elf.sections.iter().map(section).collect(), regions, elf.header.width());
+    let mut layout = Layout::new(
+        file,
+        elf.sections.iter().map(section).collect(),
+        regions,
+        elf.header.width(),
+    );
     layout.stores_addresses = !is_object;
     layout.has_plain_pointers = elf.header.endian.is_little_endian();
-    layout.read_fixups = Box::new(move || if is_object { object_fixups(file, elf) } else { dynamic_fixups(file, elf) });
+    layout.read_fixups = Box::new(move || {
+        if is_object {
+            object_fixups(file, elf)
+        } else {
+            dynamic_fixups(file, elf)
+        }
+    });
     layout
 }
 
 fn object_fixups(file: &Source, elf: &Elf) -> Result<Fixups> {
-    let symbols = elf.symbol_table(elf::SHT_SYMTAB).map_or(Ok(Vec::new()), |table| elf.symbols(file, table))?;
+    let symbols = elf
+        .symbol_table(elf::SHT_SYMTAB)
+        .map_or(Ok(Vec::new()), |table| elf.symbols(file, table))?;
     let mut fixups = Vec::new();
     for section in &elf.sections {
-        let is_data = |patched: &elf::Section| patched.flags & (elf::SHF_ALLOC | elf::SHF_EXECINSTR) == elf::SHF_ALLOC;
-        let table = section.relocation_table().filter(|_| elf.sections.get(section.info as usize).is_some_and(is_data));
+        let is_data = |patched: &elf::Section| {
+            patched.flags & (elf::SHF_ALLOC | elf::SHF_EXECINSTR) == elf::SHF_ALLOC
+        };
+        let table = section
+            .relocation_table()
+            .filter(|_| elf.sections.get(section.info as usize).is_some_and(is_data));
         let Some(table) = table else { continue };
         elf.header.each_relocation(file, table, |relocation| {
-            let symbol = symbols.get(relocation.symbol as usize).filter(|symbol| symbol.section != 0);
-            let base = symbol.map(|symbol| object_address(symbol.section.into()).wrapping_add(symbol.value));
+            let symbol = symbols
+                .get(relocation.symbol as usize)
+                .filter(|symbol| symbol.section != 0);
+            let base = symbol
+                .map(|symbol| object_address(symbol.section.into()).wrapping_add(symbol.value));
             fixups.push((
                 object_address(section.info.into()).wrapping_add(relocation.offset),
                 fixup(base, relocation.addend),
@@ -116,12 +143,20 @@ fn fixup(base: Option<u64>, addend: Option<i64>) -> Fixup {
 
 /// RELR needs no fixups: its slots hold their addresses.
 fn dynamic_fixups(file: &Source, elf: &Elf) -> Result<Fixups> {
-    let symbols = elf.symbol_table(elf::SHT_DYNSYM).map_or(Ok(Vec::new()), |table| elf.symbols(file, table))?;
+    let symbols = elf
+        .symbol_table(elf::SHT_DYNSYM)
+        .map_or(Ok(Vec::new()), |table| elf.symbols(file, table))?;
     let mut fixups = Vec::new();
     for table in dynamic_relocations(file, elf)? {
         elf.header.each_relocation(file, table, |relocation| {
-            let symbol = symbols.get(relocation.symbol as usize).filter(|symbol| symbol.section != 0);
-            let base = if relocation.symbol == 0 { Some(0) } else { symbol.map(|symbol| symbol.value) };
+            let symbol = symbols
+                .get(relocation.symbol as usize)
+                .filter(|symbol| symbol.section != 0);
+            let base = if relocation.symbol == 0 {
+                Some(0)
+            } else {
+                symbol.map(|symbol| symbol.value)
+            };
             fixups.push((relocation.offset, fixup(base, relocation.addend)));
         })?;
     }
@@ -129,34 +164,72 @@ fn dynamic_fixups(file: &Source, elf: &Elf) -> Result<Fixups> {
 }
 
 pub(crate) fn dynamic_tags(file: &Source, elf: &Elf) -> Result<HashMap<u64, u64>> {
-    let Some(segment) = elf.segments.iter().find(|segment| segment.kind == elf::PT_DYNAMIC) else {
+    let Some(segment) = elf
+        .segments
+        .iter()
+        .find(|segment| segment.kind == elf::PT_DYNAMIC)
+    else {
         return Ok(HashMap::new());
     };
-    let (table, width) = (file.peek(segment.offset, segment.file_size.min(1 << 20))?, elf.header.width());
-    let tags = table.chunks_exact(2 * width).map(|record| (elf.header.word(record, 0), elf.header.word(record, width)));
+    let (table, width) = (
+        file.peek(segment.offset, segment.file_size.min(1 << 20))?,
+        elf.header.width(),
+    );
+    let tags = table
+        .chunks_exact(2 * width)
+        .map(|record| (elf.header.word(record, 0), elf.header.word(record, width)));
     Ok(tags.take_while(|(tag, _)| *tag != 0).collect())
 }
 
 pub(crate) fn offset_of(elf: &Elf, address: u64) -> Option<u64> {
-    let mut loads = elf.segments.iter().filter(|segment| segment.kind == elf::PT_LOAD);
-    loads.find_map(|load| load.offset.checked_add(address.checked_sub(load.address).filter(|&d| d < load.file_size)?))
+    let mut loads = elf
+        .segments
+        .iter()
+        .filter(|segment| segment.kind == elf::PT_LOAD);
+    loads.find_map(|load| {
+        load.offset.checked_add(
+            address
+                .checked_sub(load.address)
+                .filter(|&d| d < load.file_size)?,
+        )
+    })
 }
 
 /// The loader's relocation tables. They are found as the loader finds them, so section headers are not needed.
 pub(crate) fn dynamic_relocations(file: &Source, elf: &Elf) -> Result<Vec<RelocationTable>> {
     let tags = dynamic_tags(file, elf)?;
     let table = |(start, size, has_addends): (u64, u64, bool)| {
-        Some(RelocationTable { offset: offset_of(elf, *tags.get(&start)?)?, size: *tags.get(&size)?, has_addends })
+        Some(RelocationTable {
+            offset: offset_of(elf, *tags.get(&start)?)?,
+            size: *tags.get(&size)?,
+            has_addends,
+        })
     };
-    Ok([(DT_RELA, DT_RELASZ, true), (DT_REL, DT_RELSZ, false)].into_iter().filter_map(table).collect())
+    Ok([(DT_RELA, DT_RELASZ, true), (DT_REL, DT_RELSZ, false)]
+        .into_iter()
+        .filter_map(table)
+        .collect())
 }
 
 /// Names containers after the `FILE` symbol whose local symbols include one at the container's address.
-pub(super) fn name_sources(layout: &Layout<'_>, elf: &Elf, containers: &mut [Container]) -> Result<()> {
-    let Some(table) = elf.symbol_table(elf::SHT_SYMTAB) else { return Ok(()) };
-    let Some(strings) = elf.sections.get(table.link as usize) else { return Ok(()) };
-    let unnamed = containers.iter().enumerate().filter(|(_, container)| container.source_name.is_none());
-    let by_offset: HashMap<u64, usize> = unnamed.map(|(index, container)| (container.offset, index)).collect();
+pub(super) fn name_sources(
+    layout: &Layout<'_>,
+    elf: &Elf,
+    containers: &mut [Container],
+) -> Result<()> {
+    let Some(table) = elf.symbol_table(elf::SHT_SYMTAB) else {
+        return Ok(());
+    };
+    let Some(strings) = elf.sections.get(table.link as usize) else {
+        return Ok(());
+    };
+    let unnamed = containers
+        .iter()
+        .enumerate()
+        .filter(|(_, container)| container.source_name.is_none());
+    let by_offset: HashMap<u64, usize> = unnamed
+        .map(|(index, container)| (container.offset, index))
+        .collect();
     let mut holds_containers = vec![false; elf.sections.len()];
     let mut offsets: Vec<u64> = by_offset.keys().copied().collect();
     offsets.sort_unstable();
@@ -166,13 +239,21 @@ pub(super) fn name_sources(layout: &Layout<'_>, elf: &Elf, containers: &mut [Con
     }
     // Only local symbols follow their FILE symbol, and `info` counts them.
     let mut locals = *table;
-    locals.size = table.size.min(u64::from(table.info) * elf.header.symbol_size());
+    locals.size = table
+        .size
+        .min(u64::from(table.info) * elf.header.symbol_size());
     let (mut file_name, mut found) = (None, Vec::new());
     elf.each_symbol(layout.file, &locals, |_, symbol| {
         if symbol.kind == elf::STT_FILE {
             file_name = Some(symbol.name);
-        } else if symbol.kind != elf::STT_SECTION && holds_containers.get(symbol.section as usize) == Some(&true) {
-            let base = if elf.header.kind == elf::ET_REL { object_address(symbol.section.into()) } else { 0 };
+        } else if symbol.kind != elf::STT_SECTION
+            && holds_containers.get(symbol.section as usize) == Some(&true)
+        {
+            let base = if elf.header.kind == elf::ET_REL {
+                object_address(symbol.section.into())
+            } else {
+                0
+            };
             if let Pointer::File(offset) = layout.resolve(base.wrapping_add(symbol.value)) {
                 found.extend(by_offset.get(&offset).zip(file_name));
             }
@@ -181,8 +262,11 @@ pub(super) fn name_sources(layout: &Layout<'_>, elf: &Elf, containers: &mut [Con
     for (&index, name) in found {
         // The linker's own symbols come last, under a FILE symbol without a name, and can share an address.
         if containers[index].source_name.is_none() {
-            containers[index].source_name =
-                source_name(&layout.file.name_at(strings.offset.saturating_add(name.into()))?);
+            containers[index].source_name = source_name(
+                &layout
+                    .file
+                    .name_at(strings.offset.saturating_add(name.into()))?,
+            );
         }
     }
     Ok(())
@@ -193,7 +277,12 @@ pub(super) fn source_name(file_symbol: &str) -> Option<String> {
     let Some((stem, _)) = file_symbol.rsplit_once(".cudafe1.") else {
         return (!file_symbol.is_empty()).then(|| file_symbol.to_owned());
     };
-    let temporary = stem.strip_prefix("tmpxft_").and_then(|rest| rest.split_once('-')?.1.split_once('_'));
+    let temporary = stem
+        .strip_prefix("tmpxft_")
+        .and_then(|rest| rest.split_once('-')?.1.split_once('_'));
     let stem = temporary.map_or(stem, |(_, name)| name);
-    Some(format!("{}.cu", stem.rsplit_once(".compute_").map_or(stem, |(name, _)| name)))
+    Some(format!(
+        "{}.cu",
+        stem.rsplit_once(".compute_").map_or(stem, |(name, _)| name)
+    ))
 }

@@ -77,9 +77,16 @@ pub(crate) struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(file: &'a Source, mut sections: Vec<Section>, mut regions: Vec<Region>, pointer_width: usize) -> Self {
+    pub fn new(
+        file: &'a Source,
+        mut sections: Vec<Section>,
+        mut regions: Vec<Region>,
+        pointer_width: usize,
+    ) -> Self {
         sections.retain(|section| section.offset < file.len() && section.size > 0);
-        sections.iter_mut().for_each(|section| section.size = section.size.min(file.len() - section.offset));
+        sections
+            .iter_mut()
+            .for_each(|section| section.size = section.size.min(file.len() - section.offset));
         sections.sort_by_key(|section| section.offset);
         regions.retain(|region| region.memory_size > 0);
         regions.sort_by_key(|region| region.address);
@@ -97,13 +104,22 @@ impl<'a> Layout<'a> {
     }
 
     pub fn section_at(&self, offset: u64) -> Option<&Section> {
-        let after = self.sections.partition_point(|section| section.offset <= offset);
-        self.sections[..after].last().filter(|section| offset < section.end())
+        let after = self
+            .sections
+            .partition_point(|section| section.offset <= offset);
+        self.sections[..after]
+            .last()
+            .filter(|section| offset < section.end())
     }
 
     pub fn resolve(&self, address: u64) -> Pointer {
-        let after = self.regions.partition_point(|region| region.address <= address);
-        match self.regions[..after].last().map(|region| (region, address - region.address)) {
+        let after = self
+            .regions
+            .partition_point(|region| region.address <= address);
+        match self.regions[..after]
+            .last()
+            .map(|region| (region, address - region.address))
+        {
             Some((region, distance)) if distance < region.file_size => {
                 Pointer::File(region.offset.saturating_add(distance))
             }
@@ -113,22 +129,32 @@ impl<'a> Layout<'a> {
     }
 
     pub fn address_of(&self, offset: u64) -> Option<u64> {
-        let holds =
-            |region: &&Region| offset.checked_sub(region.offset).is_some_and(|distance| distance < region.file_size);
-        self.regions.iter().find(holds).map(|region| region.address.wrapping_add(offset - region.offset))
+        let holds = |region: &&Region| {
+            offset
+                .checked_sub(region.offset)
+                .is_some_and(|distance| distance < region.file_size)
+        };
+        self.regions
+            .iter()
+            .find(holds)
+            .map(|region| region.address.wrapping_add(offset - region.offset))
     }
 
     /// Follows the pointer stored at the file offset `slot`.
     pub fn pointer_at(&self, slot: u64) -> Result<Pointer> {
-        let stored = self.file.read(slot, self.pointer_width as u64)?.word_at(0, self.pointer_width);
+        let stored = self
+            .file
+            .read(slot, self.pointer_width as u64)?
+            .word_at(0, self.pointer_width);
         let fixups = self.fixups.get_or_init(|| {
             let mut fixups = (self.read_fixups)()?;
             fixups.sort_by_key(|(address, _)| *address);
             Ok(fixups)
         });
         let fixups = fixups.as_ref().map_err(Clone::clone)?;
-        let index =
-            self.address_of(slot).and_then(|address| fixups.binary_search_by_key(&address, |fixup| fixup.0).ok());
+        let index = self
+            .address_of(slot)
+            .and_then(|address| fixups.binary_search_by_key(&address, |fixup| fixup.0).ok());
         Ok(match index.map(|index| fixups[index].1) {
             Some(Fixup::Address(address)) => self.resolve(address),
             Some(Fixup::Base(base)) => self.resolve(base.wrapping_add(stored)),

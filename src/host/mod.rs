@@ -26,7 +26,11 @@ pub struct ReadOptions {
 
 impl Default for ReadOptions {
     fn default() -> Self {
-        Self { scan: true, deep: false, max_image_size: MAX_IMAGE_SIZE }
+        Self {
+            scan: true,
+            deep: false,
+            max_image_size: MAX_IMAGE_SIZE,
+        }
     }
 }
 
@@ -46,7 +50,10 @@ impl ReadOptions {
     /// The most that one image may unpack to. 2 GiB by default.
     #[must_use]
     pub fn max_image_size(self, max_image_size: u64) -> Self {
-        Self { max_image_size, ..self }
+        Self {
+            max_image_size,
+            ..self
+        }
     }
 }
 
@@ -124,13 +131,21 @@ impl HostFile {
         if search::starts_container(&head) {
             let mut search = Search::new(&flat, options);
             search.sequence(0..source.len(), Role::Loadable)?;
-            (self.containers, self.problems, self.shape) = (search.containers, search.problems, Shape::Containers);
-            self.host = self.containers.first().map_or("fatbin", |container| container.format.name()).into();
+            (self.containers, self.problems, self.shape) =
+                (search.containers, search.problems, Shape::Containers);
+            self.host = self
+                .containers
+                .first()
+                .map_or("fatbin", |container| container.format.name())
+                .into();
             return Ok(());
         }
         if let Some(container) = bare::read_file(source, options.max_image_size)? {
             (self.host, self.shape) = (container.images[0].kind.name().into(), Shape::Image);
-            self.containers.push(Container { role: Role::Loadable, ..container });
+            self.containers.push(Container {
+                role: Role::Loadable,
+                ..container
+            });
             return Ok(());
         }
         let opened = match &*head {
@@ -141,16 +156,25 @@ impl HostFile {
         // With the headers lost, the scan still lists what survives.
         opened.or_else(|error| {
             self.problems.push(error);
-            if self.containers.is_empty() { self.search(&flat, &options.clone().scan(true)) } else { Ok(()) }
+            if self.containers.is_empty() {
+                self.search(&flat, &options.clone().scan(true))
+            } else {
+                Ok(())
+            }
         })
     }
 
     fn fill_from_elf(&mut self, source: &Source, head: &[u8], options: &ReadOptions) -> Result<()> {
         let header = elf::Header::parse(head)?;
-        self.shape = if header.kind == elf::ET_REL { Shape::Object } else { Shape::Linked };
+        self.shape = if header.kind == elf::ET_REL {
+            Shape::Object
+        } else {
+            Shape::Linked
+        };
         let elf = match Elf::parse(source) {
             Ok(elf) => {
-                self.problems.extend(elf_host::check_length(source, &elf).err());
+                self.problems
+                    .extend(elf_host::check_length(source, &elf).err());
                 elf
             }
             Err(error) => {
@@ -162,15 +186,32 @@ impl HostFile {
         self.host = elf_host::describe(source, &elf);
         let layout = elf_host::layout(source, &elf);
         self.search(&layout, options)?;
-        if self.containers.is_empty() { Ok(()) } else { elf_host::name_sources(&layout, &elf, &mut self.containers) }
+        if self.containers.is_empty() {
+            Ok(())
+        } else {
+            elf_host::name_sources(&layout, &elf, &mut self.containers)
+        }
     }
 
     fn fill_from_pe_or_macho(&mut self, source: &Source, options: &ReadOptions) -> Result<()> {
         let opened = pe_macho::open(source)?;
-        (self.host, self.shape) = (opened.description, if opened.is_object { Shape::Object } else { Shape::Linked });
+        (self.host, self.shape) = (
+            opened.description,
+            if opened.is_object {
+                Shape::Object
+            } else {
+                Shape::Linked
+            },
+        );
         self.problems.extend(opened.damage);
         self.search(&opened.layout, options)?;
-        if let [Container { source_name: name @ None, .. }] = &mut self.containers[..] {
+        if let [
+            Container {
+                source_name: name @ None,
+                ..
+            },
+        ] = &mut self.containers[..]
+        {
             *name = opened.source_name;
         }
         Ok(())

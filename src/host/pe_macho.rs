@@ -4,7 +4,8 @@ use std::io::{Read, Seek};
 
 use object::read::ReadCache;
 use object::{
-    Architecture, BinaryFormat, FileKind, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationTarget, SymbolKind,
+    Architecture, BinaryFormat, FileKind, Object, ObjectKind, ObjectSection, ObjectSymbol,
+    RelocationTarget, SymbolKind,
 };
 
 use super::layout::{Fixup, Fixups, Layout, Region, Section, object_address};
@@ -29,7 +30,13 @@ pub(super) fn recognises(head: &[u8]) -> bool {
                 && (1..0xff00).contains(&head.u16_at(2))
                 && matches!(head.get(20), Some(b'.' | b'/' | b'_'))
         }
-        Ok(FileKind::CoffBig | FileKind::Pe32 | FileKind::Pe64 | FileKind::MachO32 | FileKind::MachO64) => true,
+        Ok(
+            FileKind::CoffBig
+            | FileKind::Pe32
+            | FileKind::Pe64
+            | FileKind::MachO32
+            | FileKind::MachO64,
+        ) => true,
         // A PE file that is cut before its second header.
         _ => head.starts_with(b"MZ") && head.contains(&0) && head.len() < 1024,
     }
@@ -38,7 +45,8 @@ pub(super) fn recognises(head: &[u8]) -> bool {
 type File<'a, R> = object::File<'a, &'a ReadCache<R>>;
 
 fn parse<R: Read + Seek>(cache: &ReadCache<R>) -> Result<File<'_, R>> {
-    object::File::parse(cache).map_err(|error| Error::at(0, format!("has cut or invalid headers: {error}")))
+    object::File::parse(cache)
+        .map_err(|error| Error::at(0, format!("has cut or invalid headers: {error}")))
 }
 
 pub(super) fn open(source: &Source) -> Result<Opened<'_>> {
@@ -48,37 +56,69 @@ pub(super) fn open(source: &Source) -> Result<Opened<'_>> {
     let (mut sections, mut regions, mut extent) = (Vec::new(), Vec::new(), 0);
     for section in file.sections() {
         let (offset, size) = section.file_range().unwrap_or((0, 0));
-        let address = if is_coff { object_address(section.index().0 as u64) } else { section.address() };
-        sections.push(Section { name: bytes::text(section.name_bytes().unwrap_or_default()).into(), offset, size });
-        regions.push(Region { address, offset, file_size: size, memory_size: section.size().max(size) });
+        let address = if is_coff {
+            object_address(section.index().0 as u64)
+        } else {
+            section.address()
+        };
+        sections.push(Section {
+            name: bytes::text(section.name_bytes().unwrap_or_default()).into(),
+            offset,
+            size,
+        });
+        regions.push(Region {
+            address,
+            offset,
+            file_size: size,
+            memory_size: section.size().max(size),
+        });
         extent = extent.max(offset.saturating_add(size));
     }
-    let width = file.architecture().address_size().map_or(8, |size| size.bytes().into());
+    let width = file
+        .architecture()
+        .address_size()
+        .map_or(8, |size| size.bytes().into());
     let mut layout = Layout::new(source, sections, regions, if width == 8 { 8 } else { 4 });
     let is_macho = file.format() == BinaryFormat::MachO;
     let is_object = file.kind() == ObjectKind::Relocatable;
     layout.long_width = if is_macho { layout.pointer_width } else { 4 };
     layout.stores_addresses = !is_coff;
-    layout.has_plain_pointers = file.is_little_endian() && !(is_macho && has_chained_fixups(source, file.is_64())?);
+    layout.has_plain_pointers =
+        file.is_little_endian() && !(is_macho && has_chained_fixups(source, file.is_64())?);
     if is_object {
         layout.read_fixups = Box::new(|| fixups(source));
     }
-    let file_symbol = is_coff.then(|| file.symbols().find(|symbol| symbol.kind() == SymbolKind::File)).flatten();
+    let file_symbol = is_coff
+        .then(|| {
+            file.symbols()
+                .find(|symbol| symbol.kind() == SymbolKind::File)
+        })
+        .flatten();
     Ok(Opened {
         description: describe(&file),
         layout,
-        source_name: file_symbol
-            .and_then(|symbol| super::elf_host::source_name(symbol.name().ok()?.rsplit(['/', '\\']).next()?)),
+        source_name: file_symbol.and_then(|symbol| {
+            super::elf_host::source_name(symbol.name().ok()?.rsplit(['/', '\\']).next()?)
+        }),
         is_object,
-        damage: (extent > source.len()).then(|| cut_short(extent, source.len(), "file").within("the header", 0)),
+        damage: (extent > source.len())
+            .then(|| cut_short(extent, source.len(), "file").within("the header", 0)),
     })
 }
 
 fn has_chained_fixups(source: &Source, is_64: bool) -> Result<bool> {
     const LC_DYLD_CHAINED_FIXUPS: u32 = 0x8000_0034;
-    let commands = source.peek(if is_64 { 32 } else { 28 }, source.peek(20, 4)?.u32_at(0).into())?;
-    let next = |&at: &usize| Some(at + (commands.u32_at(at + 4) as usize).max(8)).filter(|&next| next < commands.len());
-    Ok(std::iter::successors(Some(0), next).any(|at| commands.u32_at(at) == LC_DYLD_CHAINED_FIXUPS))
+    let commands = source.peek(
+        if is_64 { 32 } else { 28 },
+        source.peek(20, 4)?.u32_at(0).into(),
+    )?;
+    let next = |&at: &usize| {
+        Some(at + (commands.u32_at(at + 4) as usize).max(8)).filter(|&next| next < commands.len())
+    };
+    Ok(
+        std::iter::successors(Some(0), next)
+            .any(|at| commands.u32_at(at) == LC_DYLD_CHAINED_FIXUPS),
+    )
 }
 
 fn describe<R: Read + Seek>(file: &File<'_, R>) -> String {
@@ -108,15 +148,31 @@ fn fixups(source: &Source) -> Result<Fixups> {
     let file = parse(&cache)?;
     let is_coff = file.format() == BinaryFormat::Coff;
     let mut fixups = Vec::new();
-    for section in file.sections().filter(|section| section.kind() != object::SectionKind::Text) {
-        let start = if is_coff { object_address(section.index().0 as u64) } else { section.address() };
+    for section in file
+        .sections()
+        .filter(|section| section.kind() != object::SectionKind::Text)
+    {
+        let start = if is_coff {
+            object_address(section.index().0 as u64)
+        } else {
+            section.address()
+        };
         for (offset, relocation) in section.relocations() {
-            let RelocationTarget::Symbol(index) = relocation.target() else { continue };
+            let RelocationTarget::Symbol(index) = relocation.target() else {
+                continue;
+            };
             let base = file.symbol_by_index(index).ok().and_then(|symbol| {
                 let home = symbol.section_index()?;
-                Some(symbol.address().wrapping_add(if is_coff { object_address(home.0 as u64) } else { 0 }))
+                Some(symbol.address().wrapping_add(if is_coff {
+                    object_address(home.0 as u64)
+                } else {
+                    0
+                }))
             });
-            fixups.push((start.wrapping_add(offset), base.map_or(Fixup::External, Fixup::Base)));
+            fixups.push((
+                start.wrapping_add(offset),
+                base.map_or(Fixup::External, Fixup::Base),
+            ));
         }
     }
     Ok(fixups)

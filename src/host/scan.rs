@@ -26,8 +26,14 @@ pub(super) enum Pattern {
     Ptx,
 }
 
-pub(super) const USUAL: &[Pattern] =
-    &[Pattern::Fatbin, Pattern::Elf, Pattern::Bundle, Pattern::CompressedBundle, Pattern::Offload, Pattern::Wrapper];
+pub(super) const USUAL: &[Pattern] = &[
+    Pattern::Fatbin,
+    Pattern::Elf,
+    Pattern::Bundle,
+    Pattern::CompressedBundle,
+    Pattern::Offload,
+    Pattern::Wrapper,
+];
 pub(super) const DEEP: &[Pattern] = &[Pattern::Zstd, Pattern::Ptx];
 
 impl Pattern {
@@ -60,7 +66,10 @@ pub(super) fn scan(
     limit: u64,
     findings: &mut Findings,
 ) -> Result<()> {
-    let finders: Vec<_> = patterns.iter().map(|&pattern| (pattern, Finder::new(pattern.bytes()))).collect();
+    let finders: Vec<_> = patterns
+        .iter()
+        .map(|&pattern| (pattern, Finder::new(pattern.bytes())))
+        .collect();
     let overlap = bundle::MAGIC.len() as u64;
     let mut buffer = vec![0; (span.end - span.start).min(CHUNK_SIZE + overlap) as usize];
     // Everything before `claimed` belongs to a container that was already found.
@@ -82,13 +91,19 @@ pub(super) fn scan(
             let found = match pattern {
                 _ if offset < claimed => None,
                 Pattern::Fatbin => {
-                    let sound = fatbin::read(file, offset, span.end, limit).ok().filter(|read| read.damage.is_none());
+                    let sound = fatbin::read(file, offset, span.end, limit)
+                        .ok()
+                        .filter(|read| read.damage.is_none());
                     // Programs that write fatbins hold the signature as a constant, followed by zeros.
-                    sound.map(|read| read.container).filter(|container| !container.images.is_empty())
+                    sound
+                        .map(|read| read.container)
+                        .filter(|container| !container.images.is_empty())
                 }
                 Pattern::Elf => bare::read_elf(file, offset, span.end, limit).ok(),
                 Pattern::Bundle => bundle::read(file, offset, span.end, limit).ok(),
-                Pattern::CompressedBundle => bundle::read_compressed(file, offset, span.end, limit).ok(),
+                Pattern::CompressedBundle => {
+                    bundle::read_compressed(file, offset, span.end, limit).ok()
+                }
                 Pattern::Offload => offload::read(file, offset, span.end, limit).ok(),
                 Pattern::Zstd => bare::read_zstd(file, offset, limit),
                 Pattern::Ptx => bare::read_ptx_string(file, offset, claimed, limit),

@@ -64,8 +64,13 @@ pub struct Routine<'a> {
 
 /// The bank of a section named `.nv.constantN`, and whether a function's name follows.
 fn constant_bank(name: &[u8]) -> Option<(u32, bool)> {
-    let mut parts = name.strip_prefix(b".nv.constant")?.splitn(2, |&byte| byte == b'.');
-    Some((std::str::from_utf8(parts.next()?).ok()?.parse().ok()?, parts.next().is_some()))
+    let mut parts = name
+        .strip_prefix(b".nv.constant")?
+        .splitn(2, |&byte| byte == b'.');
+    Some((
+        std::str::from_utf8(parts.next()?).ok()?.parse().ok()?,
+        parts.next().is_some(),
+    ))
 }
 
 impl<'a> Cubin<'a> {
@@ -77,9 +82,18 @@ impl<'a> Cubin<'a> {
         let table = elf.symbol_table(elf::SHT_SYMTAB);
         let symbols = table.map_or(Ok(Vec::new()), |table| elf.symbols(bytes, table))?;
         let strings = table.and_then(|table| elf.sections.get(table.link as usize));
-        let strings = strings.and_then(|strings| bytes::range(bytes, strings.offset, strings.size)).unwrap_or_default();
-        let mut cubin =
-            Self { bytes, elf, strings, symbols, routines: Vec::new(), global_size: 0, constant_banks: Vec::new() };
+        let strings = strings
+            .and_then(|strings| bytes::range(bytes, strings.offset, strings.size))
+            .unwrap_or_default();
+        let mut cubin = Self {
+            bytes,
+            elf,
+            strings,
+            symbols,
+            routines: Vec::new(),
+            global_size: 0,
+            constant_banks: Vec::new(),
+        };
         cubin.read_sections();
         Ok(cubin)
     }
@@ -94,16 +108,25 @@ impl<'a> Cubin<'a> {
 
     fn read_sections(&mut self) {
         let elf = &self.elf;
-        let functions =
-            self.symbols.iter().rev().filter(|symbol| elf.header.abi_version < 7 && symbol.kind == elf::STT_FUNC);
-        let first_functions: HashMap<u32, _> = functions.map(|symbol| (symbol.section, symbol)).collect();
+        let functions = self
+            .symbols
+            .iter()
+            .rev()
+            .filter(|symbol| elf.header.abi_version < 7 && symbol.kind == elf::STT_FUNC);
+        let first_functions: HashMap<u32, _> =
+            functions.map(|symbol| (symbol.section, symbol)).collect();
         // Names repeat in linked cubins, so sections are joined by index.
         let (mut routines, mut by_section) = (Vec::new(), vec![None; elf.sections.len()]);
-        for (index, section) in
-            elf.sections.iter().enumerate().filter(|(_, section)| elf.name(section).starts_with(b".text."))
+        for (index, section) in elf
+            .sections
+            .iter()
+            .enumerate()
+            .filter(|(_, section)| elf.name(section).starts_with(b".text."))
         {
-            let symbol =
-                self.symbols.get(section.info as usize & 0xff_ffff).filter(|symbol| symbol.kind == elf::STT_FUNC);
+            let symbol = self
+                .symbols
+                .get(section.info as usize & 0xff_ffff)
+                .filter(|symbol| symbol.kind == elf::STT_FUNC);
             // Before CUDA 4, the section did not always name its symbol.
             let symbol = symbol.or_else(|| first_functions.get(&(index as u32)).copied());
             let name = symbol.map_or(&[][..], |symbol| self.symbol_name(symbol));
@@ -111,7 +134,9 @@ impl<'a> Cubin<'a> {
             routines.push(Routine {
                 name,
                 symbol: section.info & 0xff_ffff,
-                is_kernel: symbol.is_some_and(|symbol| symbol.other & IS_KERNEL != 0 || elf.header.abi_version < 3),
+                is_kernel: symbol.is_some_and(|symbol| {
+                    symbol.other & IS_KERNEL != 0 || elf.header.abi_version < 3
+                }),
                 code: self.data(section),
                 header_registers: section.info >> 24,
                 header_barriers: if elf.header.abi_version < cubin_header::NOTES_ABI {
@@ -123,12 +148,24 @@ impl<'a> Cubin<'a> {
                 ..Routine::default()
             });
         }
-        let by_name: HashMap<&[u8], usize> = routines.iter().map(|routine| routine.name).zip(0..).collect();
-        let by_symbol: HashMap<u32, usize> = routines.iter().map(|routine| routine.symbol).zip(0..).collect();
+        let by_name: HashMap<&[u8], usize> = routines
+            .iter()
+            .map(|routine| routine.name)
+            .zip(0..)
+            .collect();
+        let by_symbol: HashMap<u32, usize> = routines
+            .iter()
+            .map(|routine| routine.symbol)
+            .zip(0..)
+            .collect();
         for section in &elf.sections {
             let name = elf.name(section);
             let linked = by_section.get(section.info as usize).copied().flatten();
-            let named = || by_name.get(name.rsplit(|&byte| byte == b'.').next()?).copied();
+            let named = || {
+                by_name
+                    .get(name.rsplit(|&byte| byte == b'.').next()?)
+                    .copied()
+            };
             match (name, constant_bank(name)) {
                 (b".nv.global" | b".nv.global.init", _) => {
                     self.global_size = self.global_size.saturating_add(section.size)
@@ -138,14 +175,21 @@ impl<'a> Cubin<'a> {
                 _ if name.starts_with(b".text.") || section.kind == elf::SHT_SYMTAB => {}
                 (_, bank) => {
                     // The second copy of the code in sm_100 cubins counts towards size, and nothing else.
-                    let is_copy = name.starts_with(b".nv.merc.") || name.starts_with(b".nv.capmerc.");
-                    let Some(index) = linked.filter(|_| !is_copy).or_else(named) else { continue };
+                    let is_copy =
+                        name.starts_with(b".nv.merc.") || name.starts_with(b".nv.capmerc.");
+                    let Some(index) = linked.filter(|_| !is_copy).or_else(named) else {
+                        continue;
+                    };
                     let routine = &mut routines[index];
-                    routine.footprint += elf.file_size(section) + name.len() as u64 + elf.header.section_header_size();
+                    routine.footprint += elf.file_size(section)
+                        + name.len() as u64
+                        + elf.header.section_header_size();
                     match bank {
                         Some((bank, _)) => routine.constant_banks.push((bank, section.size)),
                         None if name.starts_with(b".nv.info.") => routine.info = self.data(section),
-                        None if name.starts_with(b".nv.shared.") => routine.shared = Some(section.size),
+                        None if name.starts_with(b".nv.shared.") => {
+                            routine.shared = Some(section.size)
+                        }
                         None if name.starts_with(b".nv.local.") => routine.local = section.size,
                         None => {}
                     }
@@ -156,25 +200,38 @@ impl<'a> Cubin<'a> {
     }
 
     pub(super) fn module(&self) -> Module {
-        let has_reserve =
-            cubin_header::header_sm(&self.elf.header).number >= 90 && self.elf.header.kind == elf::ET_EXEC;
+        let has_reserve = cubin_header::header_sm(&self.elf.header).number >= 90
+            && self.elf.header.kind == elf::ET_EXEC;
         let records_spills = cubin_header::records_spills(&self.elf, self.bytes);
         let function = |routine: &Routine<'_>| {
-            let mut function = routine.function(if has_reserve { RESERVED_SHARED } else { 0 }, records_spills);
-            if self.elf.header.abi_version < 7 && function.parameters.as_ref().is_some_and(Vec::is_empty) {
+            let mut function = routine.function(
+                if has_reserve { RESERVED_SHARED } else { 0 },
+                records_spills,
+            );
+            if self.elf.header.abi_version < 7
+                && function.parameters.as_ref().is_some_and(Vec::is_empty)
+            {
                 function.parameters = None;
             }
             function
         };
         Module {
             functions: self.routines.iter().map(function).collect(),
-            symbols: self.symbols.iter().filter_map(|symbol| self.symbol(symbol)).collect(),
+            symbols: self
+                .symbols
+                .iter()
+                .filter_map(|symbol| self.symbol(symbol))
+                .collect(),
         }
     }
 
     fn symbol(&self, symbol: &elf::Symbol) -> Option<Symbol> {
         const COMMON: u32 = elf::RESERVED_SECTIONS + 0xfff2;
-        let section = self.elf.sections.get(symbol.section as usize).map_or(&[][..], |section| self.elf.name(section));
+        let section = self
+            .elf
+            .sections
+            .get(symbol.section as usize)
+            .map_or(&[][..], |section| self.elf.name(section));
         let is_global = section.starts_with(b".nv.global") || symbol.section == COMMON;
         let kind = match symbol.kind {
             10 => SymbolKind::Texture,
@@ -187,18 +244,28 @@ impl<'a> Cubin<'a> {
             _ => return None,
         };
         let name = Some(self.symbol_name(symbol)).filter(|name| !name.is_empty())?;
-        let mut found = Symbol::new(bytes::text(name), kind, (symbol.size > 0).then_some(symbol.size));
+        let mut found = Symbol::new(
+            bytes::text(name),
+            kind,
+            (symbol.size > 0).then_some(symbol.size),
+        );
         let is_in_private_bank = constant_bank(section).is_some_and(|(_, is_private)| is_private);
         let is_shared = symbol.other & 0xe0 == 0x40;
-        found.is_compiler_made |= symbol.kind == 0 || symbol.other & 3 == 1 || is_in_private_bank || is_shared;
+        found.is_compiler_made |=
+            symbol.kind == 0 || symbol.other & 3 == 1 || is_in_private_bank || is_shared;
         Some(found)
     }
 }
 
 /// Reads the module's own `.nv.info`, whose records name their function by symbol.
 fn read_totals(info: &[u8], by_symbol: &HashMap<u32, usize>, routines: &mut [Routine<'_>]) {
-    for Record { attribute, payload, .. } in records(info).filter(|record| record.payload.len() == 8) {
-        let Some(&index) = by_symbol.get(&payload.u32_at(0)) else { continue };
+    for Record {
+        attribute, payload, ..
+    } in records(info).filter(|record| record.payload.len() == 8)
+    {
+        let Some(&index) = by_symbol.get(&payload.u32_at(0)) else {
+            continue;
+        };
         match attribute {
             attribute::REGISTERS => routines[index].registers = Some(payload.u32_at(4)),
             attribute::STACK_SIZE => routines[index].stack = Some(payload.u32_at(4)),
@@ -214,9 +281,12 @@ impl Routine<'_> {
         let mut function = Function {
             name: bytes::text(self.name),
             is_kernel: self.is_kernel,
-            registers: self.registers.or((self.header_registers > 0).then_some(self.header_registers)),
+            registers: self
+                .registers
+                .or((self.header_registers > 0).then_some(self.header_registers)),
             shared: Some(self.shared.unwrap_or(0).saturating_sub(reserved_shared)),
-            stack: (stack != Some(UNBOUNDED_STACK)).then(|| self.local.saturating_add(stack.unwrap_or(0).into())),
+            stack: (stack != Some(UNBOUNDED_STACK))
+                .then(|| self.local.saturating_add(stack.unwrap_or(0).into())),
             has_unbounded_stack: stack == Some(UNBOUNDED_STACK),
             spills: records_spills.then_some(0),
             barriers: Some(self.header_barriers),
@@ -226,31 +296,51 @@ impl Routine<'_> {
             ..Function::default()
         };
         let mut parameters = Vec::new();
-        for Record { attribute, value, payload } in records(self.info) {
+        for Record {
+            attribute,
+            value,
+            payload,
+        } in records(self.info)
+        {
             let shape = || [0, 4, 8].map(|offset| payload.u32_at(offset));
-            let threads = || Some(shape().into_iter().fold(1u64, |product, side| product.saturating_mul(side.into())));
+            let threads = || {
+                Some(
+                    shape()
+                        .into_iter()
+                        .fold(1u64, |product, side| product.saturating_mul(side.into())),
+                )
+            };
             match attribute {
                 attribute::MAX_THREADS => function.max_threads = threads(),
                 attribute::REQUIRED_THREADS => function.required_threads = threads(),
                 attribute::CLUSTER => function.cluster = Some(shape()),
                 attribute::BARRIERS => function.barriers = Some(value.into()),
-                attribute::PARAMETER => {
-                    parameters.push((payload.u16_at(4), payload.u16_at(6), payload.u32_at(8) >> 18))
-                }
+                attribute::PARAMETER => parameters.push((
+                    payload.u16_at(4),
+                    payload.u16_at(6),
+                    payload.u32_at(8) >> 18,
+                )),
                 attribute::LARGE_PARAMETER => {
                     parameters.push((payload.u16_at(4), payload.u16_at(6), payload.u32_at(8)))
                 }
                 attribute::ANNOTATIONS => {
-                    let spills = payload.chunks_exact(8).filter(|annotation| annotation.u32_at(0) == 1).count();
-                    function.spills = Some(function.spills.unwrap_or(0).saturating_add(spills as u32));
+                    let spills = payload
+                        .chunks_exact(8)
+                        .filter(|annotation| annotation.u32_at(0) == 1)
+                        .count();
+                    function.spills =
+                        Some(function.spills.unwrap_or(0).saturating_add(spills as u32));
                 }
                 _ => {}
             }
         }
         parameters.sort_unstable();
-        function.parameters = self
-            .is_kernel
-            .then(|| parameters.into_iter().map(|(_, offset, size)| (offset.into(), size.into())).collect());
+        function.parameters = self.is_kernel.then(|| {
+            parameters
+                .into_iter()
+                .map(|(_, offset, size)| (offset.into(), size.into()))
+                .collect()
+        });
         function
     }
 }

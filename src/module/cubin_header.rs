@@ -21,10 +21,18 @@ pub(super) struct Record<'a> {
 pub(super) fn records(mut bytes: &[u8]) -> impl Iterator<Item = Record<'_>> {
     std::iter::from_fn(move || {
         let &[format, attribute, low, high] = bytes.first_chunk()?;
-        let value = if format == 2 { low.into() } else { u16::from_le_bytes([low, high]) };
+        let value = if format == 2 {
+            low.into()
+        } else {
+            u16::from_le_bytes([low, high])
+        };
         let payload = bytes.get(4..4 + if format == 4 { usize::from(value) } else { 0 })?;
         bytes = &bytes[4 + payload.len()..];
-        Some(Record { attribute, value, payload })
+        Some(Record {
+            attribute,
+            value,
+            payload,
+        })
     })
 }
 
@@ -34,9 +42,19 @@ pub fn marks_specific(compat: &[u8]) -> bool {
 }
 
 pub(crate) fn header_sm(header: &Header) -> Sm {
-    let (number, specific) =
-        if header.abi_version >= NOTES_ABI { (header.flags >> 8, 8) } else { (header.flags, 0x800) };
-    Sm { number: number & 0xff, suffix: if header.flags & specific != 0 { Suffix::Specific } else { Suffix::Plain } }
+    let (number, specific) = if header.abi_version >= NOTES_ABI {
+        (header.flags >> 8, 8)
+    } else {
+        (header.flags, 0x800)
+    };
+    Sm {
+        number: number & 0xff,
+        suffix: if header.flags & specific != 0 {
+            Suffix::Specific
+        } else {
+            Suffix::Plain
+        },
+    }
 }
 
 /// For a fatbin entry: whether the cubin has the instruction set of sm_100, and the records that the header repeats.
@@ -51,11 +69,14 @@ pub(crate) fn entry_extras(cubin: &[u8]) -> (bool, Option<Vec<u8>>) {
 }
 
 fn section<'a>(elf: &Elf, cubin: &'a [u8], name: &str) -> Option<&'a [u8]> {
-    elf.named(name).and_then(|section| bytes::range(cubin, section.offset, section.size))
+    elf.named(name)
+        .and_then(|section| bytes::range(cubin, section.offset, section.size))
 }
 
 fn first_note<'a>(elf: &Elf, cubin: &'a [u8], name: &str) -> Option<&'a [u8]> {
-    elf::notes(section(elf, cubin, name)?).next().map(|(_, _, descriptor)| descriptor)
+    elf::notes(section(elf, cubin, name)?)
+        .next()
+        .map(|(_, _, descriptor)| descriptor)
 }
 
 /// The string that word `index` of a toolkit note refers to: 2 is the tool's name, 5 its options.
@@ -66,7 +87,8 @@ fn tool_string(note: &[u8], index: usize) -> &[u8] {
 /// Whether a spill would have left an annotation. Only ptxas 12.9 and later are known to write them.
 pub(super) fn records_spills(elf: &Elf, cubin: &[u8]) -> bool {
     let mut tools = elf::notes(section(elf, cubin, ".note.nv.tkinfo").unwrap_or_default());
-    toolkit(elf, cubin) >= Some(Version(12, 9)) && tools.all(|(_, _, note)| tool_string(note, 2) != b"nvasm_internal")
+    toolkit(elf, cubin) >= Some(Version(12, 9))
+        && tools.all(|(_, _, note)| tool_string(note, 2) != b"nvasm_internal")
 }
 
 fn toolkit(elf: &Elf, cubin: &[u8]) -> Option<Version> {
@@ -75,26 +97,37 @@ fn toolkit(elf: &Elf, cubin: &[u8]) -> Option<Version> {
         Some(note) => note.u16_at(4).into(),
         None => first_note(elf, cubin, ".note.nv.tkinfo")?.u32_at(0),
     };
-    (10..1000).contains(&number).then_some(Version(number as u16 / 10, number as u16 % 10))
+    (10..1000)
+        .contains(&number)
+        .then_some(Version(number as u16 / 10, number as u16 % 10))
 }
 
 pub(super) fn parse(cubin: &[u8]) -> Result<Elf> {
     let elf = Elf::parse(cubin)?;
-    if elf.header.machine == elf::EM_CUDA { Ok(elf) } else { Err(Error::new("is an ELF file, but no cubin")) }
+    if elf.header.machine == elf::EM_CUDA {
+        Ok(elf)
+    } else {
+        Err(Error::new("is an ELF file, but no cubin"))
+    }
 }
 
 pub fn facts(cubin: &[u8]) -> Result<Facts> {
     let elf = parse(cubin)?;
     let mut sm = header_sm(&elf.header);
     // The only trace of `f` is in the recorded command line.
-    let options =
-        first_note(&elf, cubin, ".note.nv.tkinfo").map(|note| bytes::text(tool_string(note, 5))).unwrap_or_default();
+    let options = first_note(&elf, cubin, ".note.nv.tkinfo")
+        .map(|note| bytes::text(tool_string(note, 5)))
+        .unwrap_or_default();
     if section(&elf, cubin, ".nv.compat").is_some_and(marks_specific) {
         sm.suffix = Suffix::Specific;
-    } else if options.split([' ', '=']).any(|word| word == format!("sm_{}f", sm.number)) {
+    } else if options
+        .split([' ', '='])
+        .any(|word| word == format!("sm_{}f", sm.number))
+    {
         sm.suffix = Suffix::Family;
     }
-    let note = first_note(&elf, cubin, ".note.nv.cuinfo").or_else(|| first_note(&elf, cubin, ".note.nv.cuver"));
+    let note = first_note(&elf, cubin, ".note.nv.cuinfo")
+        .or_else(|| first_note(&elf, cubin, ".note.nv.cuver"));
     let virtual_sm = match elf.header.abi_version >= NOTES_ABI {
         true => note.map_or(0, |note| note.u16_at(2).into()),
         false => elf.header.flags >> 16 & 0xff,
@@ -104,6 +137,10 @@ pub fn facts(cubin: &[u8]) -> Result<Facts> {
         toolkit: toolkit(&elf, cubin),
         virtual_sm: (virtual_sm != 0).then_some(virtual_sm),
         debug: Some(DebugInfo::from_sections(&elf)),
-        stage: Some(if elf.header.kind == elf::ET_REL { Stage::Object } else { Stage::Linked }),
+        stage: Some(if elf.header.kind == elf::ET_REL {
+            Stage::Object
+        } else {
+            Stage::Linked
+        }),
     })
 }

@@ -48,7 +48,11 @@ impl DebugInfo {
     }
 
     pub(super) fn from_sections(elf: &crate::elf::Elf) -> Self {
-        match (elf.named(".debug_info"), elf.named(".debug_line").or(elf.named(".nv_debug_line_sass"))) {
+        match (
+            elf.named(".debug_info"),
+            elf.named(".debug_line")
+                .or(elf.named(".nv_debug_line_sass")),
+        ) {
             (Some(_), _) => Self::Full,
             (None, Some(_)) => Self::Lines,
             (None, None) => Self::None,
@@ -68,7 +72,13 @@ pub struct Facts {
 
 impl Facts {
     pub(crate) fn read(kind: Kind, bytes: &[u8]) -> Result<Self> {
-        let staged = |stage, target| Ok(Self { stage: Some(stage), target, ..Self::default() });
+        let staged = |stage, target| {
+            Ok(Self {
+                stage: Some(stage),
+                target,
+                ..Self::default()
+            })
+        };
         match kind {
             Kind::Cubin if text_cubin::is_text_cubin(bytes) => {
                 text_cubin::module(bytes)?;
@@ -77,10 +87,13 @@ impl Facts {
             Kind::Cubin => cubin_header::facts(bytes),
             Kind::Ptx => ptx_text::facts(bytes),
             Kind::Amdgpu => amdgpu::facts(bytes),
-            Kind::Spirv | Kind::Opencl => opencl::read(bytes).and_then(|program| staged(program.stage, program.target)),
-            Kind::LtoIr | Kind::TileIr | Kind::Bitcode => {
-                staged(Stage::Ir, bare::identify(bytes).and_then(|identity| identity.target))
+            Kind::Spirv | Kind::Opencl => {
+                opencl::read(bytes).and_then(|program| staged(program.stage, program.target))
             }
+            Kind::LtoIr | Kind::TileIr | Kind::Bitcode => staged(
+                Stage::Ir,
+                bare::identify(bytes).and_then(|identity| identity.target),
+            ),
             _ => Ok(Self::default()),
         }
     }

@@ -124,7 +124,12 @@ impl Symbol {
         let is_compiler_made = name == "_param"
             || name.contains("_INTERNAL_") && name.contains("cuda3std")
             || PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-        Self { name, kind, size, is_compiler_made }
+        Self {
+            name,
+            kind,
+            size,
+            is_compiler_made,
+        }
     }
 }
 
@@ -136,18 +141,31 @@ impl Module {
             Kind::Ptx => ptx::module(bytes),
             Kind::Amdgpu => amdgpu::module(bytes),
             Kind::Spirv | Kind::Opencl => Ok(Self::of_kernels(opencl::read(bytes)?.kernels)),
-            _ => Err(Error::new(format!("is {}, whose kernels cannot be read", kind.name()))),
+            _ => Err(Error::new(format!(
+                "is {}, whose kernels cannot be read",
+                kind.name()
+            ))),
         }
     }
 
     fn of_kernels(names: Vec<String>) -> Self {
-        let kernel = |name| Function { name, is_kernel: true, ..Function::default() };
-        Self { functions: names.into_iter().map(kernel).collect(), symbols: Vec::new() }
+        let kernel = |name| Function {
+            name,
+            is_kernel: true,
+            ..Function::default()
+        };
+        Self {
+            functions: names.into_iter().map(kernel).collect(),
+            symbols: Vec::new(),
+        }
     }
 
     /// Whether images of this kind have a module that can be read.
     pub fn can_read(kind: Kind) -> bool {
-        matches!(kind, Kind::Cubin | Kind::Ptx | Kind::Amdgpu | Kind::Spirv | Kind::Opencl)
+        matches!(
+            kind,
+            Kind::Cubin | Kind::Ptx | Kind::Amdgpu | Kind::Spirv | Kind::Opencl
+        )
     }
 
     /// Kernels and device functions, in the image's order.
@@ -168,7 +186,11 @@ impl Module {
     /// Whether a host program has nothing to look up in it.
     pub(crate) fn is_empty(&self) -> bool {
         // CUDA 1 to 3 gave a source file without kernels a dummy one.
-        self.kernels().all(|kernel| kernel.name.ends_with("_dummy_entry__"))
-            && self.symbols.iter().all(|symbol| symbol.is_compiler_made || symbol.kind == SymbolKind::Extern)
+        self.kernels()
+            .all(|kernel| kernel.name.ends_with("_dummy_entry__"))
+            && self
+                .symbols
+                .iter()
+                .all(|symbol| symbol.is_compiler_made || symbol.kind == SymbolKind::Extern)
     }
 }

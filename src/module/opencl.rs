@@ -25,14 +25,23 @@ pub(crate) fn is_intel(header: &Header) -> bool {
 
 /// AMD's runtime wraps bitcode in an ELF file that names no host machine.
 pub(crate) fn is_amd_wrapper(file: &Source, head: &[u8]) -> bool {
-    let is_for_host = |header: &Header| matches!(header.machine, elf::EM_386 | elf::EM_X86_64 | elf::EM_AARCH64);
+    let is_for_host = |header: &Header| {
+        matches!(
+            header.machine,
+            elf::EM_386 | elf::EM_X86_64 | elf::EM_AARCH64
+        )
+    };
     Header::parse(head).is_ok_and(|header| !is_for_host(&header))
         && Elf::parse(file).is_ok_and(|elf| elf.named(".llvmir").is_some())
 }
 
 pub(super) fn read(bytes: &[u8]) -> Result<Program> {
     if bytes.starts_with(SPIRV_MAGIC) {
-        return Ok(Program { target: None, stage: Stage::Ir, kernels: spirv_kernels(bytes)? });
+        return Ok(Program {
+            target: None,
+            stage: Stage::Ir,
+            kernels: spirv_kernels(bytes)?,
+        });
     }
     if bytes.starts_with(POCL_MAGIC) {
         return pocl(bytes);
@@ -51,12 +60,24 @@ pub(super) fn read(bytes: &[u8]) -> Result<Program> {
         _ => Stage::Executable,
     };
     let content = |kind| {
-        elf.sections.iter().find(|section| section.kind == kind).map(|section| elf.data(bytes, section)).transpose()
+        elf.sections
+            .iter()
+            .find(|section| section.kind == kind)
+            .map(|section| elf.data(bytes, section))
+            .transpose()
     };
     match (content(INTEL_DEVICE_BINARY)?, content(INTEL_SPIRV)?) {
         (Some(binary), _) => intel_device_binary(&binary, stage),
-        (None, Some(spirv)) => Ok(Program { target: None, stage, kernels: spirv_kernels(&spirv)? }),
-        (None, None) => Ok(Program { target: None, stage, kernels: Vec::new() }),
+        (None, Some(spirv)) => Ok(Program {
+            target: None,
+            stage,
+            kernels: spirv_kernels(&spirv)?,
+        }),
+        (None, None) => Ok(Program {
+            target: None,
+            stage,
+            kernels: Vec::new(),
+        }),
     }
 }
 
@@ -98,24 +119,42 @@ fn pocl(binary: &[u8]) -> Result<Program> {
         _ => Stage::Executable,
     };
     // PoCL records its device only as a hash.
-    Ok(Program { target: Some(Target::Named(format!("pocl-{:016x}", header.u64_at(8)))), stage, kernels })
+    Ok(Program {
+        target: Some(Target::Named(format!("pocl-{:016x}", header.u64_at(8)))),
+        stage,
+        kernels,
+    })
 }
 
 fn intel_target(names: &[(u32, &str)], number: u32, fallback: &str) -> Target {
     let name = names.iter().find(|(known, _)| *known == number);
-    Target::Named(name.map_or_else(|| format!("intel-{fallback}-{number}"), |(_, name)| format!("intel-{name}")))
+    Target::Named(name.map_or_else(
+        || format!("intel-{fallback}-{number}"),
+        |(_, name)| format!("intel-{name}"),
+    ))
 }
 
 fn zebin(elf: &Elf, binary: &[u8]) -> Result<Program> {
     const PRODUCTS: &[(u32, &str)] = &[(18, "skl"), (29, "tgllp")];
-    let notes =
-        elf.named(".note.intelgt.compat").map(|section| elf.data(binary, section)).transpose()?.unwrap_or_default();
-    let product = elf::notes(&notes).find(|&(_, kind, _)| kind == 1).map(|(_, _, value)| value.u32_at(0));
-    let names = elf.sections.iter().filter_map(|section| elf.name(section).strip_prefix(b".text."));
+    let notes = elf
+        .named(".note.intelgt.compat")
+        .map(|section| elf.data(binary, section))
+        .transpose()?
+        .unwrap_or_default();
+    let product = elf::notes(&notes)
+        .find(|&(_, kind, _)| kind == 1)
+        .map(|(_, _, value)| value.u32_at(0));
+    let names = elf
+        .sections
+        .iter()
+        .filter_map(|section| elf.name(section).strip_prefix(b".text."));
     Ok(Program {
         target: product.map(|product| intel_target(PRODUCTS, product, "product")),
         stage: Stage::Executable,
-        kernels: names.filter(|name| !name.starts_with(b"Intel_Symbol_Table")).map(bytes::text).collect(),
+        kernels: names
+            .filter(|name| !name.starts_with(b"Intel_Symbol_Table"))
+            .map(bytes::text)
+            .collect(),
     })
 }
 
@@ -125,8 +164,17 @@ fn intel_device_binary(binary: &[u8], stage: Stage) -> Result<Program> {
     let (mut kernels, mut offset) = (Vec::new(), 28 + u64::from(header.u32_at(24)));
     for _ in 0..header.u32_at(16) {
         let record = binary.bytes(offset, 40)?;
-        kernels.push(bytes::text(bytes::until_nul(&binary.bytes(offset + 40, record.u32_at(12).into())?)));
-        offset += 40 + (0..6).map(|field| u64::from(record.u32_at(12 + 4 * field))).sum::<u64>();
+        kernels.push(bytes::text(bytes::until_nul(
+            &binary.bytes(offset + 40, record.u32_at(12).into())?,
+        )));
+        offset += 40
+            + (0..6)
+                .map(|field| u64::from(record.u32_at(12 + 4 * field)))
+                .sum::<u64>();
     }
-    Ok(Program { target: Some(intel_target(CORES, header.u32_at(8), "core")), stage, kernels })
+    Ok(Program {
+        target: Some(intel_target(CORES, header.u32_at(8), "core")),
+        stage,
+        kernels,
+    })
 }

@@ -7,7 +7,10 @@ use crate::error::Result;
 
 pub(super) fn module(text: &[u8]) -> Result<Module> {
     ptx_text::header(text)?;
-    let mut parser = Parser { tokens: Tokens::new(text), module: Module::default() };
+    let mut parser = Parser {
+        tokens: Tokens::new(text),
+        module: Module::default(),
+    };
     let mut is_extern = false;
     while let Some(token) = parser.tokens.next() {
         let directive = token[..token.len().min(16)].to_ascii_lowercase();
@@ -51,7 +54,9 @@ fn number(token: &[u8]) -> Option<u64> {
 /// The bytes of `.u32`, `.f16x2` and the like.
 fn scalar_size(directive: &[u8]) -> Option<u64> {
     let name = std::str::from_utf8(directive).ok()?;
-    let width = [".bf", ".b", ".u", ".s", ".f"].iter().find_map(|prefix| name.strip_prefix(prefix))?;
+    let width = [".bf", ".b", ".u", ".s", ".f"]
+        .iter()
+        .find_map(|prefix| name.strip_prefix(prefix))?;
     let (bits, lanes) = width.split_once('x').unwrap_or((width, "1"));
     Some(u64::from(bits.parse::<u8>().ok()?) / 8 * u64::from(lanes.parse::<u8>().ok()?))
 }
@@ -77,10 +82,18 @@ impl<'a> Parser<'a> {
 
     fn declared_type(&mut self) -> Result<Type> {
         let (mut declared, mut lanes, mut is_pointer) = (Type::default(), 1, false);
-        while self.tokens.peek().is_some_and(|token| token.starts_with(b".") || token == b"(" || token == b")") {
+        while self
+            .tokens
+            .peek()
+            .is_some_and(|token| token.starts_with(b".") || token == b"(" || token == b")")
+        {
             match self.next()? {
                 // After `.ptr`, the alignment is that of what it points at.
-                b".align" => declared.align = number(self.next()?).filter(|_| !is_pointer).or(declared.align),
+                b".align" => {
+                    declared.align = number(self.next()?)
+                        .filter(|_| !is_pointer)
+                        .or(declared.align)
+                }
                 b".ptr" => is_pointer = true,
                 b".managed" => declared.is_managed = true,
                 b".texref" => declared.reference = Some(SymbolKind::Texture),
@@ -107,8 +120,20 @@ impl<'a> Parser<'a> {
                 }
             }
         }
-        let elements = if self.accept(b"=") { self.initialiser()? } else { 0 };
-        Ok((name, Some(if is_open { size.saturating_mul(elements) } else { size }).filter(|&size| size > 0)))
+        let elements = if self.accept(b"=") {
+            self.initialiser()?
+        } else {
+            0
+        };
+        Ok((
+            name,
+            Some(if is_open {
+                size.saturating_mul(elements)
+            } else {
+                size
+            })
+            .filter(|&size| size > 0),
+        ))
     }
 
     /// Skips an initialiser and counts its outermost elements.
@@ -139,7 +164,9 @@ impl<'a> Parser<'a> {
             self.skip_to(b"[", b"]")?;
         }
         let (declared, names) = self.declarations()?;
-        let reference = declared.reference.or((space == b".tex").then_some(SymbolKind::Texture));
+        let reference = declared
+            .reference
+            .or((space == b".tex").then_some(SymbolKind::Texture));
         let kind = match reference {
             _ if is_extern => SymbolKind::Extern,
             Some(kind) => kind,
@@ -147,7 +174,8 @@ impl<'a> Parser<'a> {
             None if space == b".const" => SymbolKind::Constant,
             None => SymbolKind::Global,
         };
-        let symbol = |(name, size): Declared| Symbol::new(name, kind, size.filter(|_| reference.is_none()));
+        let symbol =
+            |(name, size): Declared| Symbol::new(name, kind, size.filter(|_| reference.is_none()));
         self.module.symbols.extend(names.into_iter().map(symbol));
         Ok(())
     }
@@ -159,8 +187,16 @@ impl<'a> Parser<'a> {
             self.next()?;
             self.skip_to(b"(", b")")?;
         }
-        let mut function = Function { name: bytes::text(self.next()?), is_kernel, ..Function::default() };
-        let parameters = if self.accept(b"(") { self.parameters()? } else { Vec::new() };
+        let mut function = Function {
+            name: bytes::text(self.next()?),
+            is_kernel,
+            ..Function::default()
+        };
+        let parameters = if self.accept(b"(") {
+            self.parameters()?
+        } else {
+            Vec::new()
+        };
         function.parameters = is_kernel.then_some(parameters);
         loop {
             match self.next()? {
@@ -169,7 +205,9 @@ impl<'a> Parser<'a> {
                 b".reqnctapercluster" => function.cluster = Some(self.shape()),
                 b".pragma" => while self.next()? != b";" {},
                 b";" => {
-                    self.module.symbols.extend(is_extern.then(|| Symbol::new(function.name, SymbolKind::Extern, None)));
+                    self.module.symbols.extend(
+                        is_extern.then(|| Symbol::new(function.name, SymbolKind::Extern, None)),
+                    );
                     return Ok(());
                 }
                 b"{" => break,
@@ -198,7 +236,12 @@ impl<'a> Parser<'a> {
     fn shape(&mut self) -> [u32; 3] {
         let mut shape = [1; 3];
         for side in &mut shape {
-            *side = self.tokens.next().and_then(number).and_then(|side| side.try_into().ok()).unwrap_or(1);
+            *side = self
+                .tokens
+                .next()
+                .and_then(number)
+                .and_then(|side| side.try_into().ok())
+                .unwrap_or(1);
             if !self.accept(b",") {
                 break;
             }
@@ -207,7 +250,9 @@ impl<'a> Parser<'a> {
     }
 
     fn threads(&mut self) -> u64 {
-        self.shape().into_iter().fold(1, |product, side| product.saturating_mul(side.into()))
+        self.shape()
+            .into_iter()
+            .fold(1, |product, side| product.saturating_mul(side.into()))
     }
 
     /// Skips a body, and adds up the shared variables that it declares.
@@ -220,9 +265,9 @@ impl<'a> Parser<'a> {
                 b"}" => depth -= 1,
                 b".shared" if starts_statement => {
                     let (declared, names) = self.declarations()?;
-                    shared = names
-                        .iter()
-                        .fold(shared, |end, (_, size)| align(end, &declared).saturating_add(size.unwrap_or(0)));
+                    shared = names.iter().fold(shared, |end, (_, size)| {
+                        align(end, &declared).saturating_add(size.unwrap_or(0))
+                    });
                 }
                 _ => {}
             }
@@ -234,5 +279,7 @@ impl<'a> Parser<'a> {
 }
 
 fn align(offset: u64, declared: &Type) -> u64 {
-    offset.checked_next_multiple_of(declared.align.unwrap_or(declared.size)).unwrap_or(offset)
+    offset
+        .checked_next_multiple_of(declared.align.unwrap_or(declared.size))
+        .unwrap_or(offset)
 }

@@ -15,7 +15,12 @@ pub fn from_utf16(bytes: &[u8]) -> Option<String> {
         [0xfe, 0xff, ..] | [0, 9..=126, 0, 9..=126, ..] => u16::from_be_bytes,
         _ => return None,
     };
-    let units: Vec<u16> = bytes.as_chunks::<2>().0.iter().map(|&pair| unit(pair)).collect();
+    let units: Vec<u16> = bytes
+        .as_chunks::<2>()
+        .0
+        .iter()
+        .map(|&pair| unit(pair))
+        .collect();
     Some(String::from_utf16_lossy(&units))
 }
 
@@ -38,7 +43,14 @@ pub(super) struct Tokens<'a> {
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        Self { text: bytes::until_nul(text), position: if text.starts_with(UTF8_BOM) { UTF8_BOM.len() } else { 0 } }
+        Self {
+            text: bytes::until_nul(text),
+            position: if text.starts_with(UTF8_BOM) {
+                UTF8_BOM.len()
+            } else {
+                0
+            },
+        }
     }
 
     pub fn peek(&self) -> Option<&'a [u8]> {
@@ -50,21 +62,35 @@ impl<'a> Iterator for Tokens<'a> {
     type Item = &'a [u8];
 
     fn next(&mut self) -> Option<&'a [u8]> {
-        let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'%');
+        let is_word =
+            |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'%');
         loop {
             let rest = self.text.get(self.position..)?;
             let (length, is_token) = match rest {
                 [] => return None,
                 [first, ..] if first.is_ascii_whitespace() => (1, false),
-                [b'/', b'/', ..] => (memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()), false),
-                [b'/', b'*', after @ ..] => {
-                    (memchr::memmem::find(after, b"*/").map_or(rest.len(), |end| end + 4), false)
-                }
-                [b'"', after @ ..] => (memchr::memchr2(b'"', b'\n', after).map_or(rest.len(), |end| end + 2), true),
-                [b'0'..=b'9', ..] => (rest.iter().take_while(|byte| is_word(byte) || **byte == b'.').count(), true),
-                [first, after @ ..] if *first == b'.' || is_word(first) => {
-                    (1 + after.iter().take_while(|byte| is_word(byte)).count(), true)
-                }
+                [b'/', b'/', ..] => (
+                    memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
+                    false,
+                ),
+                [b'/', b'*', after @ ..] => (
+                    memchr::memmem::find(after, b"*/").map_or(rest.len(), |end| end + 4),
+                    false,
+                ),
+                [b'"', after @ ..] => (
+                    memchr::memchr2(b'"', b'\n', after).map_or(rest.len(), |end| end + 2),
+                    true,
+                ),
+                [b'0'..=b'9', ..] => (
+                    rest.iter()
+                        .take_while(|byte| is_word(byte) || **byte == b'.')
+                        .count(),
+                    true,
+                ),
+                [first, after @ ..] if *first == b'.' || is_word(first) => (
+                    1 + after.iter().take_while(|byte| is_word(byte)).count(),
+                    true,
+                ),
                 _ => (1, true),
             };
             self.position += length;
@@ -79,7 +105,10 @@ impl<'a> Iterator for Tokens<'a> {
 pub(crate) fn may_start_later(head: &[u8]) -> bool {
     let mut head = head.to_vec();
     normalize(&mut head);
-    !head.contains(&0) && Tokens::new(&head).next().is_none_or(|first| first.starts_with(b".") || first == b"/")
+    !head.contains(&0)
+        && Tokens::new(&head)
+            .next()
+            .is_none_or(|first| first.starts_with(b".") || first == b"/")
 }
 
 pub struct Header {
@@ -94,7 +123,8 @@ impl Header {
         if let Some(text) = from_utf16(text).filter(|text| from_utf16(text.as_bytes()).is_none()) {
             return Self::parse(text.as_bytes());
         }
-        let mut tokens = Tokens::new(text).map(|token| bytes::text(&token[..token.len().min(64)]).to_ascii_lowercase());
+        let mut tokens = Tokens::new(text)
+            .map(|token| bytes::text(&token[..token.len().min(64)]).to_ascii_lowercase());
         tokens.next().filter(|token| token == ".version")?;
         let version = Version::parse(&tokens.next()?)?;
         tokens.next().filter(|token| token == ".target")?;
@@ -108,13 +138,20 @@ impl Header {
                 other => break other,
             }
         };
-        let is_64_bit = following.as_deref() == Some(".address_size") && tokens.next().as_deref() == Some("64");
-        Some(Self { version, target: target?, is_debug, is_32_bit: !is_64_bit })
+        let is_64_bit =
+            following.as_deref() == Some(".address_size") && tokens.next().as_deref() == Some("64");
+        Some(Self {
+            version,
+            target: target?,
+            is_debug,
+            is_32_bit: !is_64_bit,
+        })
     }
 }
 
 pub(super) fn header(text: &[u8]) -> Result<Header> {
-    Header::parse(text).ok_or_else(|| Error::new("is not PTX: it does not start with .version and .target"))
+    Header::parse(text)
+        .ok_or_else(|| Error::new("is not PTX: it does not start with .version and .target"))
 }
 
 pub(super) fn facts(text: &[u8]) -> Result<Facts> {
@@ -131,12 +168,20 @@ pub(super) fn facts(text: &[u8]) -> Result<Facts> {
     if depth != 0 {
         return Err(unfinished());
     }
-    let debug = if has_lines { DebugInfo::Lines } else { DebugInfo::None };
+    let debug = if has_lines {
+        DebugInfo::Lines
+    } else {
+        DebugInfo::None
+    };
     Ok(Facts {
         target: Some(Target::Nvidia(header.target)),
         toolkit: banner_toolkit(text).or(Some(Floor::ptx(header.version).cuda)),
         virtual_sm: Some(header.target.number),
-        debug: Some(if header.is_debug { DebugInfo::Full } else { debug }),
+        debug: Some(if header.is_debug {
+            DebugInfo::Full
+        } else {
+            debug
+        }),
         stage: Some(Stage::Ir),
     })
 }
@@ -148,13 +193,21 @@ pub(super) fn unfinished() -> Error {
 /// The release named in nvcc's opening comment, which packing removes.
 fn banner_toolkit(text: &[u8]) -> Option<Version> {
     let head = bytes::text(&text[..text.len().min(512)]);
-    Version::parse(head.split_once("Cuda compilation tools, release ")?.1.split(',').next()?)
+    Version::parse(
+        head.split_once("Cuda compilation tools, release ")?
+            .1
+            .split(',')
+            .next()?,
+    )
 }
 
 /// From the first `.version` in the raw text, even one inside a comment, as fatbinary reads it.
 pub fn first_version(text: &[u8]) -> Option<Version> {
     let rest = text[memchr::memmem::find(text, b".version")? + 8..].trim_ascii_start();
-    let length = rest.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
+    let length = rest
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit() || **byte == b'.')
+        .count();
     Version::parse(std::str::from_utf8(&rest[..length]).ok()?)
 }
 
@@ -165,12 +218,18 @@ pub fn strip(text: &[u8]) -> Vec<u8> {
         let previous = position.checked_sub(1).map(|before| text[before]);
         is_in_string ^= *byte == b'"' && previous != Some(b'\\');
         position += match rest {
-            [b'/', b'/', ..] if !is_in_string => memchr::memchr2(b'\r', b'\n', rest).unwrap_or(rest.len()),
+            [b'/', b'/', ..] if !is_in_string => {
+                memchr::memchr2(b'\r', b'\n', rest).unwrap_or(rest.len())
+            }
             // The star may be shared, so `/*/` is a whole comment.
             [b'/', b'*', ..] if !is_in_string => {
                 memchr::memmem::find(&rest[1..], b"*/").map_or(rest.len(), |end| end + 3)
             }
-            [b' ' | b'\t', ..] if !is_in_string && matches!(previous, Some(b' ' | b'\t'..=b'\r')) => 1,
+            [b' ' | b'\t', ..]
+                if !is_in_string && matches!(previous, Some(b' ' | b'\t'..=b'\r')) =>
+            {
+                1
+            }
             _ => {
                 stripped.push(*byte);
                 1

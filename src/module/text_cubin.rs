@@ -12,8 +12,14 @@ pub(crate) fn is_text_cubin(bytes: &[u8]) -> bool {
 }
 
 pub(crate) fn target(bytes: &[u8]) -> Option<Sm> {
-    let rest = bytes[..bytes.len().min(64)].trim_ascii_start().strip_prefix(b"architecture")?;
-    let label = rest.trim_ascii_start().strip_prefix(b"{")?.split(|&byte| byte == b'}').next()?;
+    let rest = bytes[..bytes.len().min(64)]
+        .trim_ascii_start()
+        .strip_prefix(b"architecture")?;
+    let label = rest
+        .trim_ascii_start()
+        .strip_prefix(b"{")?
+        .split(|&byte| byte == b'}')
+        .next()?;
     Sm::from_label(bytes::text(label).trim())
 }
 
@@ -34,7 +40,10 @@ impl Block<'_> {
 }
 
 pub(super) fn module(bytes: &[u8]) -> Result<Module> {
-    let text = bytes::text(bytes::until_nul(bytes)).replace('{', " { ").replace('}', " } ").replace('=', " = ");
+    let text = bytes::text(bytes::until_nul(bytes))
+        .replace('{', " { ")
+        .replace('}', " } ")
+        .replace('=', " = ");
     let (mut module, mut open) = (Module::default(), vec![Block::default()]);
     let unbalanced = || Error::new("is a text cubin whose braces do not match (truncated file?)");
     let (mut words, mut previous) = (text.split_ascii_whitespace(), "");
@@ -43,8 +52,15 @@ pub(super) fn module(bytes: &[u8]) -> Result<Module> {
         let block = open.last_mut().ok_or_else(unbalanced)?;
         match word {
             "{" if is_too_deep => return Err(unbalanced()),
-            "{" => open.push(Block { name: previous, ..Block::default() }),
-            "=" => drop(block.values.insert(previous, words.next().unwrap_or_default())),
+            "{" => open.push(Block {
+                name: previous,
+                ..Block::default()
+            }),
+            "=" => drop(
+                block
+                    .values
+                    .insert(previous, words.next().unwrap_or_default()),
+            ),
             "}" => {
                 let closed = open.pop().ok_or_else(unbalanced)?;
                 close(closed, open.last_mut().ok_or_else(unbalanced)?, &mut module);
@@ -53,17 +69,35 @@ pub(super) fn module(bytes: &[u8]) -> Result<Module> {
         }
         previous = word;
     }
-    if open.len() == 1 { Ok(module) } else { Err(unbalanced()) }
+    if open.len() == 1 {
+        Ok(module)
+    } else {
+        Err(unbalanced())
+    }
 }
 
 fn close(block: Block<'_>, parent: &mut Block<'_>, module: &mut Module) {
     let name = block.values.get("name").map(|name| (*name).to_owned());
     match (block.name, name) {
         ("bincode", _) => parent.code_size = 4 * block.words,
-        ("const", _) => parent.constant_banks.extend(block.number("segnum").zip(block.number("bytes"))),
-        ("sampler", Some(name)) => module.symbols.push(Symbol::new(name, SymbolKind::Sampler, None)),
-        ("consts", Some(name)) => module.symbols.push(Symbol::new(name, SymbolKind::Constant, block.number("bytes"))),
-        ("reloc", Some(name)) => module.symbols.push(Symbol::new(name, SymbolKind::Global, block.number("bytes"))),
+        ("const", _) => parent
+            .constant_banks
+            .extend(block.number("segnum").zip(block.number("bytes"))),
+        ("sampler", Some(name)) => {
+            module
+                .symbols
+                .push(Symbol::new(name, SymbolKind::Sampler, None))
+        }
+        ("consts", Some(name)) => module.symbols.push(Symbol::new(
+            name,
+            SymbolKind::Constant,
+            block.number("bytes"),
+        )),
+        ("reloc", Some(name)) => {
+            module
+                .symbols
+                .push(Symbol::new(name, SymbolKind::Global, block.number("bytes")))
+        }
         ("code", Some(name)) => module.functions.push(Function {
             name,
             is_kernel: true,

@@ -9,15 +9,30 @@ use crate::host::archive::{Archive, HEADER_SIZE, Record};
 use crate::source::Source;
 
 /// `replacements` has one item for each of [`Archive::members`]; `None` keeps the member.
-pub fn rebuild_archive(source: &Source, archive: &Archive, replacements: Vec<Option<Splice>>) -> Result<Splice> {
+pub fn rebuild_archive(
+    source: &Source,
+    archive: &Archive,
+    replacements: Vec<Option<Splice>>,
+) -> Result<Splice> {
     if archive.is_thin {
-        return Err(Error::new("is a thin archive, whose members are files of their own; prune those"));
+        return Err(Error::new(
+            "is a thin archive, whose members are files of their own; prune those",
+        ));
     }
     let (mut edits, mut new_offsets, mut growth) = (Edits::default(), HashMap::new(), 0i64);
     let mut replacements = replacements.into_iter();
     for record in &archive.records {
-        new_offsets.insert(record.header_offset, record.header_offset.saturating_add_signed(growth));
-        let Some(mut content) = (!record.is_table()).then(|| replacements.next()).flatten().flatten() else { continue };
+        new_offsets.insert(
+            record.header_offset,
+            record.header_offset.saturating_add_signed(growth),
+        );
+        let Some(mut content) = (!record.is_table())
+            .then(|| replacements.next())
+            .flatten()
+            .flatten()
+        else {
+            continue;
+        };
         let old_size = record.content.clone()?.len();
         // Shrinking by a multiple of 8 keeps later members as aligned as they were.
         content.pad_to(if archive.is_universal {
@@ -27,12 +42,20 @@ pub fn rebuild_archive(source: &Source, archive: &Archive, replacements: Vec<Opt
         });
         if !archive.is_universal {
             let name_size = record.content_offset - record.header_offset - HEADER_SIZE;
-            edits.overwrite(record.header_offset + 48, format!("{:<10}", name_size + content.len()).as_bytes());
+            edits.overwrite(
+                record.header_offset + 48,
+                format!("{:<10}", name_size + content.len()).as_bytes(),
+            );
         }
         growth += content.len() as i64 - old_size as i64;
         edits.replace(record.content_offset, old_size, content);
     }
-    for (position, record) in archive.records.iter().enumerate().filter(|(_, record)| record.is_table()) {
+    for (position, record) in archive
+        .records
+        .iter()
+        .enumerate()
+        .filter(|(_, record)| record.is_table())
+    {
         let mut table = record.content.clone()?.read_all()?.into_owned();
         move_index(record, position, &mut table, &new_offsets);
         edits.overwrite(record.content_offset, &table);
@@ -51,7 +74,11 @@ fn move_index(record: &Record, position: usize, table: &mut [u8], new_offsets: &
         name if name.starts_with(b"__.SYMDEF") => (4, false, u64::from(table.u32_at(0)) / 8, 8, 8),
         _ => return,
     };
-    let fields = table.get_mut(first..).unwrap_or_default().chunks_mut(step).filter_map(|field| field.get_mut(..width));
+    let fields = table
+        .get_mut(first..)
+        .unwrap_or_default()
+        .chunks_mut(step)
+        .filter_map(|field| field.get_mut(..width));
     for field in fields.take(count as usize) {
         if is_big_endian {
             field.reverse();

@@ -24,9 +24,18 @@ pub(super) fn rewrite(
             rewritten.append(entries);
             Ok((drops_any || recompressed).then_some(rewritten))
         }
-        Detail::Bundle(envelope) if drops_any || (compress.is_some() && envelope.compressed_version.is_none()) => {
-            let kept = envelope.ids.iter().zip(&container.images).zip(keeps).filter(|(_, keep)| **keep);
-            let entries = kept.map(|((id, image), _)| Ok((id.clone(), image.decode()?))).collect::<Result<Vec<_>>>()?;
+        Detail::Bundle(envelope)
+            if drops_any || (compress.is_some() && envelope.compressed_version.is_none()) =>
+        {
+            let kept = envelope
+                .ids
+                .iter()
+                .zip(&container.images)
+                .zip(keeps)
+                .filter(|(_, keep)| **keep);
+            let entries = kept
+                .map(|((id, image), _)| Ok((id.clone(), image.decode()?)))
+                .collect::<Result<Vec<_>>>()?;
             let plain = bundle::write(envelope.host_id.as_deref(), &entries);
             let version = envelope.compressed_version.or(compress.map(|_| 2));
             Ok(Some(Splice::from_bytes(match version {
@@ -36,7 +45,10 @@ pub(super) fn rewrite(
         }
         _ if drops_any => Err(Error::at(
             container.offset,
-            format!("holds a container of format {}, which cannot be pruned", container.format.name()),
+            format!(
+                "holds a container of format {}, which cannot be pruned",
+                container.format.name()
+            ),
         )),
         _ => Ok(None),
     }
@@ -62,10 +74,14 @@ fn entries(
                 )?);
             }
         } else if let (true, Some(entry)) = (keeps[index], &image.entry) {
-            let original =
-                file.slice(image.offset() - entry.0.len() as u64, entry.0.len() as u64 + entry.payload_size())?;
+            let original = file.slice(
+                image.offset() - entry.0.len() as u64,
+                entry.0.len() as u64 + entry.payload_size(),
+            )?;
             let codec = compress.filter(|&codec| {
-                codec != image.compression() && super::keep::is_modelled(image.kind) && image.is_decodable()
+                codec != image.compression()
+                    && super::keep::is_modelled(image.kind)
+                    && image.is_decodable()
             });
             let packed = codec
                 .map(|codec| Draft::from_image(image)?.compress(codec, DEFAULT_LEVEL))
@@ -82,16 +98,27 @@ fn entries(
 /// Kept members stay in a group. Outside one, older drivers would start to see them.
 fn regroup(file: &Source, group: &Group, members: &[Image], keeps: &[bool]) -> Result<Splice> {
     let header_size = group.entry.0.len() as u64;
-    let original = Splice::of(file.slice(members[0].offset() - header_size, header_size + group.entry.payload_size())?);
+    let original = Splice::of(file.slice(
+        members[0].offset() - header_size,
+        header_size + group.entry.payload_size(),
+    )?);
     if !keeps.contains(&true) {
         return Ok(Splice::default());
     }
     if !keeps.contains(&false) || !members[0].is_decodable() {
         return Ok(original);
     }
-    let kept = members.iter().zip(keeps).filter(|(_, keep)| **keep).map(|(image, _)| Draft::from_image(image));
+    let kept = members
+        .iter()
+        .zip(keeps)
+        .filter(|(_, keep)| **keep)
+        .map(|(image, _)| Draft::from_image(image));
     let smaller = Draft::group(kept.collect::<Result<_>>()?, &group.entry)
         .compress(members[0].compression(), DEFAULT_LEVEL)?
         .into_bytes();
-    Ok(if (smaller.len() as u64) < original.len() { Splice::from_bytes(smaller) } else { original })
+    Ok(if (smaller.len() as u64) < original.len() {
+        Splice::from_bytes(smaller)
+    } else {
+        original
+    })
 }

@@ -22,11 +22,20 @@ pub fn is_modelled(kind: Kind) -> bool {
 }
 
 impl Plan {
-    pub fn new(requirements: Vec<Requirement>, keep_ptx: bool, compress: Option<Compression>) -> Self {
+    pub fn new(
+        requirements: Vec<Requirement>,
+        keep_ptx: bool,
+        compress: Option<Compression>,
+    ) -> Self {
         let mut gpus: Vec<Gpu> = requirements.iter().flat_map(Requirement::gpus).collect();
         gpus.sort();
         gpus.dedup();
-        Self { requirements, gpus, keep_ptx, compress }
+        Self {
+            requirements,
+            gpus,
+            keep_ptx,
+            compress,
+        }
     }
 
     /// Whether the container is pruned at all. Embedded ones may have their length recorded elsewhere.
@@ -38,21 +47,50 @@ impl Plan {
 
     /// Every image that some driver might give `gpu`, best first.
     pub fn taken(container: &Container, gpu: &Gpu) -> Vec<usize> {
-        let policy = if container.role == Role::Relocatable { Policy::Link } else { Policy::Load };
-        Asking { container, gpu, driver: None, policy }.contenders().into_iter().map(|(index, _)| index).collect()
+        let policy = if container.role == Role::Relocatable {
+            Policy::Link
+        } else {
+            Policy::Load
+        };
+        Asking {
+            container,
+            gpu,
+            driver: None,
+            policy,
+        }
+        .contenders()
+        .into_iter()
+        .map(|(index, _)| index)
+        .collect()
     }
 
     /// For each image, whether it stays.
     pub fn keeps(&self, container: &Container) -> Vec<bool> {
         let is_other_vendor = |image: &crate::Image| {
-            !self.gpus.iter().any(|gpu| image.target().and_then(|target| target.vendor()) == Some(gpu.vendor()))
+            !self
+                .gpus
+                .iter()
+                .any(|gpu| image.target().and_then(|target| target.vendor()) == Some(gpu.vendor()))
         };
-        let mut keeps: Vec<bool> =
-            container.images.iter().map(|image| !is_modelled(image.kind) || is_other_vendor(image)).collect();
+        let mut keeps: Vec<bool> = container
+            .images
+            .iter()
+            .map(|image| !is_modelled(image.kind) || is_other_vendor(image))
+            .collect();
         // A GPU that leaves xnack open may have it either way.
-        let taken = self.gpus.iter().flat_map(Gpu::settings).flat_map(|gpu| Self::taken(container, &gpu));
-        let asked_ptx = self.requirements.iter().filter(|requirement| matches!(requirement, Requirement::Ptx(_)));
-        let later_gpus = Requirement::Ptx(Sm { number: u32::MAX, suffix: Suffix::Plain });
+        let taken = self
+            .gpus
+            .iter()
+            .flat_map(Gpu::settings)
+            .flat_map(|gpu| Self::taken(container, &gpu));
+        let asked_ptx = self
+            .requirements
+            .iter()
+            .filter(|requirement| matches!(requirement, Requirement::Ptx(_)));
+        let later_gpus = Requirement::Ptx(Sm {
+            number: u32::MAX,
+            suffix: Suffix::Plain,
+        });
         let ptx = asked_ptx
             .chain(self.keep_ptx.then_some(&later_gpus))
             .filter_map(|requirement| coverage::labelled(container, requirement, false));
@@ -63,7 +101,8 @@ impl Plan {
             && !container.is_device_linked
             && !container.holds_code()
         {
-            let smallest = (0..keeps.len()).min_by_key(|&index| container.images[index].stored_size());
+            let smallest =
+                (0..keeps.len()).min_by_key(|&index| container.images[index].stored_size());
             smallest.into_iter().for_each(|index| keeps[index] = true);
         }
         keeps

@@ -47,39 +47,60 @@ fn refuse<T>(reason: impl Into<String>) -> Attempt<T> {
 pub fn prune(file: &HostFile, plan: &Plan) -> Result<Option<Pruned>> {
     let mut containers: Vec<Rewritten<'_>> = Vec::new();
     for found in file.containers() {
-        let keeps = if plan.touches(found) { plan.keeps(found) } else { Vec::new() };
-        if found.format == Format::OffloadBundle && file.shape() != Shape::Containers && keeps.contains(&false) {
+        let keeps = if plan.touches(found) {
+            plan.keeps(found)
+        } else {
+            Vec::new()
+        };
+        if found.format == Format::OffloadBundle
+            && file.shape() != Shape::Containers
+            && keeps.contains(&false)
+        {
             return Err(Error::at(
                 found.offset,
                 "holds a HIP bundle, and only a bundle that is a file of its own can be pruned",
             ));
         }
-        let is_rewritable =
-            plan.touches(found) && (found.format != Format::OffloadBundle || file.shape() == Shape::Containers);
-        let rewritten =
-            if is_rewritable { container::rewrite(file.source(), found, &keeps, plan.compress)? } else { None };
+        let is_rewritable = plan.touches(found)
+            && (found.format != Format::OffloadBundle || file.shape() == Shape::Containers);
+        let rewritten = if is_rewritable {
+            container::rewrite(file.source(), found, &keeps, plan.compress)?
+        } else {
+            None
+        };
         containers.push((found, rewritten));
     }
     if containers.iter().all(|(_, rewritten)| rewritten.is_none()) {
         return Ok(None);
     }
     containers.sort_by_key(|(container, _)| container.offset);
-    let attempt =
-        if file.shape() == Shape::Containers { pack_loose(file, &containers) } else { shorten(file, &containers) };
+    let attempt = if file.shape() == Shape::Containers {
+        pack_loose(file, &containers)
+    } else {
+        shorten(file, &containers)
+    };
     match attempt {
         Ok(pruned) => Ok(Some(pruned)),
         Err(Refusal::Failed(error)) => Err(error),
         Err(Refusal::Unsafe(reason)) => {
             let mut edits = Edits::default();
             overwrite_in_place(&containers, &mut edits);
-            let note = format!("pruned in place at the same length, because {reason}; it now compresses better");
-            Ok(Some(Pruned { content: edits.apply(file.source())?, notes: vec![note] }))
+            let note = format!(
+                "pruned in place at the same length, because {reason}; it now compresses better"
+            );
+            Ok(Some(Pruned {
+                content: edits.apply(file.source())?,
+                notes: vec![note],
+            }))
         }
     }
 }
 
 fn pack_loose(file: &HostFile, containers: &[Rewritten<'_>]) -> Attempt<Pruned> {
-    Ok(Pruned { content: packing::pack(file.source(), containers, 0)?.0, notes: Vec::new() })
+    Ok(Pruned {
+        content: packing::pack(file.source(), containers, 0)?.0,
+        notes: Vec::new(),
+    })
 }
 
 /// Each container keeps its start, and what it no longer needs becomes zeros.
@@ -110,8 +131,13 @@ fn shorten(file: &HostFile, containers: &[Rewritten<'_>]) -> Attempt<Pruned> {
     let mut edits = Edits::default();
     let sections = packing::PackedSection::all(source, &elf, containers, &mut edits)?;
     let notes = match elf.header.kind {
-        elf::ET_REL => elf_object::shorten(source, &elf, sections, &mut edits).map(|()| Vec::new())?,
+        elf::ET_REL => {
+            elf_object::shorten(source, &elf, sections, &mut edits).map(|()| Vec::new())?
+        }
         _ => elf_linked::shorten(source, &elf, sections, &mut edits)?,
     };
-    Ok(Pruned { content: edits.apply(source)?, notes })
+    Ok(Pruned {
+        content: edits.apply(source)?,
+        notes,
+    })
 }

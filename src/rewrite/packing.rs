@@ -28,12 +28,28 @@ pub(super) struct Move {
 }
 
 /// The containers back to back. `base` is where their section starts in the file.
-pub(super) fn pack(file: &Source, containers: &[Rewritten<'_>], base: u64) -> Result<(Splice, Vec<Move>)> {
+pub(super) fn pack(
+    file: &Source,
+    containers: &[Rewritten<'_>],
+    base: u64,
+) -> Result<(Splice, Vec<Move>)> {
     let (mut packed, mut moves) = (Splice::default(), Vec::new());
     for (container, rewritten) in containers {
-        packed.pad_to(packed.len().next_multiple_of(if container.format == Format::OffloadBundle { 4096 } else { 8 }));
-        let content = rewritten.clone().unwrap_or(Splice::of(file.slice(container.offset, container.size)?));
-        moves.push(Move { from: container.offset - base, to: packed.len(), new_size: content.len() });
+        packed.pad_to(packed.len().next_multiple_of(
+            if container.format == Format::OffloadBundle {
+                4096
+            } else {
+                8
+            },
+        ));
+        let content = rewritten
+            .clone()
+            .unwrap_or(Splice::of(file.slice(container.offset, container.size)?));
+        moves.push(Move {
+            from: container.offset - base,
+            to: packed.len(),
+            new_size: content.len(),
+        });
         packed.append(content);
     }
     Ok((packed, moves))
@@ -48,18 +64,30 @@ pub(super) struct PackedSection {
 
 impl PackedSection {
     /// Packs each fatbin section that changes. Containers elsewhere are overwritten in place, through `edits`.
-    pub fn all(file: &Source, elf: &Elf, containers: &[Rewritten<'_>], edits: &mut Edits) -> Attempt<Vec<Self>> {
+    pub fn all(
+        file: &Source,
+        elf: &Elf,
+        containers: &[Rewritten<'_>],
+        edits: &mut Edits,
+    ) -> Attempt<Vec<Self>> {
         let (mut sections, mut others) = (Vec::new(), containers.to_vec());
         for (index, header) in elf.sections.iter().enumerate() {
             if matches!(elf.name(header), b".nv_fatbin" | b"__nv_relfatbin") {
                 let span = header.offset..header.offset + elf.file_size(header);
-                let inside: Vec<_> = others.extract_if(.., |(container, _)| span.contains(&container.offset)).collect();
+                let inside: Vec<_> = others
+                    .extract_if(.., |(container, _)| span.contains(&container.offset))
+                    .collect();
                 if inside.iter().any(|(_, rewritten)| rewritten.is_some()) {
                     let (content, moves) = pack(file, &inside, header.offset)?;
                     if content.len() > header.size {
                         return refuse("its containers are not aligned");
                     }
-                    sections.push(Self { index, header: *header, content, moves });
+                    sections.push(Self {
+                        index,
+                        header: *header,
+                        content,
+                        moves,
+                    });
                 }
             }
         }
@@ -77,13 +105,26 @@ impl PackedSection {
 
     /// The move of the container that starts `from` bytes into the section.
     pub fn move_at(&self, from: u64) -> Option<Move> {
-        self.moves.binary_search_by_key(&from, |moved| moved.from).ok().map(|index| self.moves[index])
+        self.moves
+            .binary_search_by_key(&from, |moved| moved.from)
+            .ok()
+            .map(|index| self.moves[index])
     }
 
     /// Points the section's symbols at their containers' new places. `base` is the value of the section's start.
-    pub fn move_symbols(&self, file: &Source, elf: &Elf, base: u64, edits: &mut Edits) -> Attempt<()> {
+    pub fn move_symbols(
+        &self,
+        file: &Source,
+        elf: &Elf,
+        base: u64,
+        edits: &mut Edits,
+    ) -> Attempt<()> {
         let mut is_stray = false;
-        for table in elf.sections.iter().filter(|section| matches!(section.kind, elf::SHT_SYMTAB | elf::SHT_DYNSYM)) {
+        for table in elf
+            .sections
+            .iter()
+            .filter(|section| matches!(section.kind, elf::SHT_SYMTAB | elf::SHT_DYNSYM))
+        {
             elf.each_symbol(file, table, |index, symbol| {
                 if symbol.section as usize != self.index || symbol.kind == elf::STT_SECTION {
                     return;
@@ -98,7 +139,11 @@ impl PackedSection {
                 }
             })?;
         }
-        if is_stray { refuse("a symbol points into a container") } else { Ok(()) }
+        if is_stray {
+            refuse("a symbol points into a container")
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -111,11 +156,26 @@ pub(super) fn move_sections(
     edits: &mut Edits,
 ) -> Result<()> {
     let (start, record_size) = (elf.header.sections_offset, elf.header.section_header_size());
-    let mut table = file.read(start, elf.sections.len() as u64 * record_size)?.into_owned();
-    for (index, (section, record)) in elf.sections.iter().zip(table.chunks_mut(record_size as usize)).enumerate() {
-        crate::bytes::put(record, field::SECTION_OFFSET as usize, &moved(section.offset).to_le_bytes());
+    let mut table = file
+        .read(start, elf.sections.len() as u64 * record_size)?
+        .into_owned();
+    for (index, (section, record)) in elf
+        .sections
+        .iter()
+        .zip(table.chunks_mut(record_size as usize))
+        .enumerate()
+    {
+        crate::bytes::put(
+            record,
+            field::SECTION_OFFSET as usize,
+            &moved(section.offset).to_le_bytes(),
+        );
         if let Some(packed) = packed.iter().find(|packed| packed.index == index) {
-            crate::bytes::put(record, field::SECTION_SIZE as usize, &packed.content.len().to_le_bytes());
+            crate::bytes::put(
+                record,
+                field::SECTION_SIZE as usize,
+                &packed.content.len().to_le_bytes(),
+            );
         }
     }
     edits.overwrite(start, &table);

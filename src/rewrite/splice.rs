@@ -28,7 +28,10 @@ impl Piece {
 
 impl Splice {
     pub fn of(source: Source) -> Self {
-        Self { len: source.len(), pieces: vec![Piece::Copy(source)] }
+        Self {
+            len: source.len(),
+            pieces: vec![Piece::Copy(source)],
+        }
     }
 
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
@@ -36,7 +39,10 @@ impl Splice {
     }
 
     pub(crate) fn zeros(count: u64) -> Self {
-        Self { len: count, pieces: vec![Piece::Zeros(count)] }
+        Self {
+            len: count,
+            pieces: vec![Piece::Zeros(count)],
+        }
     }
 
     pub fn len(&self) -> u64 {
@@ -67,7 +73,9 @@ impl Splice {
                 let room = &mut buffer[filled..];
                 let count = (piece.len() - done).min(room.len() as u64) as usize;
                 match piece {
-                    Piece::Copy(source) => source.read_into(done, &mut room[..count]).map_err(io::Error::other)?,
+                    Piece::Copy(source) => source
+                        .read_into(done, &mut room[..count])
+                        .map_err(io::Error::other)?,
                     Piece::Zeros(_) => room[..count].fill(0),
                 }
                 (done, filled) = (done + count as u64, filled + count);
@@ -91,7 +99,11 @@ impl Edits {
     }
 
     pub fn overwrite(&mut self, offset: u64, bytes: &[u8]) {
-        self.replace(offset, bytes.len() as u64, Splice::from_bytes(bytes.to_vec()));
+        self.replace(
+            offset,
+            bytes.len() as u64,
+            Splice::from_bytes(bytes.to_vec()),
+        );
     }
 
     pub fn set_u64(&mut self, offset: u64, value: u64) {
@@ -103,13 +115,16 @@ impl Edits {
         self.0.sort_by_key(|&(offset, length, _)| (offset, length));
         let (mut result, mut position) = (Splice::default(), 0);
         for (offset, length, with) in self.0 {
-            let kept =
-                offset.checked_sub(position).ok_or_else(|| crate::Error::at(offset, "has parts that overlap"))?;
+            let kept = offset
+                .checked_sub(position)
+                .ok_or_else(|| crate::Error::at(offset, "has parts that overlap"))?;
             result.append(Splice::of(source.slice(position, kept)?));
             result.append(with);
             position = offset.saturating_add(length);
         }
-        result.append(Splice::of(source.slice(position, source.len().saturating_sub(position))?));
+        result.append(Splice::of(
+            source.slice(position, source.len().saturating_sub(position))?,
+        ));
         Ok(result)
     }
 }

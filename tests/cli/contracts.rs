@@ -30,34 +30,52 @@ fn assert_published(name: &str, generated: &[u8]) {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, generated).unwrap();
     }
-    assert!(std::fs::read(path).unwrap() == generated, "{name} is out of date; run UPDATE=1 cargo test");
+    assert!(
+        std::fs::read(path).unwrap() == generated,
+        "{name} is out of date; run UPDATE=1 cargo test"
+    );
 }
 
 #[test]
 fn manual_pages_and_completions_are_current() {
     let shell = Shell::new();
-    for (name, file) in
-        [("bash", "fatbin.bash"), ("zsh", "_fatbin"), ("fish", "fatbin.fish"), ("powershell", "_fatbin.ps1")]
-    {
-        assert_published(&format!("completions/{file}"), shell.run(&format!("completions {name}")).stdout.as_bytes());
+    for (name, file) in [
+        ("bash", "fatbin.bash"),
+        ("zsh", "_fatbin"),
+        ("fish", "fatbin.fish"),
+        ("powershell", "_fatbin.ps1"),
+    ] {
+        assert_published(
+            &format!("completions/{file}"),
+            shell.run(&format!("completions {name}")).stdout.as_bytes(),
+        );
     }
     shell.expect(0, "manpages man");
     for page in shell.path("man").read_dir().unwrap() {
         let name = page.unwrap().file_name().into_string().unwrap();
         assert_published(&format!("man/{name}"), &shell.read(&format!("man/{name}")));
-        let command = name.trim_start_matches("fatbin").trim_start_matches('-').trim_end_matches(".1");
+        let command = name
+            .trim_start_matches("fatbin")
+            .trim_start_matches('-')
+            .trim_end_matches(".1");
         shell.says(0, &format!("{command} --help"), &["Example"]);
     }
 }
 
 /// Makes a schema refuse keys that it does not name, and demand those that it does.
 fn tighten(schema: &mut Value) {
-    if let Some(names) =
-        schema.get("properties").and_then(Value::as_object).map(|all| all.keys().cloned().collect::<Vec<_>>())
+    if let Some(names) = schema
+        .get("properties")
+        .and_then(Value::as_object)
+        .map(|all| all.keys().cloned().collect::<Vec<_>>())
     {
         (schema["additionalProperties"], schema["required"]) = (false.into(), names.into());
     }
-    schema.as_object_mut().into_iter().flat_map(|object| object.values_mut()).for_each(tighten);
+    schema
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|object| object.values_mut())
+        .for_each(tighten);
 }
 
 #[test]
@@ -68,12 +86,23 @@ fn json_and_csv_keep_to_the_published_schemas() {
         assert_published(&format!("docs/schemas/{command}.json"), text.as_bytes());
         let mut schema: Value = serde_json::from_str(&text).unwrap();
         tighten(&mut schema);
-        let output: Value = serde_json::from_str(&shell.run(&format!("{command} {arguments} --json")).stdout).unwrap();
+        let output: Value =
+            serde_json::from_str(&shell.run(&format!("{command} {arguments} --json")).stdout)
+                .unwrap();
         jsonschema::validate(&schema, &output).unwrap_or_else(|error| panic!("{command}: {error}"));
         let table = shell
-            .run(&format!("{command} {arguments}{} --format csv", if *command == "extract" { " --force" } else { "" }))
+            .run(&format!(
+                "{command} {arguments}{} --format csv",
+                if *command == "extract" {
+                    " --force"
+                } else {
+                    ""
+                }
+            ))
             .stdout;
-        let rows = csv::Reader::from_reader(table.as_bytes()).into_records().collect::<Result<Vec<_>, _>>();
+        let rows = csv::Reader::from_reader(table.as_bytes())
+            .into_records()
+            .collect::<Result<Vec<_>, _>>();
         assert!(!rows.unwrap().is_empty(), "{command}");
     }
 }
@@ -82,7 +111,10 @@ fn json_and_csv_keep_to_the_published_schemas() {
 #[test]
 fn documented_examples_print_what_the_docs_say() {
     let shell = Shell::new();
-    shell.write("samples/libdemo.so", std::fs::read(Path::new(ROOT).join("samples/libdemo.so")).unwrap());
+    shell.write(
+        "samples/libdemo.so",
+        std::fs::read(Path::new(ROOT).join("samples/libdemo.so")).unwrap(),
+    );
     let pages = Path::new(ROOT)
         .join("docs")
         .read_dir()
@@ -92,7 +124,11 @@ fn documented_examples_print_what_the_docs_say() {
     let mut count = 0;
     for page in pages.chain([Path::new(ROOT).join("README.md")]) {
         let text = std::fs::read_to_string(&page).unwrap();
-        for block in text.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
+        for block in text
+            .split("```console\n")
+            .skip(1)
+            .map(|rest| rest.split("```").next().unwrap())
+        {
             for example in block.split("$ fatbin ").skip(1) {
                 let (line, expected) = example.split_once('\n').unwrap();
                 assert_eq!(
@@ -104,9 +140,17 @@ fn documented_examples_print_what_the_docs_say() {
                 count += 1;
             }
         }
-        for example in text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
+        for example in text
+            .split("```toml\n")
+            .skip(1)
+            .map(|rest| rest.split("```").next().unwrap())
+        {
             shell.write("fatbin.toml", example);
-            shell.says(0, "check samples/libdemo.so --config fatbin.toml", &["Passed"]);
+            shell.says(
+                0,
+                "check samples/libdemo.so --config fatbin.toml",
+                &["Passed"],
+            );
         }
     }
     assert!(count >= 5);

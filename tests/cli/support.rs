@@ -24,18 +24,23 @@ pub struct Shell(TempDir);
 pub fn words(line: &str) -> Vec<String> {
     let parts = line.split('\'').enumerate();
     parts
-        .flat_map(
-            |(index, part)| {
-                if index % 2 == 1 { vec![part.into()] } else { part.split_whitespace().map(String::from).collect() }
-            },
-        )
+        .flat_map(|(index, part)| {
+            if index % 2 == 1 {
+                vec![part.into()]
+            } else {
+                part.split_whitespace().map(String::from).collect()
+            }
+        })
         .collect()
 }
 
 impl Shell {
     pub fn new() -> Self {
         let shell = Self(tempfile::tempdir().unwrap());
-        for entry in std::fs::read_dir(Path::new(ROOT).join("tests/fixtures")).unwrap().map(Result::unwrap) {
+        for entry in std::fs::read_dir(Path::new(ROOT).join("tests/fixtures"))
+            .unwrap()
+            .map(Result::unwrap)
+        {
             if entry.path().is_file() {
                 std::fs::copy(entry.path(), shell.path(entry.file_name())).unwrap();
             }
@@ -70,15 +75,24 @@ impl Shell {
 
     pub fn run(&self, line: &str) -> Run {
         let output = self.command(words(line)).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Run { status: output.status.code().unwrap(), stdout, stderr }
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Run {
+            status: output.status.code().unwrap(),
+            stdout,
+            stderr,
+        }
     }
 
     /// Everything that the command printed, once it has ended with `status`.
     #[track_caller]
     pub fn expect(&self, status: i32, line: &str) -> String {
         let run = self.run(line);
-        assert_eq!(run.status, status, "fatbin {line}\n{}{}", run.stdout, run.stderr);
+        assert_eq!(
+            run.status, status,
+            "fatbin {line}\n{}{}",
+            run.stdout, run.stderr
+        );
         run.stdout + &run.stderr
     }
 
@@ -86,14 +100,21 @@ impl Shell {
     pub fn says(&self, status: i32, line: &str, phrases: &[&str]) {
         let printed = self.expect(status, line);
         for phrase in phrases {
-            assert!(printed.contains(phrase), "fatbin {line} does not say {phrase:?}:\n{printed}");
+            assert!(
+                printed.contains(phrase),
+                "fatbin {line} does not say {phrase:?}:\n{printed}"
+            );
         }
     }
 
     #[track_caller]
     pub fn json(&self, status: i32, line: &str) -> Value {
         let run = self.run(&format!("{line} --json"));
-        assert_eq!(run.status, status, "fatbin {line}\n{}{}", run.stdout, run.stderr);
+        assert_eq!(
+            run.status, status,
+            "fatbin {line}\n{}{}",
+            run.stdout, run.stderr
+        );
         serde_json::from_str(&run.stdout).unwrap()
     }
 
@@ -101,8 +122,19 @@ impl Shell {
     #[track_caller]
     pub fn column(&self, status: i32, line: &str, rows: &str, keys: &str) -> String {
         let plain = |value: &Value| value.as_str().map_or(value.to_string(), String::from);
-        let row = |row: &Value| keys.split('/').map(|key| plain(&row[key])).collect::<Vec<_>>().join("/");
-        self.json(status, line)[rows].as_array().unwrap().iter().map(row).collect::<Vec<_>>().join(" ")
+        let row = |row: &Value| {
+            keys.split('/')
+                .map(|key| plain(&row[key]))
+                .collect::<Vec<_>>()
+                .join("/")
+        };
+        self.json(status, line)[rows]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(row)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[track_caller]
@@ -112,19 +144,31 @@ impl Shell {
 
     /// Records the command, its status and both streams under `snapshots/`.
     pub fn snapshot(&self, name: &str, line: &str) {
-        let Run { status, stdout, stderr } = self.run(line);
+        let Run {
+            status,
+            stdout,
+            stderr,
+        } = self.run(line);
         let mut settings = insta::Settings::clone_current();
         settings.set_snapshot_path(Path::new(ROOT).join("snapshots"));
         settings.set_prepend_module_to_snapshot(false);
         settings.set_omit_expression(true);
         settings.bind(|| {
-            insta::assert_snapshot!(name, format!("$ fatbin {line}\n{stdout}--- stderr\n{stderr}--- status {status}"))
+            insta::assert_snapshot!(
+                name,
+                format!("$ fatbin {line}\n{stdout}--- stderr\n{stderr}--- status {status}")
+            )
         });
     }
 
     pub fn compile(&self, arguments: &str) {
         assert!(
-            std::process::Command::new("cc").args(words(arguments)).current_dir(&self.0).status().unwrap().success()
+            std::process::Command::new("cc")
+                .args(words(arguments))
+                .current_dir(&self.0)
+                .status()
+                .unwrap()
+                .success()
         );
     }
 }
@@ -132,7 +176,9 @@ impl Shell {
 pub fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut writer = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     for (name, content) in members {
-        writer.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        writer
+            .start_file(name, zip::write::SimpleFileOptions::default())
+            .unwrap();
         std::io::Write::write_all(&mut writer, content).unwrap();
     }
     writer.finish().unwrap().into_inner()
@@ -150,15 +196,27 @@ pub fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {
 
 pub fn ar(members: &[(&str, &[u8])]) -> Vec<u8> {
     let member = |(name, content): &(&str, &[u8])| {
-        [format!("{:<48}{:<10}`\n", format!("{name}/"), content.len()).as_bytes(), content, &b"\n"[..content.len() % 2]]
-            .concat()
+        [
+            format!("{:<48}{:<10}`\n", format!("{name}/"), content.len()).as_bytes(),
+            content,
+            &b"\n"[..content.len() % 2],
+        ]
+        .concat()
     };
-    b"!<arch>\n".iter().copied().chain(members.iter().flat_map(member)).collect()
+    b"!<arch>\n"
+        .iter()
+        .copied()
+        .chain(members.iter().flat_map(member))
+        .collect()
 }
 
 /// `bytes` with `patch` written `distance` after the first `marker`.
 pub fn patched(mut bytes: Vec<u8>, marker: &[u8], distance: usize, patch: &[u8]) -> Vec<u8> {
-    let start = bytes.windows(marker.len()).position(|window| window == marker).unwrap() + distance;
+    let start = bytes
+        .windows(marker.len())
+        .position(|window| window == marker)
+        .unwrap()
+        + distance;
     bytes[start..start + patch.len()].copy_from_slice(patch);
     bytes
 }

@@ -5,20 +5,37 @@ use crate::support::{Shell, fixture, patched};
 #[test]
 fn legacy_descriptors_are_read_in_every_pointer_layout() {
     let shell = Shell::new();
-    let files =
-        "elf32.o elf64.o elf32.so elf64.so elf64.exe coff32.obj coff64.obj pe32.exe pe64.exe macho32.o macho64.o";
+    let files = "elf32.o elf64.o elf32.so elf64.so elf64.exe coff32.obj coff64.obj pe32.exe pe64.exe macho32.o macho64.o";
     for file in files.split(' ') {
-        let images = shell.column(0, &format!("list legacy_{file}"), "images", "source/kind/arch");
+        let images = shell.column(
+            0,
+            &format!("list legacy_{file}"),
+            "images",
+            "source/kind/arch",
+        );
         let mut images: Vec<_> = images.split(' ').collect();
         images.sort_unstable();
         assert_eq!(
             images,
-            ["blur.cu/cubin/sm_10", "blur.cu/ptx/compute_10", "edge.cu/cubin/sm_10", "edge.cu/debug/sm_10"],
+            [
+                "blur.cu/cubin/sm_10",
+                "blur.cu/ptx/compute_10",
+                "edge.cu/cubin/sm_10",
+                "edge.cu/debug/sm_10"
+            ],
             "{file}"
         );
     }
     shell.says(2, "list legacy_cycle.o", &["loops"]);
-    shell.write("wild.exe", patched(fixture("legacy_elf64.exe"), &[0x01, 0x5a, 0xe5, 0x1e], 48, &[0x77; 8]));
+    shell.write(
+        "wild.exe",
+        patched(
+            fixture("legacy_elf64.exe"),
+            &[0x01, 0x5a, 0xe5, 0x1e],
+            48,
+            &[0x77; 8],
+        ),
+    );
     shell.says(2, "list wild.exe", &["leads nowhere"]);
 }
 
@@ -28,9 +45,17 @@ fn text_cubins_have_kernels_and_symbols() {
     let arguments = "legacy_elf32.o --kind cubin --container 0";
     // 8 warps of 12 registers take 3,072 of the 8,192, so two blocks fit.
     let keys = "name/registers/shared/stack/code_size/blocks_per_sm";
-    assert_eq!(shell.column(0, &format!("kernels {arguments}"), "kernels", keys), "blur/12/84/8/16/2");
     assert_eq!(
-        shell.column(0, &format!("symbols {arguments}"), "symbols", "name/kind/size"),
+        shell.column(0, &format!("kernels {arguments}"), "kernels", keys),
+        "blur/12/84/8/16/2"
+    );
+    assert_eq!(
+        shell.column(
+            0,
+            &format!("symbols {arguments}"),
+            "symbols",
+            "name/kind/size"
+        ),
         "image/sampler/null taps/constant/36 total/global/4"
     );
 }
@@ -38,26 +63,57 @@ fn text_cubins_have_kernels_and_symbols() {
 #[test]
 fn pack_writes_and_converts_descriptors() {
     let shell = Shell::new();
-    shell.expect(0, "pack --legacy a.ptx --ident 'k\"??/.cu' --usage-mode -O2 --no-search --no-cache -o text.c");
+    shell.expect(
+        0,
+        "pack --legacy a.ptx --ident 'k\"??/.cu' --usage-mode -O2 --no-search --no-cache -o text.c",
+    );
     shell.write("lines", "debug\0entry");
-    shell.expect(0, "pack --legacy a.ptx a.sm_90.cubin --debug lines -o elf.c");
+    shell.expect(
+        0,
+        "pack --legacy a.ptx a.sm_90.cubin --debug lines -o elf.c",
+    );
     shell.compile("-Wall -Werror -shared -fPIC text.c elf.c -o k.so");
-    assert_eq!(shell.column(0, "info k.so", "containers", "version/ident/usage_mode/flags"), "2/k\"??/.cu/-O2/3 4///0");
-    shell.expect(0, "select k.so --container 1 --arch 9.0 -o k.cubin --debug-out k.debug");
-    assert_eq!((shell.read("k.cubin"), shell.read("k.debug")), (fixture("a.sm_90.cubin"), shell.read("lines")));
-    shell.says(0, "select a.o --arch 9.0 --debug-out none.debug", &["no debug entry"]);
+    assert_eq!(
+        shell.column(
+            0,
+            "info k.so",
+            "containers",
+            "version/ident/usage_mode/flags"
+        ),
+        "2/k\"??/.cu/-O2/3 4///0"
+    );
+    shell.expect(
+        0,
+        "select k.so --container 1 --arch 9.0 -o k.cubin --debug-out k.debug",
+    );
+    assert_eq!(
+        (shell.read("k.cubin"), shell.read("k.debug")),
+        (fixture("a.sm_90.cubin"), shell.read("lines"))
+    );
+    shell.says(
+        0,
+        "select a.o --arch 9.0 --debug-out none.debug",
+        &["no debug entry"],
+    );
     assert_eq!(
         shell.column(0, "pack k.so -o k.fatbin", "images", "format/arch"),
         "fatbin/compute_90 fatbin/compute_90 fatbin/sm_90"
     );
-    shell.says(2, "pack legacy_elf64.o -o refused", &["neither PTX nor an ELF cubin"]);
+    shell.says(
+        2,
+        "pack legacy_elf64.o -o refused",
+        &["neither PTX nor an ELF cubin"],
+    );
 }
 
 #[test]
 fn search_finds_external_images_by_key() {
     let shell = Shell::new();
     shell.write("lines", "lines");
-    let key = shell.json(0, "pack --legacy a.sm_90.cubin a.ptx --debug lines --external store -o k.c")["key"]
+    let key = shell.json(
+        0,
+        "pack --legacy a.sm_90.cubin a.ptx --debug lines --external store -o k.c",
+    )["key"]
         .as_str()
         .unwrap()
         .to_owned();
@@ -72,20 +128,44 @@ fn search_finds_external_images_by_key() {
         ),
         "search"
     );
-    assert_eq!((shell.read("k.cubin"), shell.read("k.debug")), (fixture("a.sm_90.cubin"), shell.read("lines")));
-    assert_eq!(shell.column(0, "select k.o --arch 12.0 --search store", "selections", "outcome"), "jit");
+    assert_eq!(
+        (shell.read("k.cubin"), shell.read("k.debug")),
+        (fixture("a.sm_90.cubin"), shell.read("lines"))
+    );
+    assert_eq!(
+        shell.column(
+            0,
+            "select k.o --arch 12.0 --search store",
+            "selections",
+            "outcome"
+        ),
+        "jit"
+    );
     // Version 1 of the format, which every later release must read.
-    assert_eq!(shell.read(&format!("store/{key}/FORMAT")), b"fatbin resources 1\n");
-    shell.write("store.tar", crate::support::tar(&[(&format!("{key}/sm_90.cubin"), &fixture("a.sm_90.cubin"))]));
+    assert_eq!(
+        shell.read(&format!("store/{key}/FORMAT")),
+        b"fatbin resources 1\n"
+    );
+    shell.write(
+        "store.tar",
+        crate::support::tar(&[(&format!("{key}/sm_90.cubin"), &fixture("a.sm_90.cubin"))]),
+    );
     shell.expect(0, "select k.o --arch 9.0 --search store.tar");
 
     let key_of = |file: &str| shell.column(0, &format!("info {file}"), "containers", "key");
     assert_eq!(key_of("lz4.fatbin"), key_of("zstd.fatbin"));
-    shell.write(format!("store/{}.cubin", key_of("b.o")), fixture("a.sm_90.cubin"));
+    shell.write(
+        format!("store/{}.cubin", key_of("b.o")),
+        fixture("a.sm_90.cubin"),
+    );
     shell.expect(0, "select b.o --arch 9.0 --search store");
 
     // The second descriptor has the key ../../escape, and forbids searching.
-    shell.says(1, "select legacy_elf64.o --container 1 --arch 9.0 --search store", &["forbids searching"]);
+    shell.says(
+        1,
+        "select legacy_elf64.o --container 1 --arch 9.0 --search store",
+        &["forbids searching"],
+    );
 }
 
 #[test]
@@ -96,14 +176,25 @@ fn hip_is_judged_by_target_id() {
         "0/zstd/gfx1100 0/zstd/gfx90a:xnack+ 0/zstd/gfx90a:xnack- 1/none/gfx1100"
     );
     assert_eq!(
-        shell.column(1, "check hip.so --arch 'gfx1100;MI210'", "gaps", "kernels/fix"),
+        shell.column(
+            1,
+            "check hip.so --arch 'gfx1100;MI210'",
+            "gaps",
+            "kernels/fix"
+        ),
         r#"["second"]/--offload-arch=gfx90a"#
     );
     for (arguments, status) in [
-        ("hip.bundle --arch gfx90a,gfx90a:xnack+,gfx90a:sramecc+:xnack-", 0),
+        (
+            "hip.bundle --arch gfx90a,gfx90a:xnack+,gfx90a:sramecc+:xnack-",
+            0,
+        ),
         ("hip.bundle --arch gfx1101", 1),
         ("hip.bundle --arch gfx11-generic", 1),
-        ("gfx11_generic.hsaco --arch gfx1101,gfx1151,gfx11-generic", 0),
+        (
+            "gfx11_generic.hsaco --arch gfx1101,gfx1151,gfx11-generic",
+            0,
+        ),
         ("hip_rdc.o hip_offloading.o --arch gfx1100", 0),
         ("openmp.offload --arch 8.6,mi300x", 0),
         ("hip.so a.o --arch gfx1100,9.0", 0),
@@ -112,12 +203,36 @@ fn hip_is_judged_by_target_id() {
     ] {
         shell.expect(status, &format!("check {arguments}"));
     }
-    assert_eq!(shell.column(0, "select hip.bundle --arch gfx90a:xnack+", "selections", "arch"), "gfx90a:xnack+");
-    assert_eq!(shell.column(0, "select hip.bundle --arch mi210", "selections", "outcome/arch"), "native/gfx90a:xnack-");
+    assert_eq!(
+        shell.column(
+            0,
+            "select hip.bundle --arch gfx90a:xnack+",
+            "selections",
+            "arch"
+        ),
+        "gfx90a:xnack+"
+    );
+    assert_eq!(
+        shell.column(
+            0,
+            "select hip.bundle --arch mi210",
+            "selections",
+            "outcome/arch"
+        ),
+        "native/gfx90a:xnack-"
+    );
     shell.expect(0, "prune hip.bundle --arch gfx90a:xnack+ -o on.bundle");
     shell.says(1, "check on.bundle --arch gfx90a", &["UNCERTAIN"]);
     shell.says(2, "prune hip.so --arch gfx1100 -o k.so", &["HIP bundle"]);
-    assert_eq!(shell.column(0, "kernels gfx942.hsaco", "kernels", "name/shared/occupancy"), "first/256/null");
+    assert_eq!(
+        shell.column(
+            0,
+            "kernels gfx942.hsaco",
+            "kernels",
+            "name/shared/occupancy"
+        ),
+        "first/256/null"
+    );
 }
 
 #[test]
@@ -134,7 +249,10 @@ fn compressed_bundles_of_every_version() {
     ] {
         let bundle = [&b"CCOB"[..], &[version, 0, 1, 0], &sizes, &[0; 8], &stream].concat();
         shell.write("two", [&bundle[..], &[0; 100], &bundle].concat());
-        assert_eq!(shell.column(0, "kernels two --arch gfx1100", "kernels", "container/name"), "0/first 1/first");
+        assert_eq!(
+            shell.column(0, "kernels two --arch gfx1100", "kernels", "container/name"),
+            "0/first 1/first"
+        );
     }
 }
 
@@ -148,7 +266,11 @@ fn code_moved_to_a_kpack_is_not_absent() {
     shell.compile("-c k.c");
     let printed = shell.expect(1, "list k.o");
     assert!(printed.contains(".kpack") && !printed.contains("no device code"));
-    shell.says(1, "check k.o --arch gfx942 --allow-empty", &["UNCERTAIN", ".kpack"]);
+    shell.says(
+        1,
+        "check k.o --arch gfx942 --allow-empty",
+        &["UNCERTAIN", ".kpack"],
+    );
 }
 
 #[test]
@@ -162,9 +284,19 @@ fn opencl_binaries_report_target_stage_and_kernels() {
         ("intel_zebin.bin", "opencl/executable", "scale\nfill\n"),
         ("k.spv", "spirv/IR", "scale\nfill\n"),
     ] {
-        assert_eq!(shell.column(0, &format!("info {file}"), "images", "kind/stage"), expected);
-        assert_eq!(shell.run(&format!("kernels {file} --names")).stdout, kernels, "{file}");
+        assert_eq!(
+            shell.column(0, &format!("info {file}"), "images", "kind/stage"),
+            expected
+        );
+        assert_eq!(
+            shell.run(&format!("kernels {file} --names")).stdout,
+            kernels,
+            "{file}"
+        );
     }
     assert_eq!(shell.archs("intel_zebin.bin"), "intel-tgllp");
-    assert_eq!(shell.column(0, "extract ocloc.ar -o out", "written", "arch"), "intel-gen9 intel-gen12lp");
+    assert_eq!(
+        shell.column(0, "extract ocloc.ar -o out", "written", "arch"),
+        "intel-gen9 intel-gen12lp"
+    );
 }

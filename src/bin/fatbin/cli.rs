@@ -3,7 +3,10 @@
 use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 
-use crate::cmd::{arch, check, diff, extract, generate, info, kernels, link, list, pack, prune, select, size, symbols};
+use crate::cmd::{
+    arch, check, diff, extract, generate, info, kernels, link, list, pack, prune, select, size,
+    symbols,
+};
 use crate::context::{Answer, Context};
 use crate::options::Global;
 use crate::output::Format;
@@ -48,7 +51,9 @@ pub enum Command {
     #[command(after_help = "Example:\n  fatbin cuobjdump -lelf libk.so")]
     Cuobjdump(Foreign),
     /// Stand in for NVIDIA's fatbinary, with its flags and its bytes
-    #[command(after_help = "Example:\n  fatbin fatbinary --create=k.fatbin --image3=kind=elf,sm=90,file=k.cubin")]
+    #[command(
+        after_help = "Example:\n  fatbin fatbinary --create=k.fatbin --image3=kind=elf,sm=90,file=k.cubin"
+    )]
     Fatbinary(Foreign),
     Completions(generate::Completions),
     Manpages(generate::Manpages),
@@ -65,7 +70,10 @@ pub struct Foreign {
 impl Command {
     pub fn run(self, cx: &Context) -> Result<Answer> {
         let is_for_ci = matches!(cx.out.format, Format::Junit | Format::Github);
-        ensure!(!is_for_ci || matches!(self, Self::Check(_)), "only `check` has the formats junit and github");
+        ensure!(
+            !is_for_ci || matches!(self, Self::Check(_)),
+            "only `check` has the formats junit and github"
+        );
         match self {
             Self::Info(options) => info::run(cx, &options),
             Self::List(options) => list::run(cx, &options),
@@ -80,8 +88,12 @@ impl Command {
             Self::Prune(options) => prune::run(cx, &options),
             Self::Link(options) => link::run(cx, &options),
             Self::Arch(options) => arch::run(cx, &options),
-            Self::Completions(options) => generate::completions(cx, &options, <Cli as clap::CommandFactory>::command()),
-            Self::Manpages(options) => generate::manpages(&options, <Cli as clap::CommandFactory>::command()),
+            Self::Completions(options) => {
+                generate::completions(cx, &options, <Cli as clap::CommandFactory>::command())
+            }
+            Self::Manpages(options) => {
+                generate::manpages(&options, <Cli as clap::CommandFactory>::command())
+            }
             Self::Schema(options) => generate::schema(cx, &options, SCHEMAS),
             Self::Cuobjdump(_) | Self::Fatbinary(_) => {
                 anyhow::bail!("cuobjdump and fatbinary take none of fatbin's own flags")
@@ -98,7 +110,10 @@ const SCHEMAS: &[generate::SchemaSource] = &[
     ("info", generate::schema_of::<info::Report>),
     ("kernels", generate::schema_of_rows::<kernels::Row>),
     ("link", generate::schema_of_rows::<link::Row>),
-    ("list", generate::schema_of_rows::<crate::output::rows::ImageRow>),
+    (
+        "list",
+        generate::schema_of_rows::<crate::output::rows::ImageRow>,
+    ),
     ("pack", generate::schema_of::<pack::Report>),
     ("prune", generate::schema_of::<prune::Report>),
     ("select", generate::schema_of_rows::<select::Row>),

@@ -34,17 +34,26 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(file: &str, cause: impl Display) -> Self {
-        Self { file: Some(file.to_owned()), offset: None, message: format!("{cause:#}") }
+        Self {
+            file: Some(file.to_owned()),
+            offset: None,
+            message: format!("{cause:#}"),
+        }
     }
 
     pub fn from_error(file: &str, error: &fatbinkit::Error) -> Self {
-        Self { offset: error.offset(), ..Self::new(file, error) }
+        Self {
+            offset: error.offset(),
+            ..Self::new(file, error)
+        }
     }
 }
 
 impl Display for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.file.iter().try_for_each(|file| write!(f, "{file}: "))?;
+        self.file
+            .iter()
+            .try_for_each(|file| write!(f, "{file}: "))?;
         f.write_str(&self.message)
     }
 }
@@ -85,7 +94,9 @@ impl Context {
 
     /// The value, or `None` once the error is reported as a problem of `file`.
     pub fn attempt<T>(&self, file: &str, result: Result<T, fatbinkit::Error>) -> Option<T> {
-        result.map_err(|error| self.problem(Problem::from_error(file, &error))).ok()
+        result
+            .map_err(|error| self.problem(Problem::from_error(file, &error)))
+            .ok()
     }
 
     pub fn problems(&self) -> Vec<Problem> {
@@ -113,7 +124,11 @@ impl Context {
 
     pub fn finish(self, answer: anyhow::Result<Answer>) -> ExitCode {
         if let Err(error) = &answer {
-            self.problem(Problem { file: None, offset: None, message: format!("{error:#}") });
+            self.problem(Problem {
+                file: None,
+                offset: None,
+                message: format!("{error:#}"),
+            });
         }
         self.out.field("notes", &*self.notes.borrow());
         self.out.field("problems", &*self.problems.borrow());

@@ -25,7 +25,11 @@ struct Capped(String);
 impl std::fmt::Write for Capped {
     fn write_str(&mut self, text: &str) -> std::fmt::Result {
         self.0.push_str(text);
-        if self.0.len() > LONGEST_DEMANGLED { Err(std::fmt::Error) } else { Ok(()) }
+        if self.0.len() > LONGEST_DEMANGLED {
+            Err(std::fmt::Error)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -44,10 +48,20 @@ fn render(name: &str, options: DemangleOptions) -> String {
     demangled.flatten().unwrap_or_else(|| mangled.to_owned())
 }
 
-fn demangle(mangled: &str, options: DemangleOptions, nesting: u32) -> cpp_demangle::error::Result<Option<String>> {
-    let symbol = Symbol::new_with_options(mangled.as_bytes(), &ParseOptions::default().recursion_limit(nesting))?;
+fn demangle(
+    mangled: &str,
+    options: DemangleOptions,
+    nesting: u32,
+) -> cpp_demangle::error::Result<Option<String>> {
+    let symbol = Symbol::new_with_options(
+        mangled.as_bytes(),
+        &ParseOptions::default().recursion_limit(nesting),
+    )?;
     let mut text = Capped(String::new());
-    Ok(symbol.structured_demangle(&mut text, &options.recursion_limit(2 * DEEPEST_NESTING)).ok().map(|()| text.0))
+    Ok(symbol
+        .structured_demangle(&mut text, &options.recursion_limit(2 * DEEPEST_NESTING))
+        .ok()
+        .map(|()| text.0))
 }
 
 /// The parser backtracks, so a deep and malformed name takes exponential time, and it cannot be interrupted.
@@ -58,7 +72,9 @@ fn demangle_with_deadline(mangled: &str, options: DemangleOptions) -> Option<Str
         return None;
     }
     let ((sender, receiver), mangled) = (mpsc::channel(), mangled.to_owned());
-    std::thread::Builder::new().spawn(move || sender.send(demangle(&mangled, options, DEEPEST_NESTING))).ok()?;
+    std::thread::Builder::new()
+        .spawn(move || sender.send(demangle(&mangled, options, DEEPEST_NESTING)))
+        .ok()?;
     let outcome = receiver.recv_timeout(DEADLINE);
     HAS_STALLED.fetch_or(outcome.is_err(), Ordering::Relaxed);
     outcome.ok()?.ok()?
@@ -109,8 +125,9 @@ impl Cache {
 
 /// A demangled name without the hashes that the compiler derives from a source file's path and content.
 pub fn stable(demangled: &str) -> String {
-    static HASHES: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"_(INTERNAL|GLOBAL__N)_[0-9A-Za-z_]+").expect("the pattern is valid"));
+    static HASHES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"_(INTERNAL|GLOBAL__N)_[0-9A-Za-z_]+").expect("the pattern is valid")
+    });
     HASHES.replace_all(demangled, "_$1").into_owned()
 }
 
@@ -140,12 +157,18 @@ pub fn shorten(name: &str, width: usize) -> String {
     }
     let bare = collapse(name.strip_prefix("void ").unwrap_or(name), 0, "()");
     let mut attempts = (0..4).rev().map(|depth| collapse(&bare, depth, "<>"));
-    attempts.find(|attempt| attempt.width() <= width).unwrap_or_else(|| {
-        let shortest = collapse(&bare, 0, "<>");
-        let mut tails = shortest.match_indices("::").map(|(at, _)| format!("…{}", &shortest[at..]));
-        let last = shortest.rsplit("::").next().unwrap_or_default();
-        tails.find(|tail| tail.width() <= width).unwrap_or_else(|| text::shorten(last, width))
-    })
+    attempts
+        .find(|attempt| attempt.width() <= width)
+        .unwrap_or_else(|| {
+            let shortest = collapse(&bare, 0, "<>");
+            let mut tails = shortest
+                .match_indices("::")
+                .map(|(at, _)| format!("…{}", &shortest[at..]));
+            let last = shortest.rsplit("::").next().unwrap_or_default();
+            tails
+                .find(|tail| tail.width() <= width)
+                .unwrap_or_else(|| text::shorten(last, width))
+        })
 }
 
 #[cfg(test)]
@@ -156,13 +179,19 @@ mod tests {
     fn names_agree_with_cxxfilt() {
         assert_eq!(full("_Z2kbIfEvPT_"), "void kb<float>(float*)");
         assert_eq!(full("ka"), "ka");
-        assert_eq!(template("_ZN2at6native4fillILi4EfEEvPT0_"), "at::native::fill<…>");
+        assert_eq!(
+            template("_ZN2at6native4fillILi4EfEEvPT0_"),
+            "at::native::fill<…>"
+        );
     }
 
     #[test]
     fn shortening_keeps_the_function_name() {
         let name = "at::native::reduce_kernel<512, 1, at::native::ReduceOp<float, MeanOps<float>>>(ReduceOp<float>)";
-        assert_eq!(shorten(name, 64), "at::native::reduce_kernel<512, 1, at::native::ReduceOp<…>>(…)");
+        assert_eq!(
+            shorten(name, 64),
+            "at::native::reduce_kernel<512, 1, at::native::ReduceOp<…>>(…)"
+        );
         assert_eq!(shorten(name, 24), "…::reduce_kernel<…>(…)");
     }
 
@@ -170,10 +199,17 @@ mod tests {
     fn hostile_names_stay_mangled() {
         let deep = format!("_Z1f{}i{}v", "I1a".repeat(3000), "E".repeat(3000));
         let pointers = format!("_Z1f{}i", "P".repeat(9000));
-        let doubling: String =
-            "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ".chars().map(|c| format!("S_IS{c}_S{c}_E")).collect();
+        let doubling: String = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+            .chars()
+            .map(|c| format!("S_IS{c}_S{c}_E"))
+            .collect();
         let found_by_fuzzing = include_str!("../../../tests/fixtures/fuzz/slow_name").to_owned();
-        for name in [deep, pointers, found_by_fuzzing, format!("_Z1f1aIiiE{doubling}")] {
+        for name in [
+            deep,
+            pointers,
+            found_by_fuzzing,
+            format!("_Z1f1aIiiE{doubling}"),
+        ] {
             assert_eq!(full(&name), name);
         }
     }

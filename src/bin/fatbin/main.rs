@@ -26,9 +26,14 @@ use context::Context;
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    let called_as = arguments.first().and_then(|program| Path::new(program).file_stem());
+    let called_as = arguments
+        .first()
+        .and_then(|program| Path::new(program).file_stem());
     // NVIDIA's flags follow rules of their own, so clap never sees them.
-    for (name, first_argument) in [(called_as, 1), (arguments.get(1).map(OsString::as_os_str), 2)] {
+    for (name, first_argument) in [
+        (called_as, 1),
+        (arguments.get(1).map(OsString::as_os_str), 2),
+    ] {
         match name.and_then(|name| name.to_str()) {
             Some("cuobjdump") => return cmd::cuobjdump::main(&arguments[first_argument..]),
             Some("fatbinary") => return cmd::fatbinary::main(&arguments[first_argument..]),

@@ -20,7 +20,11 @@ pub fn is_machine_code(image: &Image) -> bool {
 }
 
 /// The work of `Pipeline::images` that reads each image's kernels and symbols.
-pub fn read_module<T>(_: &T, image: &Image, buffer: &mut Vec<u8>) -> Result<fatbinkit::Module, fatbinkit::Error> {
+pub fn read_module<T>(
+    _: &T,
+    image: &Image,
+    buffer: &mut Vec<u8>,
+) -> Result<fatbinkit::Module, fatbinkit::Error> {
     image.decode_into(buffer)?;
     image.module_from(buffer)
 }
@@ -31,7 +35,8 @@ pub fn kernel_names(container: &fatbinkit::Container, is_complete: bool) -> Vec<
     images.sort_by_key(|image| image.size());
     let mut names = std::collections::BTreeSet::new();
     for image in images {
-        let module = with_buffer(image.size(), |buffer| read_module(&(), image, buffer)).unwrap_or_default();
+        let module =
+            with_buffer(image.size(), |buffer| read_module(&(), image, buffer)).unwrap_or_default();
         names.extend(module.kernels().map(|kernel| kernel.name.clone()));
         if !is_complete && !names.is_empty() {
             break;
@@ -41,14 +46,30 @@ pub fn kernel_names(container: &fatbinkit::Container, is_complete: bool) -> Vec<
 }
 
 pub fn default_block_size(kernel: &Function) -> u64 {
-    kernel.required_threads.or(kernel.max_threads).unwrap_or(ASSUMED_BLOCK_SIZE)
+    kernel
+        .required_threads
+        .or(kernel.max_threads)
+        .unwrap_or(ASSUMED_BLOCK_SIZE)
 }
 
 /// `None` without a register count, and for a device function.
-pub fn kernel_occupancy(kernel: &Function, gpu: &Limits, threads: u64, dynamic_shared: u64) -> Option<Occupancy> {
+pub fn kernel_occupancy(
+    kernel: &Function,
+    gpu: &Limits,
+    threads: u64,
+    dynamic_shared: u64,
+) -> Option<Occupancy> {
     let registers = kernel.registers.filter(|_| kernel.is_kernel)?;
     let shared = kernel.shared.unwrap_or(0).saturating_add(dynamic_shared);
-    Some(occupancy(gpu, Launch { threads, registers, shared, barriers: kernel.barriers.unwrap_or(0) }))
+    Some(occupancy(
+        gpu,
+        Launch {
+            threads,
+            registers,
+            shared,
+            barriers: kernel.barriers.unwrap_or(0),
+        },
+    ))
 }
 
 /// Code with no stack has nowhere to spill to, whatever the compiler recorded.

@@ -16,7 +16,10 @@ pub fn base_name(name: &str) -> &str {
 fn stem(name: &str) -> &str {
     let base = base_name(name);
     let without_version = base.split_once(".so.").map(|(stem, _)| stem);
-    without_version.or(base.rsplit_once('.').map(|(stem, _)| stem)).filter(|stem| !stem.is_empty()).unwrap_or(base)
+    without_version
+        .or(base.rsplit_once('.').map(|(stem, _)| stem))
+        .filter(|stem| !stem.is_empty())
+        .unwrap_or(base)
 }
 
 /// Hands out safe file names that differ even where letter case does not count.
@@ -30,11 +33,30 @@ impl UniqueNames {
     /// `libk.3.a.sm_90.cubin`: the file, the container's number, its source file, and `label`.
     pub fn for_container(&mut self, at: Located<'_>, label: &str, extension: &str) -> String {
         let file = stem(&at.file.name);
-        let source = at.container.source_name().map(stem).filter(|source| *source != file);
-        let source = source.map(|source| format!(".{}", text::shorten(&text::file_name(source), 60).replace('…', "_")));
-        let start = format!("{}.{}{}", text::file_name(file), at.number, source.unwrap_or_default());
-        let end =
-            format!("{}.{extension}", text::file_name(&label.replace(':', "_")).chars().take(40).collect::<String>());
+        let source = at
+            .container
+            .source_name()
+            .map(stem)
+            .filter(|source| *source != file);
+        let source = source.map(|source| {
+            format!(
+                ".{}",
+                text::shorten(&text::file_name(source), 60).replace('…', "_")
+            )
+        });
+        let start = format!(
+            "{}.{}{}",
+            text::file_name(file),
+            at.number,
+            source.unwrap_or_default()
+        );
+        let end = format!(
+            "{}.{extension}",
+            text::file_name(&label.replace(':', "_"))
+                .chars()
+                .take(40)
+                .collect::<String>()
+        );
         let mut name = format!("{start}.{end}");
         while !self.taken.insert(name.to_ascii_lowercase()) {
             self.repeats += 1;
@@ -44,8 +66,16 @@ impl UniqueNames {
     }
 
     pub fn for_image(&mut self, at: Located<'_>, image: &Image) -> String {
-        let extension = if image.is_decodable() { image.kind().extension() } else { "fatbin" };
-        self.for_container(at, &image.arch().unwrap_or_else(|| image.kind().name().into()), extension)
+        let extension = if image.is_decodable() {
+            image.kind().extension()
+        } else {
+            "fatbin"
+        };
+        self.for_container(
+            at,
+            &image.arch().unwrap_or_else(|| image.kind().name().into()),
+            extension,
+        )
     }
 }
 
@@ -55,11 +85,21 @@ pub fn stable_file_name(name: &str, path: &str) -> String {
     static VARYING: LazyLock<Regex> = LazyLock::new(|| {
         let package = r"-\d[^/!]*(?<kept>\.whl|\.conda|\.tar|\.zip|\.dist-info|\.data)";
         let hashes = r"-[0-9a-f]{8,}\b|\b[0-9a-f]{32,}\b|\.cpython-\d+[a-z]*|\.cp\d+t?";
-        Regex::new(&format!(r"{package}|{hashes}|(?<so>\.so)(\.\d+)+|[-_]v?\d+(\.\d+)+")).expect("the pattern is valid")
+        Regex::new(&format!(
+            r"{package}|{hashes}|(?<so>\.so)(\.\d+)+|[-_]v?\d+(\.\d+)+"
+        ))
+        .expect("the pattern is valid")
     });
-    let inner =
-        name.strip_prefix(path).map(|rest| rest.trim_start_matches(['!', '/', '\\'])).filter(|rest| !rest.is_empty());
-    VARYING.replace_all(&inner.unwrap_or(base_name(name)).replace('\\', "/"), "$kept$so").into_owned()
+    let inner = name
+        .strip_prefix(path)
+        .map(|rest| rest.trim_start_matches(['!', '/', '\\']))
+        .filter(|rest| !rest.is_empty());
+    VARYING
+        .replace_all(
+            &inner.unwrap_or(base_name(name)).replace('\\', "/"),
+            "$kept$so",
+        )
+        .into_owned()
 }
 
 #[cfg(test)]
@@ -70,13 +110,22 @@ mod tests {
     fn versions_and_hashes_go() {
         let stable = stable_file_name;
         assert_eq!(
-            stable("d/p-1.2-cp311-none-any.whl!p/libk-1a2b3c4d.so.1.2", "d/p-1.2-cp311-none-any.whl"),
+            stable(
+                "d/p-1.2-cp311-none-any.whl!p/libk-1a2b3c4d.so.1.2",
+                "d/p-1.2-cp311-none-any.whl"
+            ),
             "p/libk.so"
         );
         assert_eq!(
-            stable("dist/p-2.0rc1-py3-none-any.whl!p/_C.cpython-311-x86_64-linux-gnu.so", "dist"),
+            stable(
+                "dist/p-2.0rc1-py3-none-any.whl!p/_C.cpython-311-x86_64-linux-gnu.so",
+                "dist"
+            ),
             "p.whl!p/_C-x86_64-linux-gnu.so"
         );
-        assert_eq!(stable("build/lib_cuda118.so", "build/lib_cuda118.so"), "lib_cuda118.so");
+        assert_eq!(
+            stable("build/lib_cuda118.so", "build/lib_cuda118.so"),
+            "lib_cuda118.so"
+        );
     }
 }

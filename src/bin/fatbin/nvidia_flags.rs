@@ -16,12 +16,27 @@ pub struct Flag {
     pub help: &'static str,
 }
 
-pub const fn flag(long: &'static str, short: &'static str, value: &'static str, help: &'static str) -> Flag {
-    Flag { long, short, value, help }
+pub const fn flag(
+    long: &'static str,
+    short: &'static str,
+    value: &'static str,
+    help: &'static str,
+) -> Flag {
+    Flag {
+        long,
+        short,
+        value,
+        help,
+    }
 }
 
 pub const COMMON: &[Flag] = &[
-    flag("options-file", "optf", "FILE,...", "Read more options from these files"),
+    flag(
+        "options-file",
+        "optf",
+        "FILE,...",
+        "Read more options from these files",
+    ),
     flag("version", "V", "", "Print the version"),
     flag("help", "h", "", "Print this help"),
 ];
@@ -40,18 +55,32 @@ impl Arguments {
         Ok(arguments)
     }
 
-    fn read(&mut self, words: &[OsString], flags: &[Flag], read_file: ReadFile, depth: usize) -> Result<()> {
+    fn read(
+        &mut self,
+        words: &[OsString],
+        flags: &[Flag],
+        read_file: ReadFile,
+        depth: usize,
+    ) -> Result<()> {
         ensure!(depth < 16, "Options files are nested too deeply");
         let mut words = words.iter();
         while let Some(word) = words.next() {
-            let Some(text) = word.to_str().filter(|text| text.starts_with('-') && text.len() > 1) else {
+            let Some(text) = word
+                .to_str()
+                .filter(|text| text.starts_with('-') && text.len() > 1)
+            else {
                 self.files.push(word.clone());
                 continue;
             };
-            let (name, attached) =
-                text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value.to_owned())));
-            let is_named = |flag: &&Flag| name.strip_prefix("--") == Some(flag.long) || name[1..] == *flag.short;
-            let Some(flag) = flags.iter().chain(COMMON).find(is_named) else { bail!("Unknown option '{name}'") };
+            let (name, attached) = text
+                .split_once('=')
+                .map_or((text, None), |(name, value)| (name, Some(value.to_owned())));
+            let is_named = |flag: &&Flag| {
+                name.strip_prefix("--") == Some(flag.long) || name[1..] == *flag.short
+            };
+            let Some(flag) = flags.iter().chain(COMMON).find(is_named) else {
+                bail!("Unknown option '{name}'")
+            };
             let value = match attached {
                 None if !flag.value.is_empty() => words
                     .next()
@@ -62,8 +91,8 @@ impl Arguments {
             };
             if flag.long == "options-file" {
                 for path in value.split(',') {
-                    let text =
-                        read_file(path.as_ref()).with_context(|| format!("Could not open options file '{path}'"))?;
+                    let text = read_file(path.as_ref())
+                        .with_context(|| format!("Could not open options file '{path}'"))?;
                     self.read(&split_words(&text), flags, read_file, depth + 1)?;
                 }
             }
@@ -73,7 +102,10 @@ impl Arguments {
     }
 
     pub fn values(&self, long: &str) -> impl Iterator<Item = &str> {
-        self.given.iter().filter(move |(name, _)| *name == long).map(|(_, value)| value.as_str())
+        self.given
+            .iter()
+            .filter(move |(name, _)| *name == long)
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn value(&self, long: &str) -> Option<&str> {
@@ -101,5 +133,8 @@ fn split_words(text: &str) -> Vec<OsString> {
         is_quoted ^= c == '"';
         c.is_whitespace() && !is_quoted
     });
-    words.filter(|word| !word.is_empty()).map(|word| word.replace('"', "").into()).collect()
+    words
+        .filter(|word| !word.is_empty())
+        .map(|word| word.replace('"', "").into())
+        .collect()
 }

@@ -8,11 +8,21 @@ use crate::nvidia_flags::{COMMON, Flag};
 use crate::output::{Output, text};
 
 pub fn help(usage: &str, flags: &[Flag], example: &str) -> String {
-    let line =
-        |flag: &Flag| format!("  {:<48} {}\n", format!("-{}, --{} {}", flag.short, flag.long, flag.value), flag.help);
+    let line = |flag: &Flag| {
+        format!(
+            "  {:<48} {}\n",
+            format!("-{}, --{} {}", flag.short, flag.long, flag.value),
+            flag.help
+        )
+    };
     format!(
         "Usage  : {usage}\n\nOptions:\n{}\nExample:\n  {example}\n",
-        flags.iter().chain(COMMON).filter(|flag| !flag.help.is_empty()).map(line).collect::<String>()
+        flags
+            .iter()
+            .chain(COMMON)
+            .filter(|flag| !flag.help.is_empty())
+            .map(line)
+            .collect::<String>()
     )
 }
 
@@ -34,7 +44,11 @@ pub fn complain(out: &Output, program: &str, level: &str, message: &str) {
 
 /// Flushes the output and turns any error into NVIDIA's message and status.
 pub fn finish(out: &Output, program: &str, status: Result<u8>) -> ExitCode {
-    match out.finish().context("Could not write the output").and(status) {
+    match out
+        .finish()
+        .context("Could not write the output")
+        .and(status)
+    {
         Ok(status) => ExitCode::from(status),
         Err(error) => {
             complain(out, program, "fatal", &format!("{error:#}"));

@@ -49,7 +49,11 @@ pub struct Global {
 
 impl Global {
     pub fn format(&self) -> Format {
-        if self.json { Format::Json } else { self.format.unwrap_or(Format::Table) }
+        if self.json {
+            Format::Json
+        } else {
+            self.format.unwrap_or(Format::Table)
+        }
     }
 
     pub fn input_settings(&self) -> Settings {
@@ -58,7 +62,10 @@ impl Global {
         let jobs = self.jobs.map_or(cores, usize::from).min(cores * 2);
         let max_image_size = self.max_image_size.unwrap_or(limits::MAX_IMAGE_SIZE);
         Settings {
-            read: ReadOptions::default().scan(!self.no_scan).deep(self.deep).max_image_size(max_image_size),
+            read: ReadOptions::default()
+                .scan(!self.no_scan)
+                .deep(self.deep)
+                .max_image_size(max_image_size),
             is_scanning: !self.no_scan,
             keeps_plain_files: false,
             pipeline: Pipeline { jobs },
@@ -91,14 +98,33 @@ pub struct ArchList {
 
 impl ArchList {
     pub fn new(values: &[String]) -> Result<Self> {
-        let read =
-            |value: &String| value.trim().strip_prefix('@').map_or(Ok(value.clone()), |path| read_text(path.as_ref()));
-        let text = values.iter().map(read).collect::<Result<Vec<_>>>()?.join("\n").to_lowercase();
-        if !text.lines().any(|line| line.split('#').next().is_some_and(|words| words.contains("native"))) {
-            return Ok(Self { text, native_driver: None });
+        let read = |value: &String| {
+            value
+                .trim()
+                .strip_prefix('@')
+                .map_or(Ok(value.clone()), |path| read_text(path.as_ref()))
+        };
+        let text = values
+            .iter()
+            .map(read)
+            .collect::<Result<Vec<_>>>()?
+            .join("\n")
+            .to_lowercase();
+        if !text.lines().any(|line| {
+            line.split('#')
+                .next()
+                .is_some_and(|words| words.contains("native"))
+        }) {
+            return Ok(Self {
+                text,
+                native_driver: None,
+            });
         }
         let (gpus, driver) = native()?;
-        Ok(Self { text: text.replace("native", &gpus), native_driver: Some(driver) })
+        Ok(Self {
+            text: text.replace("native", &gpus),
+            native_driver: Some(driver),
+        })
     }
 
     pub fn requirements(&self) -> Result<Vec<Requirement>> {
@@ -119,24 +145,45 @@ impl ArchList {
         let list = Self::new(&[value.to_owned()])?;
         let mut gpus: Vec<_> = list.requirements()?.iter().map(Requirement::gpu).collect();
         gpus.dedup();
-        ensure!(gpus.len() == 1, "'{value}' names several GPUs, and one is needed here");
+        ensure!(
+            gpus.len() == 1,
+            "'{value}' names several GPUs, and one is needed here"
+        );
         Ok((gpus.remove(0), list.native_driver))
     }
 }
 
 /// This machine's GPUs and driver.
 fn native() -> Result<(String, Driver)> {
-    let query = ["--query-gpu=compute_cap,driver_version", "--format=csv,noheader"];
+    let query = [
+        "--query-gpu=compute_cap,driver_version",
+        "--format=csv,noheader",
+    ];
     let advice = "name the GPU instead, as in --arch 9.0";
-    let output = std::process::Command::new("nvidia-smi").args(query).output();
-    let output =
-        output.map_err(|error| anyhow!("'native' needs nvidia-smi, which cannot be run ({error}); {advice}"))?;
+    let output = std::process::Command::new("nvidia-smi")
+        .args(query)
+        .output();
+    let output = output.map_err(|error| {
+        anyhow!("'native' needs nvidia-smi, which cannot be run ({error}); {advice}")
+    })?;
     let text = String::from_utf8_lossy(&output.stdout);
-    let rows: Vec<_> = text.lines().filter_map(|line| line.split_once(',')).collect();
+    let rows: Vec<_> = text
+        .lines()
+        .filter_map(|line| line.split_once(','))
+        .collect();
     let Some((_, driver)) = rows.first().filter(|_| output.status.success()) else {
-        bail!("nvidia-smi reports no GPU ({}); {advice}", text.lines().next().unwrap_or("it printed nothing"));
+        bail!(
+            "nvidia-smi reports no GPU ({}); {advice}",
+            text.lines().next().unwrap_or("it printed nothing")
+        );
     };
-    Ok((rows.iter().map(|(gpu, _)| gpu.trim()).collect::<Vec<_>>().join(" "), driver.parse()?))
+    Ok((
+        rows.iter()
+            .map(|(gpu, _)| gpu.trim())
+            .collect::<Vec<_>>()
+            .join(" "),
+        driver.parse()?,
+    ))
 }
 
 /// Matches images by label. A bare number matches every label with that number.
@@ -145,7 +192,11 @@ pub struct Labels(Vec<Item>);
 
 impl Labels {
     pub fn new(values: &[String]) -> Result<Self> {
-        Ok(Self(if values.is_empty() { Vec::new() } else { list::items(&ArchList::new(values)?.text)? }))
+        Ok(Self(if values.is_empty() {
+            Vec::new()
+        } else {
+            list::items(&ArchList::new(values)?.text)?
+        }))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -153,21 +204,31 @@ impl Labels {
     }
 
     pub fn matches(&self, image: &Image) -> bool {
-        self.0.iter().any(|Item { requirement, is_bare }| match (requirement, image.target()) {
-            (Requirement::Machine(wanted), Some(Target::Nvidia(sm))) if *is_bare => {
-                sm.number == wanted.number && [Suffix::Plain, sm.suffix].contains(&wanted.suffix)
-            }
-            (Requirement::Amd(wanted), Some(Target::Amd(id))) => {
-                let agrees = |wanted: Option<bool>, actual| wanted.is_none() || wanted == actual;
-                id.processor == wanted.processor && agrees(wanted.xnack, id.xnack) && agrees(wanted.sramecc, id.sramecc)
-            }
-            _ => image.arch() == Some(requirement.to_string()),
-        })
+        self.0.iter().any(
+            |Item {
+                 requirement,
+                 is_bare,
+             }| match (requirement, image.target()) {
+                (Requirement::Machine(wanted), Some(Target::Nvidia(sm))) if *is_bare => {
+                    sm.number == wanted.number
+                        && [Suffix::Plain, sm.suffix].contains(&wanted.suffix)
+                }
+                (Requirement::Amd(wanted), Some(Target::Amd(id))) => {
+                    let agrees =
+                        |wanted: Option<bool>, actual| wanted.is_none() || wanted == actual;
+                    id.processor == wanted.processor
+                        && agrees(wanted.xnack, id.xnack)
+                        && agrees(wanted.sramecc, id.sramecc)
+                }
+                _ => image.arch() == Some(requirement.to_string()),
+            },
+        )
     }
 }
 
-const KINDS: [&str; 10] =
-    ["cubin", "ptx", "lto-ir", "tile-ir", "debug", "amdgpu", "spirv", "bitcode", "opencl", "unknown"];
+const KINDS: [&str; 10] = [
+    "cubin", "ptx", "lto-ir", "tile-ir", "debug", "amdgpu", "spirv", "bitcode", "opencl", "unknown",
+];
 
 #[derive(Args)]
 #[command(next_help_heading = "Filters")]
@@ -197,8 +258,17 @@ pub struct Filter<'a> {
 
 impl FilterOptions {
     pub fn build(&self) -> Result<Filter<'_>> {
-        let gpu = self.gpu.as_deref().map(ArchList::one_gpu).transpose()?.map(|(gpu, _)| gpu);
-        Ok(Filter { options: self, labels: Labels::new(&self.arch)?, gpu })
+        let gpu = self
+            .gpu
+            .as_deref()
+            .map(ArchList::one_gpu)
+            .transpose()?
+            .map(|(gpu, _)| gpu);
+        Ok(Filter {
+            options: self,
+            labels: Labels::new(&self.arch)?,
+            gpu,
+        })
     }
 }
 
@@ -208,14 +278,24 @@ impl Filter<'_> {
         let named = |names: &[String], name: &str| {
             names.is_empty() || names.iter().any(|wanted| wanted.eq_ignore_ascii_case(name))
         };
-        let FilterOptions { kind, role, container, .. } = self.options;
+        let FilterOptions {
+            kind,
+            role,
+            container,
+            ..
+        } = self.options;
         let wanted = move |at: &Located<'a>| {
-            named(role, at.container.role().name()) && (container.is_empty() || container.contains(&at.number))
+            named(role, at.container.role().name())
+                && (container.is_empty() || container.contains(&at.number))
         };
         binary.containers().filter(wanted).flat_map(move |at| {
             let taken = OnceCell::new();
             let is_taken = move |index, container: &Container| {
-                self.gpu.as_ref().is_none_or(|gpu| taken.get_or_init(|| Plan::taken(container, gpu)).contains(&index))
+                self.gpu.as_ref().is_none_or(|gpu| {
+                    taken
+                        .get_or_init(|| Plan::taken(container, gpu))
+                        .contains(&index)
+                })
             };
             at.images().filter(move |(at, image)| {
                 named(kind, image.kind().name())

@@ -39,27 +39,40 @@ impl Pipeline {
                 let next = move || queue.lock().unwrap_or_else(PoisonError::into_inner).recv();
                 let worker = move || {
                     while let Ok((position, (item, cost))) = next() {
-                        let _ = results.send((position, cost, catch_unwind(AssertUnwindSafe(|| work(item)))));
+                        let _ = results.send((
+                            position,
+                            cost,
+                            catch_unwind(AssertUnwindSafe(|| work(item))),
+                        ));
                     }
                 };
-                std::thread::Builder::new().spawn_scoped(scope, worker).is_ok()
+                std::thread::Builder::new()
+                    .spawn_scoped(scope, worker)
+                    .is_ok()
             };
-            let workers = if is_serial { 0 } else { (0..self.jobs).take_while(spawn).count() };
+            let workers = if is_serial {
+                0
+            } else {
+                (0..self.jobs).take_while(spawn).count()
+            };
             if workers == 0 {
                 return items.for_each(|(_, (item, _))| sink(work(item).0));
             }
             let (mut waiting, mut next_due, mut running, mut bytes) = (BTreeMap::new(), 0, 0, 0u64);
             loop {
                 while running < workers * 4
-                    && let Some(task) =
-                        items.next_if(|(_, (_, cost))| bytes == 0 || bytes.saturating_add(*cost) <= BYTES_IN_FLIGHT)
+                    && let Some(task) = items.next_if(|(_, (_, cost))| {
+                        bytes == 0 || bytes.saturating_add(*cost) <= BYTES_IN_FLIGHT
+                    })
                 {
                     let (position, (item, cost)) = task;
                     let cost = cost.min(BYTES_IN_FLIGHT) + ITEM_OVERHEAD;
                     (running, bytes) = (running + 1, bytes + cost);
                     let _ = tasks.send((position, (item, cost)));
                 }
-                let Some((position, cost, outcome)) = (running > 0).then(|| finished.recv().ok()).flatten() else {
+                let Some((position, cost, outcome)) =
+                    (running > 0).then(|| finished.recv().ok()).flatten()
+                else {
                     break;
                 };
                 let (result, held) = outcome.unwrap_or_else(|panic| resume_unwind(panic));
@@ -81,13 +94,20 @@ impl Pipeline {
         work: impl Fn(&T, &Image, &mut Vec<u8>) -> R + Sync,
         mut sink: impl FnMut(T, &'a Image, R),
     ) {
-        let costed = images.map(|(tag, image)| ((tag, image), image.size().saturating_add(image.stored_size())));
+        let costed = images.map(|(tag, image)| {
+            (
+                (tag, image),
+                image.size().saturating_add(image.stored_size()),
+            )
+        });
         let decode = |(tag, image): (T, &'a Image)| {
             let result = with_buffer(image.size(), |buffer| work(&tag, image, buffer));
             // What is read from an image, names above all, is a fraction of it.
             ((tag, image, result), image.size() / 4)
         };
-        self.map(costed, decode, |(tag, image, result)| sink(tag, image, result));
+        self.map(costed, decode, |(tag, image, result)| {
+            sink(tag, image, result)
+        });
     }
 }
 
@@ -98,7 +118,10 @@ pub fn with_buffer<R>(size: u64, work: impl FnOnce(&mut Vec<u8>) -> R) -> R {
     let lock = || POOL.lock().unwrap_or_else(PoisonError::into_inner);
     let mut buffer = {
         let mut pool = lock();
-        match pool.iter().position(|buffer| buffer.capacity() as u64 >= size) {
+        match pool
+            .iter()
+            .position(|buffer| buffer.capacity() as u64 >= size)
+        {
             Some(index) => pool.remove(index),
             None if size > POOL_SIZE as u64 => std::mem::take(&mut *pool).pop().unwrap_or_default(),
             None => pool.pop().unwrap_or_default(),

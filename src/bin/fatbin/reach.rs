@@ -86,14 +86,22 @@ impl Reach {
         let floors = judged.iter().chain(&pooled).map(|at| (at, 1 << 20));
         let floor = |at| ((at, oldest_floor(Located::clone(at).container)), 0);
         cx.input.pipeline.map(floors, floor, |(at, floor)| {
-            self.loose_floor = self.loose_floor.max(cx.attempt(&at.file.name, floor).flatten());
+            self.loose_floor = self
+                .loose_floor
+                .max(cx.attempt(&at.file.name, floor).flatten());
         });
         self.judged.add(cx, &judged, &gpus, false);
-        pooled.chunks(1).for_each(|one| self.pooled.add(cx, one, &gpus, true));
+        pooled
+            .chunks(1)
+            .for_each(|one| self.pooled.add(cx, one, &gpus, true));
     }
 
     fn side(&self, vendor: Vendor) -> (&Side, bool) {
-        if self.judged.totals.contains_key(&vendor) { (&self.judged, false) } else { (&self.pooled, true) }
+        if self.judged.totals.contains_key(&vendor) {
+            (&self.judged, false)
+        } else {
+            (&self.pooled, true)
+        }
     }
 
     pub fn is_pooled(&self) -> bool {
@@ -101,40 +109,79 @@ impl Reach {
     }
 
     pub fn gpus(&self) -> BTreeSet<Gpu> {
-        self.judged.tallies.keys().chain(self.pooled.tallies.keys()).cloned().collect()
+        self.judged
+            .tallies
+            .keys()
+            .chain(self.pooled.tallies.keys())
+            .cloned()
+            .collect()
     }
 
     pub fn verdict(&self, gpu: &Gpu) -> Verdict {
         let (side, is_pooled) = self.side(gpu.vendor());
         let tally = side.tallies.get(gpu).copied().unwrap_or_default();
-        let (served, total) =
-            if is_pooled { (tally.served.min(1), 1) } else { (tally.served, side.totals[&gpu.vendor()]) };
-        let outcome = tally.worst.filter(|_| served == total).unwrap_or(Outcome::None);
-        Verdict { outcome, served, total, floor: tally.floor.filter(|_| outcome != Outcome::None) }
+        let (served, total) = if is_pooled {
+            (tally.served.min(1), 1)
+        } else {
+            (tally.served, side.totals[&gpu.vendor()])
+        };
+        let outcome = tally
+            .worst
+            .filter(|_| served == total)
+            .unwrap_or(Outcome::None);
+        Verdict {
+            outcome,
+            served,
+            total,
+            floor: tally.floor.filter(|_| outcome != Outcome::None),
+        }
     }
 
     /// The oldest driver on which at least one GPU runs everything.
     pub fn oldest_driver(&self) -> Option<Floor> {
-        self.gpus().iter().filter_map(|gpu| self.verdict(gpu).floor).min().or(self.loose_floor)
+        self.gpus()
+            .iter()
+            .filter_map(|gpu| self.verdict(gpu).floor)
+            .min()
+            .or(self.loose_floor)
     }
 }
 
 /// The oldest driver that can load any of the container's images. `None` too for one that does not matter.
 pub fn oldest_floor(container: &Container) -> Result<Option<Floor>, fatbinkit::Error> {
     let mut floors = Vec::new();
-    for (index, _) in
-        container.images().iter().enumerate().filter(|(_, image)| matches!(image.kind(), Kind::Cubin | Kind::Ptx))
+    for (index, _) in container
+        .images()
+        .iter()
+        .enumerate()
+        .filter(|(_, image)| matches!(image.kind(), Kind::Cubin | Kind::Ptx))
     {
-        floors.extend(image_floors(container, index, false, false)?.iter().map(|need| need.floor).max());
+        floors.extend(
+            image_floors(container, index, false, false)?
+                .iter()
+                .map(|need| need.floor)
+                .max(),
+        );
     }
-    Ok(floors.into_iter().min().filter(|_| container.holds_code() || !container.is_device_linked()))
+    Ok(floors
+        .into_iter()
+        .min()
+        .filter(|_| container.holds_code() || !container.is_device_linked()))
 }
 
 impl Side {
-    fn add(&mut self, cx: &Context, containers: &[Located<'_>], gpus: &BTreeSet<Gpu>, is_pool: bool) {
+    fn add(
+        &mut self,
+        cx: &Context,
+        containers: &[Located<'_>],
+        gpus: &BTreeSet<Gpu>,
+        is_pool: bool,
+    ) {
         let program = Program::new(containers.iter().map(|at| at.container).collect());
         // A file of nothing but empty containers is still described by them.
-        let has_code = containers.iter().any(|at| !program.can_do_without(at.container));
+        let has_code = containers
+            .iter()
+            .any(|at| !program.can_do_without(at.container));
         let matters = |at: &Located<'_>, vendor| {
             at.container.is_for(vendor) && !(has_code && program.can_do_without(at.container))
         };
@@ -154,16 +201,20 @@ impl Side {
                 .zip(program.select(gpu, None, Policy::Load))
                 .filter(|(at, _)| matters(at, gpu.vendor()))
             {
-                let Some(selection) =
-                    cx.attempt(&at.file.name, selection).filter(|selection| selection.outcome() <= Outcome::Uncertain)
+                let Some(selection) = cx
+                    .attempt(&at.file.name, selection)
+                    .filter(|selection| selection.outcome() <= Outcome::Uncertain)
                 else {
                     continue;
                 };
                 let outcome = Some(selection.worst().min(Outcome::Uncertain));
                 tally.served += 1;
                 if !is_pool {
-                    (tally.worst, tally.floor) = (tally.worst.max(outcome), tally.floor.max(selection.floor()));
-                } else if tally.worst.is_none() || (outcome, selection.floor()) < (tally.worst, tally.floor) {
+                    (tally.worst, tally.floor) =
+                        (tally.worst.max(outcome), tally.floor.max(selection.floor()));
+                } else if tally.worst.is_none()
+                    || (outcome, selection.floor()) < (tally.worst, tally.floor)
+                {
                     (tally.worst, tally.floor) = (outcome, selection.floor());
                 }
             }
@@ -172,18 +223,30 @@ impl Side {
 }
 
 pub fn gpu_name(gpu: &Gpu) -> String {
-    if gpu.sm() == Some(LATER_SM) { "later GPUs".into() } else { gpu.to_string() }
+    if gpu.sm() == Some(LATER_SM) {
+        "later GPUs".into()
+    } else {
+        gpu.to_string()
+    }
 }
 
 /// `8.0, 8.6`, with long runs of known GPUs as `5.0 to 7.2`.
 pub fn gpu_list(gpus: &[Gpu]) -> String {
-    let position = |gpu: &Gpu| gpus::ALL.iter().position(|limits| Some(limits.sm) == gpu.sm());
+    let position = |gpu: &Gpu| {
+        gpus::ALL
+            .iter()
+            .position(|limits| Some(limits.sm) == gpu.sm())
+    };
     let short = |gpu: &Gpu| {
-        gpu.sm().filter(|&sm| sm != LATER_SM).map_or_else(|| gpu_name(gpu), |sm| format!("{}.{}", sm / 10, sm % 10))
+        gpu.sm()
+            .filter(|&sm| sm != LATER_SM)
+            .map_or_else(|| gpu_name(gpu), |sm| format!("{}.{}", sm / 10, sm % 10))
     };
     let runs = gpus.chunk_by(|a, b| position(a).is_some_and(|a| position(b) == Some(a + 1)));
     let words = runs.flat_map(|run| match run {
-        [first, _, _, .., last] if position(first) == Some(0) => vec![format!("up to {}", short(last))],
+        [first, _, _, .., last] if position(first) == Some(0) => {
+            vec![format!("up to {}", short(last))]
+        }
         [first, _, _, .., last] => vec![format!("{} to {}", short(first), short(last))],
         _ => run.iter().map(short).collect(),
     });

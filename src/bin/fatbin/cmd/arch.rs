@@ -64,8 +64,16 @@ impl Record for Row {
 impl Row {
     fn new(sm: u32) -> Self {
         let limits = gpus::limits(sm);
-        let numbers = gpus::ALL.iter().map(|limits| limits.sm).filter(|&known| known != sm).chain([sm]);
-        let suffixes = [(Suffix::Plain, 0), (Suffix::Family, 100), (Suffix::Specific, 90)];
+        let numbers = gpus::ALL
+            .iter()
+            .map(|limits| limits.sm)
+            .filter(|&known| known != sm)
+            .chain([sm]);
+        let suffixes = [
+            (Suffix::Plain, 0),
+            (Suffix::Family, 100),
+            (Suffix::Specific, 90),
+        ];
         let mut labels: Vec<Sm> = numbers
             .flat_map(|number| {
                 suffixes
@@ -82,7 +90,9 @@ impl Row {
                 .map(|label| format!("sm_{label}"))
                 .collect()
         };
-        let ptx = labels.iter().filter(|&&label| label.suffix != Suffix::Plain && runs_on::ptx(label, sm) == Fit::Yes);
+        let ptx = labels
+            .iter()
+            .filter(|&&label| label.suffix != Suffix::Plain && runs_on::ptx(label, sm) == Fit::Yes);
         Self {
             arch: format!("sm_{sm}"),
             family: limits.map(|limits| limits.family),
@@ -96,14 +106,21 @@ impl Row {
             registers_per_block: limits.map(|limits| limits.registers_per_block),
             registers_per_thread: limits.map(Limits::registers_per_thread),
             register_unit: limits.map(Limits::register_unit),
-            register_unit_per: limits
-                .map(|limits| if limits.allocates_registers_by_block() { "block" } else { "warp" }),
+            register_unit_per: limits.map(|limits| {
+                if limits.allocates_registers_by_block() {
+                    "block"
+                } else {
+                    "warp"
+                }
+            }),
             shared_per_block: limits.map(|limits| limits.shared_per_block),
             shared_unit: limits.map(Limits::shared_unit),
             shared_reserved_per_block: limits.map(Limits::reserved_shared),
             shared_banks: limits.map(Limits::shared_banks),
             first_toolkit: limits.map(|limits| limits.first_toolkit.to_string()),
-            last_toolkit: limits.and_then(|limits| limits.last_toolkit).map(|version| version.to_string()),
+            last_toolkit: limits
+                .and_then(|limits| limits.last_toolkit)
+                .map(|version| version.to_string()),
             runs: cubins(|fit| fit == Fit::Yes),
             may_run: cubins(|fit| matches!(fit, Fit::Maybe(_))),
             compiles: ptx.map(|label| format!("compute_{label}")).collect(),
@@ -111,11 +128,12 @@ impl Row {
     }
 
     fn toolkits(&self) -> String {
-        known(
-            self.first_toolkit
-                .as_ref()
-                .map(|first| format!("{first} to {}", self.last_toolkit.as_deref().unwrap_or("now"))),
-        )
+        known(self.first_toolkit.as_ref().map(|first| {
+            format!(
+                "{first} to {}",
+                self.last_toolkit.as_deref().unwrap_or("now")
+            )
+        }))
     }
 
     fn properties(&self) -> [(&'static str, String); 19] {
@@ -133,16 +151,29 @@ impl Row {
             ("Registers per thread", number(self.registers_per_thread)),
             (
                 "Register unit",
-                known(self.register_unit.zip(self.register_unit_per).map(|(unit, per)| format!("{unit} per {per}"))),
+                known(
+                    self.register_unit
+                        .zip(self.register_unit_per)
+                        .map(|(unit, per)| format!("{unit} per {per}")),
+                ),
             ),
             ("Shared per SM", kibibytes(self.shared_per_sm)),
             ("Shared per block", kibibytes(self.shared_per_block)),
-            ("Shared unit", known(self.shared_unit.map(|unit| format!("{unit} bytes")))),
-            ("Shared reserved per block", kibibytes(self.shared_reserved_per_block)),
+            (
+                "Shared unit",
+                known(self.shared_unit.map(|unit| format!("{unit} bytes"))),
+            ),
+            (
+                "Shared reserved per block",
+                kibibytes(self.shared_reserved_per_block),
+            ),
             ("Shared banks", number(self.shared_banks)),
             ("Runs cubins", self.runs.join(" ")),
             ("On some drivers also", self.may_run.join(" ")),
-            ("Compiles PTX", text::some_of(std::iter::once(&plain_ptx).chain(&self.compiles), 9)),
+            (
+                "Compiles PTX",
+                text::some_of(std::iter::once(&plain_ptx).chain(&self.compiles), 9),
+            ),
         ]
     }
 }
@@ -166,12 +197,16 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         overview(cx, &rows);
     } else {
         for gpu in ArchList::new(&options.gpus)?.gpus()? {
-            let Some(sm) = gpu.sm() else { bail!("{gpu} is an AMD GPU, and only the limits of NVIDIA's are known") };
+            let Some(sm) = gpu.sm() else {
+                bail!("{gpu} is an AMD GPU, and only the limits of NVIDIA's are known")
+            };
             rows.push(Row::new(sm));
         }
         side_by_side(cx, &rows);
     }
-    let report = Report { architectures: rows };
+    let report = Report {
+        architectures: rows,
+    };
     cx.out.report(&report, &report.architectures);
     Ok(Answer::Yes)
 }
@@ -185,7 +220,10 @@ fn overview(cx: &Context, rows: &[Row]) {
     let mut table = cx.out.table(columns.collect());
     for row in rows {
         let [threads, blocks] = [row.max_threads_per_sm, row.max_blocks_per_sm].map(number);
-        let registers = known(row.registers_per_sm.map(|count| format!("{}K", count / 1024)));
+        let registers = known(
+            row.registers_per_sm
+                .map(|count| format!("{}K", count / 1024)),
+        );
         let gpus = row.gpus[..row.gpus.len().min(2)].join(", ");
         table.row(cells![
             &row.arch,
@@ -201,14 +239,20 @@ fn overview(cx: &Context, rows: &[Row]) {
 }
 
 fn side_by_side(cx: &Context, rows: &[Row]) {
-    let mut table = cx
-        .out
-        .table(std::iter::once(Column::left("")).chain(rows.iter().map(|row| Column::wrapped(&row.arch))).collect());
+    let mut table = cx.out.table(
+        std::iter::once(Column::left(""))
+            .chain(rows.iter().map(|row| Column::wrapped(&row.arch)))
+            .collect(),
+    );
     let columns: Vec<_> = rows.iter().map(Row::properties).collect();
     for (line, (name, _)) in columns[0].iter().enumerate() {
         let values = || columns.iter().map(|column| &column[line].1);
         if values().any(|value| !value.is_empty()) {
-            table.row(std::iter::once(Entry::from(*name)).chain(values().map(Entry::from)).collect());
+            table.row(
+                std::iter::once(Entry::from(*name))
+                    .chain(values().map(Entry::from))
+                    .collect(),
+            );
         }
     }
 }

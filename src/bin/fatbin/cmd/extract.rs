@@ -66,7 +66,12 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     }
 }
 
-fn to_directory(cx: &Context, options: &Options, filter: &Filter<'_>, directory: &Path) -> Result<Answer> {
+fn to_directory(
+    cx: &Context,
+    options: &Options,
+    filter: &Filter<'_>,
+    directory: &Path,
+) -> Result<Answer> {
     cx.out.begin::<Row>();
     let (mut names, mut count, mut total) = (UniqueNames::default(), 0, 0);
     let has_failed = std::cell::Cell::new(false);
@@ -76,18 +81,31 @@ fn to_directory(cx: &Context, options: &Options, filter: &Filter<'_>, directory:
             .map(|(at, image)| ((at, directory.join(names.for_image(at, image))), image))
             .collect();
         let prepare = || {
-            for ((_, path), _) in images.iter().filter(|((_, path), _)| path.symlink_metadata().is_ok()) {
-                ensure!(options.force, "{} exists; --force replaces it", path.display());
+            for ((_, path), _) in images
+                .iter()
+                .filter(|((_, path), _)| path.symlink_metadata().is_ok())
+            {
+                ensure!(
+                    options.force,
+                    "{} exists; --force replaces it",
+                    path.display()
+                );
                 file::refuse_input_as_output(path, &options.input.paths)?;
             }
-            if images.is_empty() { Ok(()) } else { file::create_directory(directory) }
+            if images.is_empty() {
+                Ok(())
+            } else {
+                file::create_directory(directory)
+            }
         };
         if let Err(error) = prepare() {
             return cx.problem(Problem::new(&binary.name, error));
         }
         let write = |(_, path): &(_, PathBuf), image: &Image, buffer: &mut Vec<u8>| {
             content(image, buffer).map(|()| {
-                PendingFile::at(path.clone()).and_then(|file| file.finish_with(buffer)).map(|()| buffer.len() as u64)
+                PendingFile::at(path.clone())
+                    .and_then(|file| file.finish_with(buffer))
+                    .map(|()| buffer.len() as u64)
             })
         };
         // After one failed write the disk is most likely full, and thousands more would say the same.
@@ -97,18 +115,28 @@ fn to_directory(cx: &Context, options: &Options, filter: &Filter<'_>, directory:
             |(at, path), image, written| match cx.attempt(&at.file.name, written) {
                 Some(Ok(written_size)) => {
                     (count, total) = (count + 1, total + written_size);
-                    cx.out.record(&Row { image: ImageRow::new(at, image), path: input::display(&path), written_size });
+                    cx.out.record(&Row {
+                        image: ImageRow::new(at, image),
+                        path: input::display(&path),
+                        written_size,
+                    });
                     if cx.verbose || count <= LISTED_FILES {
                         cx.out.line(&input::display(&path));
                     }
                 }
-                Some(Err(error)) if !has_failed.replace(true) => cx.problem(Problem::new(&at.file.name, error)),
+                Some(Err(error)) if !has_failed.replace(true) => {
+                    cx.problem(Problem::new(&at.file.name, error))
+                }
                 _ => {}
             },
         );
     });
     if count > 0 {
-        let more = if count > LISTED_FILES && !cx.verbose { "; --verbose lists them all" } else { "" };
+        let more = if count > LISTED_FILES && !cx.verbose {
+            "; --verbose lists them all"
+        } else {
+            ""
+        };
         cx.out.line(&format!(
             "Wrote {}, {}, to {}{more}",
             text::count(count, "file"),
@@ -122,14 +150,26 @@ fn to_directory(cx: &Context, options: &Options, filter: &Filter<'_>, directory:
 const LISTED_FILES: usize = 20;
 
 fn to_stdout(cx: &Context, paths: &[PathBuf], filter: &Filter<'_>) -> Result<Answer> {
-    ensure!(!cx.out.is_data(), "--stdout writes the image itself, so it cannot be combined with JSON or CSV");
+    ensure!(
+        !cx.out.is_data(),
+        "--stdout writes the image itself, so it cannot be combined with JSON or CSV"
+    );
     let mut images = Vec::new();
     let has_code = input::each_binary(cx, paths, |binary| {
-        images.extend(filter.images(&binary).map(|(at, image)| (at.file.name.clone(), image.clone())));
+        images.extend(
+            filter
+                .images(&binary)
+                .map(|(at, image)| (at.file.name.clone(), image.clone())),
+        );
     });
-    let is_text = images.iter().all(|(_, image)| image.kind() == Kind::Ptx && image.is_decodable());
+    let is_text = images
+        .iter()
+        .all(|(_, image)| image.kind() == Kind::Ptx && image.is_decodable());
     let is_terminal = std::io::stdout().is_terminal();
-    ensure!(is_text || !is_terminal, "refusing to write binary data to a terminal; redirect it, or use -o DIR");
+    ensure!(
+        is_text || !is_terminal,
+        "refusing to write binary data to a terminal; redirect it, or use -o DIR"
+    );
     ensure!(
         is_text || images.len() == 1,
         "{} match, and --stdout takes one; narrow them with --arch, --kind or --container",

@@ -12,7 +12,9 @@ use crate::output::{Record, SCHEMA_VERSION, file};
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  fatbin completions bash > ~/.local/share/bash-completion/completions/fatbin")]
+#[command(
+    after_help = "Example:\n  fatbin completions bash > ~/.local/share/bash-completion/completions/fatbin"
+)]
 pub struct Completions {
     #[arg(ignore_case = true)]
     shell: clap_complete::Shell,
@@ -34,7 +36,11 @@ pub struct Schema {
     name: String,
 }
 
-pub fn completions(cx: &Context, options: &Completions, mut command: clap::Command) -> Result<Answer> {
+pub fn completions(
+    cx: &Context,
+    options: &Completions,
+    mut command: clap::Command,
+) -> Result<Answer> {
     let mut script = Vec::new();
     clap_complete::generate(options.shell, &mut command, "fatbin", &mut script);
     cx.out.suppress_report();
@@ -58,10 +64,12 @@ pub fn manpages(options: &Manpages, command: clap::Command) -> Result<Answer> {
 pub type SchemaSource = (&'static str, fn() -> Value);
 
 pub fn schema_of<T: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft2020_12().for_serialize().with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
+    let settings = SchemaSettings::draft2020_12()
+        .for_serialize()
+        .with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
     schema.remove("title");
     schema.to_value()
@@ -72,13 +80,23 @@ pub fn schema_of_rows<R: Record>() -> Value {
 }
 
 pub fn schema(cx: &Context, options: &Schema, sources: &[SchemaSource]) -> Result<Answer> {
-    let names = || sources.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+    let names = || {
+        sources
+            .iter()
+            .map(|(name, _)| *name)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     let (name, make) = sources
         .iter()
         .find(|(name, _)| *name == options.name)
         .with_context(|| format!("the commands with JSON output are {}", names()))?;
     let mut properties = json!({ "schema_version": { "const": SCHEMA_VERSION } });
-    make()["properties"].as_object().into_iter().flatten().for_each(|(key, value)| properties[key] = value.clone());
+    make()["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .for_each(|(key, value)| properties[key] = value.clone());
     properties["notes"] = schema_of::<Vec<String>>();
     properties["problems"] = schema_of::<Vec<Problem>>();
     let schema = json!({

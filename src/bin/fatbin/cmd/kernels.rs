@@ -113,10 +113,15 @@ impl Row {
         gpu: Option<&Gpu>,
         options: &Options,
     ) -> Self {
-        let limits = image.sm().and_then(|sm| gpus::limits(gpu.and_then(Gpu::sm).unwrap_or(sm.number)));
-        let threads = options.block_size.unwrap_or_else(|| modules::default_block_size(function));
-        let fit =
-            limits.and_then(|limits| modules::kernel_occupancy(function, limits, threads, options.dynamic_shared));
+        let limits = image
+            .sm()
+            .and_then(|sm| gpus::limits(gpu.and_then(Gpu::sm).unwrap_or(sm.number)));
+        let threads = options
+            .block_size
+            .unwrap_or_else(|| modules::default_block_size(function));
+        let fit = limits.and_then(|limits| {
+            modules::kernel_occupancy(function, limits, threads, options.dynamic_shared)
+        });
         let can_launch = function.max_threads.is_none_or(|most| threads <= most)
             && function.required_threads.is_none_or(|only| threads == only);
         Self {
@@ -133,20 +138,31 @@ impl Row {
             code_size: function.code_size,
             occupancy: fit.map(|fit| if can_launch { fit.fraction } else { 0.0 }),
             blocks_per_sm: fit.map(|fit| if can_launch { fit.blocks } else { 0 }),
-            limited_by: fit.map(|fit| if can_launch { fit.limited_by } else { "launch bounds" }),
+            limited_by: fit.map(|fit| {
+                if can_launch {
+                    fit.limited_by
+                } else {
+                    "launch bounds"
+                }
+            }),
             block_size: fit.map(|_| threads),
             is_kernel: function.is_kernel,
             unbounded_stack: function.has_unbounded_stack,
             sgprs: function.scalar_registers,
             barriers: function.barriers,
-            constant_banks: function.constant_banks.iter().map(|(bank, bytes)| format!("{bank}:{bytes}")).collect(),
+            constant_banks: function
+                .constant_banks
+                .iter()
+                .map(|(bank, bytes)| format!("{bank}:{bytes}"))
+                .collect(),
             max_threads: function.max_threads,
             required_threads: function.required_threads,
             cluster: function.cluster.map(|[x, y, z]| format!("{x}x{y}x{z}")),
-            parameters: function
-                .parameters
-                .as_ref()
-                .map(|all| all.iter().map(|(offset, bytes)| format!("{offset}:{bytes}")).collect()),
+            parameters: function.parameters.as_ref().map(|all| {
+                all.iter()
+                    .map(|(offset, bytes)| format!("{offset}:{bytes}"))
+                    .collect()
+            }),
             source: at.source(),
         }
     }
@@ -165,7 +181,9 @@ fn sort_rows(rows: &mut [Row], sort: Sort) {
         }
         Sort::Spills => row.spills.map(u64::from),
         Sort::CodeSize | Sort::Name => row.code_size,
-        Sort::Occupancy => row.occupancy.map(|fraction| ((1.0 - fraction) * 1e6) as u64),
+        Sort::Occupancy => row
+            .occupancy
+            .map(|fraction| ((1.0 - fraction) * 1e6) as u64),
     };
     match sort {
         Sort::Name => rows.sort_by(|a, b| a.demangled.cmp(&b.demangled)),
@@ -200,9 +218,18 @@ impl<'a> Printer<'a> {
             Column::left("CLUSTER").optional().shown_if(is_roomy),
             Column::left("OCCUPANCY").optional(),
             Column::name("KERNEL"),
-            Column::wrapped("PARAMETERS (OFFSET:BYTES)").optional().shown_if(cx.verbose),
+            Column::wrapped("PARAMETERS (OFFSET:BYTES)")
+                .optional()
+                .shown_if(cx.verbose),
         ]);
-        Self { cx, options, table, printed_names: HashSet::new(), count: 0, has_occupancy: false }
+        Self {
+            cx,
+            options,
+            table,
+            printed_names: HashSet::new(),
+            count: 0,
+            has_occupancy: false,
+        }
     }
 
     fn is_full(&self) -> bool {
@@ -216,33 +243,54 @@ impl<'a> Printer<'a> {
         }
         self.count += 1;
         if prints_names {
-            return self.cx.out.raw(format!("{}\n", text::printable(&row.name)).as_bytes());
+            return self
+                .cx
+                .out
+                .raw(format!("{}\n", text::printable(&row.name)).as_bytes());
         }
         if self.cx.out.is_data() {
             return self.cx.out.record(row);
         }
         self.has_occupancy |= row.occupancy.is_some();
-        let warning_if = |is_bad, text| Entry(text, if is_bad { Tone::Doubtful } else { Tone::Plain });
-        let occupancy = row.occupancy.zip(row.limited_by).map(|(fraction, limit)| match fraction < 1.0 {
-            true => {
-                format!("{:>3.0}% {}", fraction * 100.0, limit.trim_end_matches(" memory").replace("registers", "regs"))
-            }
-            false => "100%".into(),
-        });
+        let warning_if =
+            |is_bad, text| Entry(text, if is_bad { Tone::Doubtful } else { Tone::Plain });
+        let occupancy =
+            row.occupancy
+                .zip(row.limited_by)
+                .map(|(fraction, limit)| match fraction < 1.0 {
+                    true => {
+                        format!(
+                            "{:>3.0}% {}",
+                            fraction * 100.0,
+                            limit
+                                .trim_end_matches(" memory")
+                                .replace("registers", "regs")
+                        )
+                    }
+                    false => "100%".into(),
+                });
         self.table.row(cells![
             short_name(&row.file, &self.options.input.paths),
             text::or_dash(row.arch.as_ref()),
             text::or_dash(row.registers),
             text::or_dash(row.sgprs),
             text::or_dash(row.shared),
-            if row.unbounded_stack { warning_if(true, "unbounded".into()) } else { text::or_dash(row.stack).into() },
+            if row.unbounded_stack {
+                warning_if(true, "unbounded".into())
+            } else {
+                text::or_dash(row.stack).into()
+            },
             warning_if(row.spills > Some(0), text::or_dash(row.spills)),
             row.constant_banks.join(" "),
             text::or_dash(row.code_size.map(text::size)),
             text::or_dash(row.required_threads.or(row.max_threads)),
             text::or_dash(row.cluster.as_ref()),
             text::or_dash(occupancy),
-            if row.is_kernel { row.demangled.to_string() } else { format!("{} [device]", row.demangled) },
+            if row.is_kernel {
+                row.demangled.to_string()
+            } else {
+                format!("{} [device]", row.demangled)
+            },
             row.parameters.as_deref().unwrap_or_default().join(" "),
         ]);
     }
@@ -251,51 +299,77 @@ impl<'a> Printer<'a> {
 pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let (filter, paths) = (options.filter.build()?, &options.input.paths);
     cx.out.begin::<Row>();
-    let (names, mut printer, mut unsorted, mut unreadable) =
-        (demangle::Cache::default(), Printer::new(cx, options), Vec::new(), 0);
+    let (names, mut printer, mut unsorted, mut unreadable) = (
+        demangle::Cache::default(),
+        Printer::new(cx, options),
+        Vec::new(),
+        0,
+    );
     let read = |_: &Located<'_>, image: &Image, buffer: &mut Vec<u8>| {
         let module = modules::read_module(&(), image, buffer)?;
-        let demangle =
-            |function: &Function| (function.is_kernel || options.functions).then(|| names.full(&function.name));
+        let demangle = |function: &Function| {
+            (function.is_kernel || options.functions).then(|| names.full(&function.name))
+        };
         let demangled: Vec<Option<Arc<str>>> = module.functions().iter().map(demangle).collect();
         Ok((module, demangled))
     };
     let is_done = std::cell::Cell::new(false);
-    let has_code = input::each_binary(cx, paths, |binary| {
-        printer.table.show("FILE", binary.is_one_of_many(paths));
-        unreadable += filter.images(&binary).filter(|(_, image)| !has_module(image)).count();
-        let images = filter
-            .images(&binary)
-            .filter(|(_, image)| has_module(image))
-            .take_while(|_| !cx.out.is_closed() && !is_done.get());
-        cx.input.pipeline.images(images, read, |at, image, read| {
-            let (module, demangled) = cx.attempt(&at.file.name, read).unwrap_or_default();
-            for (function, demangled) in
-                module.functions().iter().zip(demangled).filter_map(|(function, name)| Some((function, name?)))
-            {
-                if options.name.as_ref().is_none_or(|name| name.is_match(&function.name) || name.is_match(&demangled)) {
-                    let row = Row::new(at, image, function, demangled, filter.gpu.as_ref(), options);
-                    if options.sort.is_some() { unsorted.push(row) } else { printer.print(&row) }
+    let has_code =
+        input::each_binary(cx, paths, |binary| {
+            printer.table.show("FILE", binary.is_one_of_many(paths));
+            unreadable += filter
+                .images(&binary)
+                .filter(|(_, image)| !has_module(image))
+                .count();
+            let images = filter
+                .images(&binary)
+                .filter(|(_, image)| has_module(image))
+                .take_while(|_| !cx.out.is_closed() && !is_done.get());
+            cx.input.pipeline.images(images, read, |at, image, read| {
+                let (module, demangled) = cx.attempt(&at.file.name, read).unwrap_or_default();
+                for (function, demangled) in module
+                    .functions()
+                    .iter()
+                    .zip(demangled)
+                    .filter_map(|(function, name)| Some((function, name?)))
+                {
+                    if options.name.as_ref().is_none_or(|name| {
+                        name.is_match(&function.name) || name.is_match(&demangled)
+                    }) {
+                        let row =
+                            Row::new(at, image, function, demangled, filter.gpu.as_ref(), options);
+                        if options.sort.is_some() {
+                            unsorted.push(row)
+                        } else {
+                            printer.print(&row)
+                        }
+                    }
                 }
-            }
-            if let Some((sort, top)) = options
-                .sort
-                .zip(options.top)
-                .filter(|&(_, top)| !options.names && unsorted.len() > top.saturating_add(20_000))
-            {
-                sort_rows(&mut unsorted, sort);
-                unsorted.truncate(top);
-            }
-            is_done.set(printer.is_full());
+                if let Some((sort, top)) = options.sort.zip(options.top).filter(|&(_, top)| {
+                    !options.names && unsorted.len() > top.saturating_add(20_000)
+                }) {
+                    sort_rows(&mut unsorted, sort);
+                    unsorted.truncate(top);
+                }
+                is_done.set(printer.is_full());
+            });
         });
-    });
-    options.sort.into_iter().for_each(|sort| sort_rows(&mut unsorted, sort));
+    options
+        .sort
+        .into_iter()
+        .for_each(|sort| sort_rows(&mut unsorted, sort));
     unsorted.iter().for_each(|row| printer.print(row));
-    let Printer { table, count, has_occupancy, .. } = printer;
+    let Printer {
+        table,
+        count,
+        has_occupancy,
+        ..
+    } = printer;
     drop(table);
     if has_occupancy {
         cx.out.blank();
-        cx.out.toned(Tone::Faint, &assumptions(options, filter.gpu.as_ref()));
+        cx.out
+            .toned(Tone::Faint, &assumptions(options, filter.gpu.as_ref()));
     }
     if unreadable > 0 {
         cx.note(format!(
@@ -310,7 +384,9 @@ fn assumptions(options: &Options, gpu: Option<&Gpu>) -> String {
     let gpu = gpu.map_or("each image's own target".into(), Gpu::to_string);
     let block = match options.block_size {
         Some(threads) => format!("blocks of {threads} threads"),
-        None => format!("blocks at the launch bound, or else an assumed {ASSUMED_BLOCK_SIZE} threads (--block-size)"),
+        None => format!(
+            "blocks at the launch bound, or else an assumed {ASSUMED_BLOCK_SIZE} threads (--block-size)"
+        ),
     };
     format!(
         "Occupancy is on {gpu}, with {} bytes of dynamic shared memory and {block}.",

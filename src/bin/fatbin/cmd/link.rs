@@ -19,7 +19,9 @@ use crate::{cells, demangle};
 
 /// Link cubins, PTX, fatbins, objects and libraries into one cubin, as the driver would at run time
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  fatbin link main.o helpers.ptx libmath.a --arch h100 -o program.cubin")]
+#[command(
+    after_help = "Example:\n  fatbin link main.o helpers.ptx libmath.a --arch h100 -o program.cubin"
+)]
 pub struct Options {
     #[command(flatten)]
     input: Paths,
@@ -72,13 +74,29 @@ struct Part {
 }
 
 impl Part {
-    fn new(cx: &Context, at: Located<'_>, gpu: &Gpu, options: &Options, is_in_library: bool) -> Option<Self> {
-        let policy = if options.policy.eq_ignore_ascii_case("link") { Policy::Link } else { Policy::PreferPtx };
-        let selection =
-            cx.attempt(&at.file.name, fatbinkit::select(at.container, gpu, options.driver.as_ref(), policy))?;
+    fn new(
+        cx: &Context,
+        at: Located<'_>,
+        gpu: &Gpu,
+        options: &Options,
+        is_in_library: bool,
+    ) -> Option<Self> {
+        let policy = if options.policy.eq_ignore_ascii_case("link") {
+            Policy::Link
+        } else {
+            Policy::PreferPtx
+        };
+        let selection = cx.attempt(
+            &at.file.name,
+            fatbinkit::select(at.container, gpu, options.driver.as_ref(), policy),
+        )?;
         let image = selection.index().map(|index| &at.container.images()[index]);
         let chosen = match image.filter(|_| selection.outcome() <= Outcome::Uncertain) {
-            Some(image) => Some((at.container.clone(), image.clone(), cx.attempt(&at.file.name, image.module())?)),
+            Some(image) => Some((
+                at.container.clone(),
+                image.clone(),
+                cx.attempt(&at.file.name, image.module())?,
+            )),
             None => None,
         };
         let row = Row {
@@ -95,16 +113,29 @@ impl Part {
                 selection.reason().into()
             },
             // From a library, only what can be launched or is needed is taken.
-            linked: chosen.as_ref().is_some_and(|(_, _, module)| !is_in_library || module.kernels().next().is_some()),
+            linked: chosen
+                .as_ref()
+                .is_some_and(|(_, _, module)| !is_in_library || module.kernels().next().is_some()),
             unresolved: Vec::new(),
         };
-        Some(Self { row, outcome: selection.outcome(), chosen })
+        Some(Self {
+            row,
+            outcome: selection.outcome(),
+            chosen,
+        })
     }
 
     fn defined(&self) -> impl Iterator<Item = &String> {
         self.chosen.iter().flat_map(|(_, _, module)| {
-            let variables = module.symbols().iter().filter(|symbol| symbol.kind != SymbolKind::Extern);
-            module.functions().iter().map(|function| &function.name).chain(variables.map(|symbol| &symbol.name))
+            let variables = module
+                .symbols()
+                .iter()
+                .filter(|symbol| symbol.kind != SymbolKind::Extern);
+            module
+                .functions()
+                .iter()
+                .map(|function| &function.name)
+                .chain(variables.map(|symbol| &symbol.name))
         })
     }
 
@@ -114,10 +145,15 @@ impl Part {
                 || name.starts_with("__cuda_syscall")
                 || name.starts_with("cnp")
         };
-        let symbols = self.chosen.iter().flat_map(|(_, _, module)| module.symbols());
+        let symbols = self
+            .chosen
+            .iter()
+            .flat_map(|(_, _, module)| module.symbols());
         symbols
             .filter(move |symbol| {
-                symbol.kind == SymbolKind::Extern && !symbol.is_compiler_made && !is_from_driver(&symbol.name)
+                symbol.kind == SymbolKind::Extern
+                    && !symbol.is_compiler_made
+                    && !is_from_driver(&symbol.name)
             })
             .map(|symbol| &symbol.name)
     }
@@ -128,13 +164,23 @@ fn resolve(parts: &mut [Part]) {
     loop {
         let linked = || parts.iter().filter(|part| part.row.linked);
         let defined: HashSet<_> = linked().flat_map(Part::defined).collect();
-        let missing: HashSet<String> =
-            linked().flat_map(Part::needed).filter(|name| !defined.contains(name)).cloned().collect();
-        match parts.iter().position(|part| !part.row.linked && part.defined().any(|name| missing.contains(name))) {
+        let missing: HashSet<String> = linked()
+            .flat_map(Part::needed)
+            .filter(|name| !defined.contains(name))
+            .cloned()
+            .collect();
+        match parts
+            .iter()
+            .position(|part| !part.row.linked && part.defined().any(|name| missing.contains(name)))
+        {
             Some(provider) => parts[provider].row.linked = true,
             None => {
                 for part in parts.iter_mut().filter(|part| part.row.linked) {
-                    part.row.unresolved = part.needed().filter(|name| missing.contains(*name)).cloned().collect();
+                    part.row.unresolved = part
+                        .needed()
+                        .filter(|name| missing.contains(*name))
+                        .cloned()
+                        .collect();
                 }
                 return;
             }
@@ -144,7 +190,9 @@ fn resolve(parts: &mut [Part]) {
 
 pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let (gpu, _) = ArchList::one_gpu(&options.arch)?;
-    let sm = gpu.sm().with_context(|| format!("{gpu} is an AMD GPU, and only NVIDIA code can be linked"))?;
+    let sm = gpu
+        .sm()
+        .with_context(|| format!("{gpu} is an AMD GPU, and only NVIDIA code can be linked"))?;
     [&options.output, &options.compiler.log]
         .into_iter()
         .flatten()
@@ -152,13 +200,24 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let mut parts = Vec::new();
     input::each_binary(cx, &options.input.paths, |binary: Binary| {
         // A device link's result repeats the relocatable code beside it.
-        let is_input = |at: &Located<'_>| at.container.role() != Role::Embedded && !at.container.is_device_linked();
+        let is_input = |at: &Located<'_>| {
+            at.container.role() != Role::Embedded && !at.container.is_device_linked()
+        };
         let before = parts.len();
         parts.extend(
-            binary.containers().filter(is_input).filter_map(|at| Part::new(cx, at, &gpu, options, binary.is_library)),
+            binary
+                .containers()
+                .filter(is_input)
+                .filter_map(|at| Part::new(cx, at, &gpu, options, binary.is_library)),
         );
-        if parts[before..].iter().all(|part| part.outcome == Outcome::None) {
-            cx.note(format!("warning: {} adds nothing for {gpu}; the driver would drop it in silence", binary.name));
+        if parts[before..]
+            .iter()
+            .all(|part| part.outcome == Outcome::None)
+        {
+            cx.note(format!(
+                "warning: {} adds nothing for {gpu}; the driver would drop it in silence",
+                binary.name
+            ));
         }
     });
     resolve(&mut parts);
@@ -180,7 +239,11 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         let cubin = cubin?;
         file::write(output, &cubin)?;
         cx.out.blank();
-        cx.out.line(&format!("Wrote {}: {gpu}, {}", output.display(), text::size(cubin.len() as u64)));
+        cx.out.line(&format!(
+            "Wrote {}: {gpu}, {}",
+            output.display(),
+            text::size(cubin.len() as u64)
+        ));
     }
     Ok(Answer::Yes)
 }
@@ -195,22 +258,42 @@ fn print_plan(cx: &Context, parts: &[Part]) -> usize {
         Column::wrapped("WHY"),
     ]);
     let mut needers: BTreeMap<&String, Vec<&String>> = BTreeMap::new();
-    for Part { row, outcome, chosen } in parts {
+    for Part {
+        row,
+        outcome,
+        chosen,
+    } in parts
+    {
         cx.out.record(row);
         let is_spare = chosen.is_some() && !row.linked;
         let (result, why) = if is_spare {
-            (Entry("unused".into(), Tone::Faint), "nothing needs this member")
+            (
+                Entry("unused".into(), Tone::Faint),
+                "nothing needs this member",
+            )
         } else {
             (outcome_cell(*outcome), &*row.reason)
         };
-        table.row(cells![&row.file, result, text::or_dash(row.arch.as_ref()), why]);
-        row.unresolved.iter().for_each(|name| needers.entry(name).or_default().push(&row.file));
+        table.row(cells![
+            &row.file,
+            result,
+            text::or_dash(row.arch.as_ref()),
+            why
+        ]);
+        row.unresolved
+            .iter()
+            .for_each(|name| needers.entry(name).or_default().push(&row.file));
     }
     drop(table);
     for (name, files) in &needers {
-        let readable =
-            Some(demangle::full(name)).filter(|readable| readable != *name).map(|readable| format!(" ({readable})"));
-        cx.note(format!("unresolved: {name}{}, needed by {}", readable.unwrap_or_default(), text::some_of(files, 4)));
+        let readable = Some(demangle::full(name))
+            .filter(|readable| readable != *name)
+            .map(|readable| format!(" ({readable})"));
+        cx.note(format!(
+            "unresolved: {name}{}, needed by {}",
+            readable.unwrap_or_default(),
+            text::some_of(files, 4)
+        ));
     }
     needers.len()
 }
@@ -220,25 +303,31 @@ fn link(jit: &Jit<'_>, parts: &[Part], sm: u32, options: &Options) -> Result<Vec
     let scratch = tempfile::tempdir()?;
     let (mut command, mut suffix) = (Command::new(nvlink), Suffix::Plain);
     for (position, part) in parts.iter().enumerate().filter(|(_, part)| part.row.linked) {
-        let Some((container, image, _)) = &part.chosen else { continue };
+        let Some((container, image, _)) = &part.chosen else {
+            continue;
+        };
         let cubin = if image.kind() == Kind::Ptx {
-            jit.compile(container, image, sm, true).with_context(|| part.row.file.clone())?.0
+            jit.compile(container, image, sm, true)
+                .with_context(|| part.row.file.clone())?
+                .0
         } else {
             image.decode()?
         };
         // nvlink names its inputs in messages.
-        let name = format!("{position}-{}.cubin", text::file_name(crate::names::base_name(&part.row.file)));
+        let name = format!(
+            "{position}-{}.cubin",
+            text::file_name(crate::names::base_name(&part.row.file))
+        );
         std::fs::write(scratch.path().join(&name), cubin)?;
         command.arg(name);
         suffix = suffix.max(image.sm().map_or(Suffix::Plain, |sm| sm.suffix));
     }
     jit.run(
         "nvlink",
-        command.current_dir(&scratch).arg(format!("--arch=sm_{}", Sm { number: sm, suffix })).args([
-            "-m64",
-            "-o",
-            "linked.cubin",
-        ]),
+        command
+            .current_dir(&scratch)
+            .arg(format!("--arch=sm_{}", Sm { number: sm, suffix }))
+            .args(["-m64", "-o", "linked.cubin"]),
     )?;
     std::fs::read(scratch.path().join("linked.cubin")).context("nvlink wrote no cubin")
 }

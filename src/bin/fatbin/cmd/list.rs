@@ -9,7 +9,9 @@ use crate::output::{Column, text};
 
 /// List the images: one row for each cubin, PTX text or other piece of device code
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  fatbin list libk.so\n  fatbin list torch.whl --for h100 --json")]
+#[command(
+    after_help = "Examples:\n  fatbin list libk.so\n  fatbin list torch.whl --for h100 --json"
+)]
 pub struct Options {
     #[command(flatten)]
     input: Paths,

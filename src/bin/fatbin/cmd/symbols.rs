@@ -57,36 +57,47 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let mut count = 0;
     let has_code = input::each_binary(cx, paths, |binary| {
         table.show("FILE", binary.is_one_of_many(paths));
-        let images = filter.images(&binary).filter(|(_, image)| has_module(image)).take_while(|_| !cx.out.is_closed());
-        cx.input.pipeline.images(images, modules::read_module, |at, image, module| {
-            let module = cx.attempt(&at.file.name, module).unwrap_or_default();
-            for symbol in module.symbols().iter().filter(|symbol| options.all || !symbol.is_compiler_made) {
-                let row = Row {
-                    file: at.file.name.clone(),
-                    container: at.number,
-                    index: at.index,
-                    arch: image.arch(),
-                    name: symbol.name.clone(),
-                    kind: symbol.kind.name(),
-                    size: symbol.size,
-                    demangled: demangle::full(&symbol.name),
-                    source: at.source(),
-                };
-                if options.name.as_ref().is_none_or(|name| name.is_match(&row.name) || name.is_match(&row.demangled)) {
-                    count += 1;
-                    cx.out.record(&row);
-                    let file = short_name(&row.file, paths);
-                    table.row(cells![
-                        file,
-                        text::or_dash(row.source),
-                        text::or_dash(row.arch),
-                        row.kind,
-                        text::or_dash(row.size),
-                        row.demangled
-                    ]);
+        let images = filter
+            .images(&binary)
+            .filter(|(_, image)| has_module(image))
+            .take_while(|_| !cx.out.is_closed());
+        cx.input
+            .pipeline
+            .images(images, modules::read_module, |at, image, module| {
+                let module = cx.attempt(&at.file.name, module).unwrap_or_default();
+                for symbol in module
+                    .symbols()
+                    .iter()
+                    .filter(|symbol| options.all || !symbol.is_compiler_made)
+                {
+                    let row = Row {
+                        file: at.file.name.clone(),
+                        container: at.number,
+                        index: at.index,
+                        arch: image.arch(),
+                        name: symbol.name.clone(),
+                        kind: symbol.kind.name(),
+                        size: symbol.size,
+                        demangled: demangle::full(&symbol.name),
+                        source: at.source(),
+                    };
+                    if options.name.as_ref().is_none_or(|name| {
+                        name.is_match(&row.name) || name.is_match(&row.demangled)
+                    }) {
+                        count += 1;
+                        cx.out.record(&row);
+                        let file = short_name(&row.file, paths);
+                        table.row(cells![
+                            file,
+                            text::or_dash(row.source),
+                            text::or_dash(row.arch),
+                            row.kind,
+                            text::or_dash(row.size),
+                            row.demangled
+                        ]);
+                    }
                 }
-            }
-        });
+            });
     });
     Ok(cx.found(count, has_code, "symbol"))
 }

@@ -74,18 +74,26 @@ impl Binary {
 
 impl File {
     pub fn containers(&self) -> impl Iterator<Item = Located<'_>> {
-        self.host.containers().iter().enumerate().map(move |(number, container)| Located {
-            file: self,
-            number,
-            container,
-            index: 0,
-        })
+        self.host
+            .containers()
+            .iter()
+            .enumerate()
+            .map(move |(number, container)| Located {
+                file: self,
+                number,
+                container,
+                index: 0,
+            })
     }
 }
 
 impl<'a> Located<'a> {
     pub fn images(self) -> impl Iterator<Item = (Located<'a>, &'a Image)> {
-        self.container.images().iter().enumerate().map(move |(index, image)| (Located { index, ..self }, image))
+        self.container
+            .images()
+            .iter()
+            .enumerate()
+            .map(move |(index, image)| (Located { index, ..self }, image))
     }
 
     pub fn source(&self) -> Option<String> {
@@ -137,23 +145,51 @@ pub fn walk_noting(cx: &Context, paths: &[PathBuf], mut visit: impl FnMut(Binary
         }
         visit(binary);
     });
-    for ((path, _), _) in
-        paths.iter().zip(&has_code).zip(is_silent).filter(|((_, has_code), is_silent)| !**has_code && *is_silent)
+    for ((path, _), _) in paths
+        .iter()
+        .zip(&has_code)
+        .zip(is_silent)
+        .filter(|((_, has_code), is_silent)| !**has_code && *is_silent)
     {
-        let hint = if cx.input.is_scanning { "" } else { " in the known sections; try without --no-scan" };
+        let hint = if cx.input.is_scanning {
+            ""
+        } else {
+            " in the known sections; try without --no-scan"
+        };
         cx.note(format!("{}: no device code{hint}", display(path)));
     }
     has_code.contains(&true)
 }
 
 /// Visits every file under `paths`. For each path, gives whether it was read in full without a problem.
-pub fn walk(cx: &Context, settings: &Settings, paths: &[PathBuf], mut visit: impl FnMut(Binary)) -> Vec<bool> {
-    let walker = Walker { cx, settings, is_sound: RefCell::new(vec![true; paths.len()]) };
+pub fn walk(
+    cx: &Context,
+    settings: &Settings,
+    paths: &[PathBuf],
+    mut visit: impl FnMut(Binary),
+) -> Vec<bool> {
+    let walker = Walker {
+        cx,
+        settings,
+        is_sound: RefCell::new(vec![true; paths.len()]),
+    };
     let entries = paths.iter().enumerate().flat_map(|(path_index, path)| {
         let mut entries = Vec::new();
-        list_path(path, true, &mut HashSet::new(), &mut |path, content, is_named| {
-            entries.push(Entry { name: display(path), path_index, content, is_named, depth: 0, budget: None });
-        });
+        list_path(
+            path,
+            true,
+            &mut HashSet::new(),
+            &mut |path, content, is_named| {
+                entries.push(Entry {
+                    name: display(path),
+                    path_index,
+                    content,
+                    is_named,
+                    depth: 0,
+                    budget: None,
+                });
+            },
+        );
         entries
     });
     walker.visit(entries, &mut visit);
@@ -161,7 +197,12 @@ pub fn walk(cx: &Context, settings: &Settings, paths: &[PathBuf], mut visit: imp
 }
 
 /// Lists a directory's real files, sorted and each once.
-fn list_path(path: &Path, is_named: bool, seen: &mut HashSet<FileIdentity>, add: &mut dyn FnMut(&Path, Content, bool)) {
+fn list_path(
+    path: &Path,
+    is_named: bool,
+    seen: &mut HashSet<FileIdentity>,
+    add: &mut dyn FnMut(&Path, Content, bool),
+) {
     if is_named && !path.is_dir() {
         return add(path, Content::Path(path.to_owned()), true);
     }
@@ -172,14 +213,17 @@ fn list_path(path: &Path, is_named: bool, seen: &mut HashSet<FileIdentity>, add:
         Err(error) => return add(path, Content::Failed(error.to_string()), is_named),
     };
     if is_new && path.is_dir() {
-        match path
-            .read_dir()
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>())
-        {
+        match path.read_dir().and_then(|entries| {
+            entries
+                .map(|entry| Ok(entry?.path()))
+                .collect::<std::io::Result<Vec<_>>>()
+        }) {
             Ok(mut children) => {
                 // Links come last, so that a library goes by its own name.
                 children.sort_by_cached_key(|child| (child.is_symlink(), child.clone()));
-                children.iter().for_each(|child| list_path(child, false, seen, add));
+                children
+                    .iter()
+                    .for_each(|child| list_path(child, false, seen, add));
             }
             Err(error) => add(path, Content::Failed(error.to_string()), is_named),
         }
@@ -197,11 +241,13 @@ struct Walker<'a> {
 impl Walker<'_> {
     fn visit(&self, entries: impl Iterator<Item = Entry>, visit: &mut dyn FnMut(Binary)) {
         let settings = self.settings;
-        let entries = entries.take_while(|_| !self.cx.out.is_closed()).map(|entry| {
-            self.cx.out.progress(&entry.name);
-            let cost = entry.content.cost();
-            (entry, cost)
-        });
+        let entries = entries
+            .take_while(|_| !self.cx.out.is_closed())
+            .map(|entry| {
+                self.cx.out.progress(&entry.name);
+                let cost = entry.content.cost();
+                (entry, cost)
+            });
         settings.pipeline.map(
             entries,
             |entry| entry.open(settings),
@@ -226,33 +272,61 @@ impl Walker<'_> {
             Opened::Failed(message) => self.problem(entry, Problem::new(&entry.name, message)),
             Opened::Plain(size) => visit(single(size, Vec::new())),
             Opened::Host(host) => {
-                host.problems().iter().for_each(|error| self.problem(entry, Problem::from_error(&entry.name, error)));
-                visit(single(host.source().len(), vec![File { name: entry.name.clone(), host }]));
+                host.problems()
+                    .iter()
+                    .for_each(|error| self.problem(entry, Problem::from_error(&entry.name, error)));
+                visit(single(
+                    host.source().len(),
+                    vec![File {
+                        name: entry.name.clone(),
+                        host,
+                    }],
+                ));
             }
             _ if entry.depth >= MAX_ARCHIVE_NESTING => {
                 self.problem(
                     entry,
-                    Problem::new(&entry.name, format!("archives are nested more than {MAX_ARCHIVE_NESTING} deep")),
+                    Problem::new(
+                        &entry.name,
+                        format!("archives are nested more than {MAX_ARCHIVE_NESTING} deep"),
+                    ),
                 );
             }
             Opened::Library(source, archive) => self.library(entry, &source, &archive, visit),
             Opened::Packed(source, packing) => {
-                let outcome =
-                    packed::members(entry, &source, packing, self.settings, |members| self.visit(members, visit));
-                outcome.unwrap_or_else(|error| self.problem(entry, Problem::new(&entry.name, error)));
+                let outcome = packed::members(entry, &source, packing, self.settings, |members| {
+                    self.visit(members, visit)
+                });
+                outcome
+                    .unwrap_or_else(|error| self.problem(entry, Problem::new(&entry.name, error)));
             }
         }
     }
 
-    fn library(&self, entry: &Entry, source: &Source, archive: &Archive, visit: &mut dyn FnMut(Binary)) {
+    fn library(
+        &self,
+        entry: &Entry,
+        source: &Source,
+        archive: &Archive,
+        visit: &mut dyn FnMut(Binary),
+    ) {
         if archive.members().count() as u64 > self.settings.max_members {
-            return self.problem(entry, Problem::new(&entry.name, packed::too_many_members(self.settings)));
+            return self.problem(
+                entry,
+                Problem::new(&entry.name, packed::too_many_members(self.settings)),
+            );
         }
         let prefix = format!("{}!", entry.name);
         let members = archive.members().map(|(name, content)| {
-            entry.member(&name, content.map_or_else(|error| Content::Failed(error.to_string()), Content::Member))
+            entry.member(
+                &name,
+                content.map_or_else(|error| Content::Failed(error.to_string()), Content::Member),
+            )
         });
-        let direct: HashSet<String> = archive.members().map(|(name, _)| format!("{prefix}{name}")).collect();
+        let direct: HashSet<String> = archive
+            .members()
+            .map(|(name, _)| format!("{prefix}{name}"))
+            .collect();
         let mut library = Binary {
             name: entry.name.clone(),
             path_index: entry.path_index,
@@ -261,22 +335,29 @@ impl Walker<'_> {
             files: Vec::new(),
         };
         let mut holds_packages = false;
-        self.visit(members, &mut |mut binary| match direct.contains(&binary.name) {
-            true => {
-                library.size += if archive.is_thin() { binary.size } else { 0 };
-                library.files.append(&mut binary.files);
-            }
-            // A Debian package is an `ar` archive of tar archives, and those are not linked together.
-            false => {
-                holds_packages = true;
-                visit(binary);
-            }
-        });
+        self.visit(
+            members,
+            &mut |mut binary| match direct.contains(&binary.name) {
+                true => {
+                    library.size += if archive.is_thin() { binary.size } else { 0 };
+                    library.files.append(&mut binary.files);
+                }
+                // A Debian package is an `ar` archive of tar archives, and those are not linked together.
+                false => {
+                    holds_packages = true;
+                    visit(binary);
+                }
+            },
+        );
         if let Some(error) = archive.damage() {
             self.problem(entry, Problem::from_error(&entry.name, error));
         }
         if holds_packages {
-            library.size = library.files.iter().map(|file| file.host.source().len()).sum();
+            library.size = library
+                .files
+                .iter()
+                .map(|file| file.host.source().len())
+                .sum();
         }
         visit(library);
     }

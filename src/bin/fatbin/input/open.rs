@@ -69,15 +69,24 @@ impl Entry {
     pub fn open(mut self, settings: &Settings) -> ((Self, Opened), u64) {
         let content = std::mem::replace(&mut self.content, Content::Taken);
         let cost = content.cost();
-        let opened = self.recognise(content, settings).unwrap_or_else(|error| Opened::Failed(format!("{error:#}")));
-        let held = if matches!(opened, Opened::Plain(_) | Opened::Failed(_)) { 0 } else { cost };
+        let opened = self
+            .recognise(content, settings)
+            .unwrap_or_else(|error| Opened::Failed(format!("{error:#}")));
+        let held = if matches!(opened, Opened::Plain(_) | Opened::Failed(_)) {
+            0
+        } else {
+            cost
+        };
         ((self, opened), held)
     }
 
     fn recognise(&self, content: Content, settings: &Settings) -> Result<Opened> {
         let is_member = matches!(content, Content::Member(_));
         let (source, directory) = match content {
-            Content::Path(path) => (spool::open(&path)?, (path.as_os_str() != "-").then(|| real_directory(&path))),
+            Content::Path(path) => (
+                spool::open(&path)?,
+                (path.as_os_str() != "-").then(|| real_directory(&path)),
+            ),
             Content::Member(source) | Content::Unpacked(source) => (source, None),
             Content::Zip(member) => (member.unpack(self.budget.as_deref())?, None),
             Content::Failed(message) => return Ok(Opened::Failed(message)),
@@ -102,17 +111,24 @@ impl Entry {
         if !host.containers().is_empty() || !host.problems().is_empty() {
             return Ok(Opened::Host(host));
         }
-        Ok(match misfit::diagnose(&self.name, &head, self.is_named).filter(|_| misfit::is_unrecognised(&host)) {
-            Some(cause) => Opened::Failed(cause.into()),
-            None if is_member || settings.keeps_plain_files => Opened::Host(host),
-            None => Opened::Plain(host.source().len()),
-        })
+        Ok(
+            match misfit::diagnose(&self.name, &head, self.is_named)
+                .filter(|_| misfit::is_unrecognised(&host))
+            {
+                Some(cause) => Opened::Failed(cause.into()),
+                None if is_member || settings.keeps_plain_files => Opened::Host(host),
+                None => Opened::Plain(host.source().len()),
+            },
+        )
     }
 }
 
 /// A thin archive's paths count from where it really is, not from a link to it.
 fn real_directory(path: &Path) -> PathBuf {
-    let path =
-        if path.is_symlink() { path.canonicalize().unwrap_or_else(|_| path.to_owned()) } else { path.to_owned() };
+    let path = if path.is_symlink() {
+        path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    } else {
+        path.to_owned()
+    };
     path.parent().map(Path::to_owned).unwrap_or_default()
 }

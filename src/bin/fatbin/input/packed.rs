@@ -45,15 +45,27 @@ fn is_tar(head: &[u8]) -> bool {
         let sum: u32 = block
             .iter()
             .enumerate()
-            .map(|(at, &byte)| if (148..156).contains(&at) { 32 } else { u32::from(byte) })
+            .map(|(at, &byte)| {
+                if (148..156).contains(&at) {
+                    32
+                } else {
+                    u32::from(byte)
+                }
+            })
             .sum();
-        tar::Header::from_byte_slice(block).cksum().is_ok_and(|stored| stored == sum)
+        tar::Header::from_byte_slice(block)
+            .cksum()
+            .is_ok_and(|stored| stored == sum)
     };
-    matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) || head.get(..TAR_BLOCK).is_some_and(has_checksum)
+    matches!(head.get(257..263), Some(b"ustar\0" | b"ustar "))
+        || head.get(..TAR_BLOCK).is_some_and(has_checksum)
 }
 
 pub fn too_many_members(settings: &Settings) -> String {
-    format!("the archive has more than the limit of {} members (see --max-members)", grouped(settings.max_members))
+    format!(
+        "the archive has more than the limit of {} members (see --max-members)",
+        grouped(settings.max_members)
+    )
 }
 
 type Members<'a> = &'a mut dyn Iterator<Item = Entry>;
@@ -66,8 +78,14 @@ pub fn members(
     settings: &Settings,
     visit: impl FnOnce(Members<'_>),
 ) -> Result<()> {
-    let budget = archive.budget.clone().unwrap_or_else(|| Arc::new(Budget::new(settings.max_unpacked_size)));
-    let member = |name: &str, content| Entry { budget: Some(budget.clone()), ..archive.member(name, content) };
+    let budget = archive
+        .budget
+        .clone()
+        .unwrap_or_else(|| Arc::new(Budget::new(settings.max_unpacked_size)));
+    let member = |name: &str, content| Entry {
+        budget: Some(budget.clone()),
+        ..archive.member(name, content)
+    };
     let reader = BufReader::with_capacity(64 << 10, source.reader());
     let mut stream: Box<dyn Read> = match packing {
         Packing::Zip => return zip_members(source, settings, &budget, member, visit),
@@ -82,7 +100,10 @@ pub fn members(
         }
     };
     let mut head = Vec::new();
-    (&mut stream).take(TAR_BLOCK as u64).read_to_end(&mut head).context("the compressed stream is damaged")?;
+    (&mut stream)
+        .take(TAR_BLOCK as u64)
+        .read_to_end(&mut head)
+        .context("the compressed stream is damaged")?;
     let is_tar = is_tar(&head);
     let mut stream = Cursor::new(head).chain(stream);
     if is_tar {
@@ -90,7 +111,10 @@ pub fn members(
     }
     // A single compressed file keeps its name.
     let content = Content::Unpacked(spool(&mut stream, Some(&budget))?);
-    visit(&mut std::iter::once(Entry { name: archive.name.clone(), ..member("", content) }));
+    visit(&mut std::iter::once(Entry {
+        name: archive.name.clone(),
+        ..member("", content)
+    }));
     Ok(())
 }
 
@@ -107,9 +131,12 @@ impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         let count = self.inner.read(buffer)?;
         self.ran_out.set(count == 0 && !buffer.is_empty());
-        self.budget.spend(count as u64).map_err(std::io::Error::other)?;
+        self.budget
+            .spend(count as u64)
+            .map_err(std::io::Error::other)?;
         let left = self.allowance.get().checked_sub(count as u64);
-        self.allowance.set(left.ok_or_else(|| std::io::Error::other("a member's header is too long"))?);
+        self.allowance
+            .set(left.ok_or_else(|| std::io::Error::other("a member's header is too long"))?);
         Ok(count)
     }
 }
@@ -123,28 +150,43 @@ fn tar_members(
 ) -> Result<()> {
     const LONGEST_HEADER: u64 = 16 << 20;
     let (allowance, ran_out) = (Cell::new(LONGEST_HEADER), Cell::new(false));
-    let mut archive = tar::Archive::new(Metered { inner: stream, budget, allowance: &allowance, ran_out: &ran_out });
+    let mut archive = tar::Archive::new(Metered {
+        inner: stream,
+        budget,
+        allowance: &allowance,
+        ran_out: &ran_out,
+    });
     let (mut failure, mut is_complete) = (None, false);
-    let unpack = |(count, entry): (usize, std::io::Result<tar::Entry<'_, _>>)| -> Result<Option<Entry>> {
-        ensure!((count as u64) < settings.max_members, too_many_members(settings));
-        let mut entry = entry.context("the tar archive is damaged or truncated")?;
-        let (name, size, kind) =
-            (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size(), entry.header().entry_type());
-        allowance.set(size.saturating_add(LONGEST_HEADER));
-        if !(kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous()) {
-            return Ok(None);
-        }
-        budget.check(size)?;
-        let content = spool(&mut entry, None).with_context(|| format!("member {name}"))?;
-        ensure!(
-            content.len() == size,
-            "member {name} claims {} bytes but the archive ends after {} (truncated download?)",
-            grouped(size),
-            grouped(content.len())
-        );
-        allowance.set(LONGEST_HEADER);
-        Ok(Some(member(name.trim_start_matches("./"), Content::Unpacked(content))))
-    };
+    let unpack =
+        |(count, entry): (usize, std::io::Result<tar::Entry<'_, _>>)| -> Result<Option<Entry>> {
+            ensure!(
+                (count as u64) < settings.max_members,
+                too_many_members(settings)
+            );
+            let mut entry = entry.context("the tar archive is damaged or truncated")?;
+            let (name, size, kind) = (
+                String::from_utf8_lossy(&entry.path_bytes()).into_owned(),
+                entry.size(),
+                entry.header().entry_type(),
+            );
+            allowance.set(size.saturating_add(LONGEST_HEADER));
+            if !(kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous()) {
+                return Ok(None);
+            }
+            budget.check(size)?;
+            let content = spool(&mut entry, None).with_context(|| format!("member {name}"))?;
+            ensure!(
+                content.len() == size,
+                "member {name} claims {} bytes but the archive ends after {} (truncated download?)",
+                grouped(size),
+                grouped(content.len())
+            );
+            allowance.set(LONGEST_HEADER);
+            Ok(Some(member(
+                name.trim_start_matches("./"),
+                Content::Unpacked(content),
+            )))
+        };
     let unpacked = archive
         .entries()?
         .enumerate()
@@ -159,7 +201,10 @@ fn tar_members(
         return Err(error);
     }
     if is_complete {
-        ensure!(!ran_out.get(), "the tar archive has no end marker (truncated download?)");
+        ensure!(
+            !ran_out.get(),
+            "the tar archive has no end marker (truncated download?)"
+        );
         // The compressor's checksum comes after the end marker.
         allowance.set(u64::MAX);
         std::io::copy(&mut archive.into_inner(), &mut std::io::sink())
@@ -179,8 +224,11 @@ impl ZipMember {
     }
 }
 
-pub fn open_zip(source: &Source) -> Result<zip::ZipArchive<impl Read + Seek + Clone + Send + Sync + use<>>> {
-    zip::ZipArchive::new(source.reader()).map_err(|error| anyhow!("the zip archive is damaged or truncated: {error}"))
+pub fn open_zip(
+    source: &Source,
+) -> Result<zip::ZipArchive<impl Read + Seek + Clone + Send + Sync + use<>>> {
+    zip::ZipArchive::new(source.reader())
+        .map_err(|error| anyhow!("the zip archive is damaged or truncated: {error}"))
 }
 
 fn zip_members(
@@ -191,13 +239,30 @@ fn zip_members(
     visit: impl FnOnce(Members<'_>),
 ) -> Result<()> {
     let archive = open_zip(source)?;
-    ensure!(archive.len() as u64 <= settings.max_members, too_many_members(settings));
-    budget.check(archive.decompressed_size().unwrap_or(0).try_into().unwrap_or(u64::MAX))?;
-    let names =
-        archive.file_names_raw().map(String::from_utf8_lossy).enumerate().filter(|(_, name)| !name.ends_with('/'));
+    ensure!(
+        archive.len() as u64 <= settings.max_members,
+        too_many_members(settings)
+    );
+    budget.check(
+        archive
+            .decompressed_size()
+            .unwrap_or(0)
+            .try_into()
+            .unwrap_or(u64::MAX),
+    )?;
+    let names = archive
+        .file_names_raw()
+        .map(String::from_utf8_lossy)
+        .enumerate()
+        .filter(|(_, name)| !name.ends_with('/'));
     visit(&mut names.map(|(index, name)| {
         let mut archive = archive.clone();
-        member(&name, Content::Zip(ZipMember(Box::new(move |budget| spool(&mut archive.by_index(index)?, budget)))))
+        member(
+            &name,
+            Content::Zip(ZipMember(Box::new(move |budget| {
+                spool(&mut archive.by_index(index)?, budget)
+            }))),
+        )
     }));
     Ok(())
 }

@@ -19,7 +19,10 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(limit: u64) -> Self {
-        Self { limit, used: AtomicU64::new(0) }
+        Self {
+            limit,
+            used: AtomicU64::new(0),
+        }
     }
 
     pub fn check(&self, more: u64) -> Result<()> {
@@ -45,22 +48,35 @@ pub fn open(path: &Path) -> Result<Source> {
         return spool(&mut std::io::stdin().lock(), Some(&endless));
     }
     let mut file = std::fs::File::open(path).context("cannot be opened")?;
-    if file.metadata()?.is_file() { Ok(Source::from_file(file)?) } else { spool(&mut file, Some(&endless)) }
+    if file.metadata()?.is_file() {
+        Ok(Source::from_file(file)?)
+    } else {
+        spool(&mut file, Some(&endless))
+    }
 }
 
 pub fn spool(reader: &mut dyn Read, budget: Option<&Budget>) -> Result<Source> {
     let mut buffer = Vec::new();
     let mut fill = |buffer: &mut Vec<u8>, size| -> Result<u64> {
         buffer.clear();
-        let count =
-            reader.take(size).read_to_end(buffer).context("cannot be read to its end (damaged or truncated?)")? as u64;
-        budget.map_or(Ok(()), |budget| budget.spend(count)).map(|()| count)
+        let count = reader
+            .take(size)
+            .read_to_end(buffer)
+            .context("cannot be read to its end (damaged or truncated?)")?
+            as u64;
+        budget
+            .map_or(Ok(()), |budget| budget.spend(count))
+            .map(|()| count)
     };
     if fill(&mut buffer, MEMORY_LIMIT)? < MEMORY_LIMIT {
         return Ok(Source::from_bytes(buffer));
     }
-    let no_room =
-        || format!("cannot be unpacked into {} (set TMPDIR to use another place)", std::env::temp_dir().display());
+    let no_room = || {
+        format!(
+            "cannot be unpacked into {} (set TMPDIR to use another place)",
+            std::env::temp_dir().display()
+        )
+    };
     let mut file = tempfile::tempfile().with_context(no_room)?;
     while !buffer.is_empty() {
         file.write_all(&buffer).with_context(no_room)?;

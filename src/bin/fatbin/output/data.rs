@@ -30,7 +30,11 @@ impl Output {
             Format::Json => self.open_list(R::KEY),
             Format::Csv => {
                 let schema = schemars::schema_for!(R);
-                let names = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+                let names = schema
+                    .get("properties")
+                    .and_then(Value::as_object)
+                    .into_iter()
+                    .flatten();
                 self.csv_row(names.map(|(name, _)| name.clone()));
             }
             _ => {}
@@ -42,7 +46,13 @@ impl Output {
             Format::Json => self.list_item(record),
             Format::Csv => {
                 let value = serde_json::to_value(record).unwrap_or_default();
-                self.csv_row(value.as_object().into_iter().flatten().map(|(_, value)| csv_cell(value)));
+                self.csv_row(
+                    value
+                        .as_object()
+                        .into_iter()
+                        .flatten()
+                        .map(|(_, value)| csv_cell(value)),
+                );
             }
             _ => {}
         }
@@ -56,7 +66,9 @@ impl Output {
         } else if self.format == Format::Json
             && let Ok(Value::Object(fields)) = serde_json::to_value(report)
         {
-            fields.iter().for_each(|(key, value)| self.field(key, value));
+            fields
+                .iter()
+                .for_each(|(key, value)| self.field(key, value));
         }
     }
 
@@ -79,7 +91,9 @@ impl Output {
 
     fn close_list(&self) {
         match self.json.replace(JsonState::InObject) {
-            JsonState::Unopened => self.raw(format!("{{\n  \"schema_version\": {SCHEMA_VERSION}").as_bytes()),
+            JsonState::Unopened => {
+                self.raw(format!("{{\n  \"schema_version\": {SCHEMA_VERSION}").as_bytes())
+            }
             JsonState::InEmptyList => self.raw(b"]"),
             JsonState::InList => self.raw(b"\n  ]"),
             JsonState::InObject | JsonState::Suppressed => {}
@@ -98,12 +112,24 @@ impl Output {
     }
 
     fn list_item(&self, item: &impl Serialize) {
-        self.raw(if self.json.replace(JsonState::InList) == JsonState::InList { b",\n    " } else { b"\n    " });
+        self.raw(
+            if self.json.replace(JsonState::InList) == JsonState::InList {
+                b",\n    "
+            } else {
+                b"\n    "
+            },
+        );
         self.json_value(item);
     }
 
     fn json_value(&self, value: &impl Serialize) {
-        self.raw(text::escape_json(&serde_json::to_string(value).unwrap_or_default(), text::is_unprintable).as_bytes());
+        self.raw(
+            text::escape_json(
+                &serde_json::to_string(value).unwrap_or_default(),
+                text::is_unprintable,
+            )
+            .as_bytes(),
+        );
     }
 
     pub(super) fn end_json(&self) {
@@ -114,7 +140,9 @@ impl Output {
     }
 
     fn csv_row(&self, cells: impl Iterator<Item = String>) {
-        let mut writer = csv::WriterBuilder::new().buffer_capacity(256).from_writer(Vec::new());
+        let mut writer = csv::WriterBuilder::new()
+            .buffer_capacity(256)
+            .from_writer(Vec::new());
         let _ = writer.write_record(cells);
         self.raw(&writer.into_inner().unwrap_or_default());
     }
@@ -128,5 +156,9 @@ fn csv_cell(value: &Value) -> String {
         number_or_bool => return number_or_bool.to_string(),
     };
     // A spreadsheet would run these as formulas.
-    if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
+    if cell.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{cell}")
+    } else {
+        cell
+    }
 }

@@ -17,7 +17,9 @@ pub struct PendingFile {
 }
 
 fn directory_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 fn temporary() -> tempfile::Builder<'static, 'static> {
@@ -29,26 +31,49 @@ fn temporary() -> tempfile::Builder<'static, 'static> {
 impl PendingFile {
     /// A link is followed, so that the file it names is replaced and the link stays.
     pub fn new(destination: &Path) -> Result<Self> {
-        Self::at(destination.canonicalize().unwrap_or_else(|_| destination.to_owned()))
+        Self::at(
+            destination
+                .canonicalize()
+                .unwrap_or_else(|_| destination.to_owned()),
+        )
     }
 
     /// Whatever has this name is replaced, a link included.
     pub fn at(destination: PathBuf) -> Result<Self> {
-        ensure!(!destination.is_dir(), "cannot write {}: it is a directory", destination.display());
+        ensure!(
+            !destination.is_dir(),
+            "cannot write {}: it is a directory",
+            destination.display()
+        );
         if is_special(&destination) {
-            return Ok(Self { file: tempfile::tempfile()?, destination, name: None });
+            return Ok(Self {
+                file: tempfile::tempfile()?,
+                destination,
+                name: None,
+            });
         }
         let directory = directory_of(&destination);
         let (file, name) = match platform::create_unnamed(directory) {
             Some(file) => (file, None),
             None => {
-                let created = temporary()
-                    .make_in(directory, |path| File::options().read(true).write(true).create_new(true).open(path));
-                let (file, name) = created.with_context(|| cannot_write(&destination))?.into_parts();
+                let created = temporary().make_in(directory, |path| {
+                    File::options()
+                        .read(true)
+                        .write(true)
+                        .create_new(true)
+                        .open(path)
+                });
+                let (file, name) = created
+                    .with_context(|| cannot_write(&destination))?
+                    .into_parts();
                 (file, Some(name))
             }
         };
-        Ok(Self { file, destination, name })
+        Ok(Self {
+            file,
+            destination,
+            name,
+        })
     }
 
     pub fn commit(self) -> Result<()> {
@@ -59,13 +84,19 @@ impl PendingFile {
     fn put_in_place(mut self) -> std::io::Result<()> {
         if is_special(&self.destination) {
             std::io::Seek::rewind(&mut self.file)?;
-            return std::io::copy(&mut self.file, &mut File::options().write(true).open(&self.destination)?).map(drop);
+            return std::io::copy(
+                &mut self.file,
+                &mut File::options().write(true).open(&self.destination)?,
+            )
+            .map(drop);
         }
         let name = match self.name {
             Some(name) => name,
             None if platform::name_unnamed(&self.file, &self.destination).is_ok() => return Ok(()),
             None => temporary()
-                .make_in(directory_of(&self.destination), |path| platform::name_unnamed(&self.file, path))?
+                .make_in(directory_of(&self.destination), |path| {
+                    platform::name_unnamed(&self.file, path)
+                })?
                 .into_temp_path(),
         };
         drop(self.file);
@@ -73,7 +104,9 @@ impl PendingFile {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).with_context(|| cannot_write(&self.destination))
+        self.file
+            .write_all(bytes)
+            .with_context(|| cannot_write(&self.destination))
     }
 
     pub fn finish_with(mut self, bytes: &[u8]) -> Result<()> {
@@ -84,7 +117,8 @@ impl PendingFile {
 
 /// A device or a pipe, which must be written to and never replaced.
 fn is_special(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+    path.metadata()
+        .is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }
 
 pub fn cannot_write(path: &Path) -> String {
@@ -96,7 +130,8 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 pub fn create_directory(path: &Path) -> Result<()> {
-    std::fs::create_dir_all(path).with_context(|| format!("cannot create the directory {}", path.display()))
+    std::fs::create_dir_all(path)
+        .with_context(|| format!("cannot create the directory {}", path.display()))
 }
 
 pub fn is_same_file(a: &Path, b: &Path) -> bool {

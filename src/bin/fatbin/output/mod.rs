@@ -120,15 +120,23 @@ impl Output {
         }
         let write = |stream: &mut dyn Write| stream.write_all(bytes).and_then(|()| stream.flush());
         // Old Windows consoles need colours translated.
-        let sent = self
-            .progress
-            .aside(|| if self.has_colour { write(&mut anstream::stdout()) } else { write(&mut io::stdout()) });
+        let sent = self.progress.aside(|| {
+            if self.has_colour {
+                write(&mut anstream::stdout())
+            } else {
+                write(&mut io::stdout())
+            }
+        });
         self.failure.replace(sent.err());
     }
 
     fn paint<'a>(&self, text: &'a str, tone: Tone) -> Cow<'a, str> {
         let style = tone.style();
-        if self.has_colour && !text.is_empty() { format!("{style}{text}{style:#}").into() } else { text.into() }
+        if self.has_colour && !text.is_empty() {
+            format!("{style}{text}{style:#}").into()
+        } else {
+            text.into()
+        }
     }
 
     /// One line of prose. Whatever came from a file stays text.
@@ -139,14 +147,22 @@ impl Output {
             Format::Markdown if matches!(tone, Tone::Heading | Tone::Bad) => {
                 format!("**{}**\n", text::markdown(line.trim()))
             }
-            Format::Markdown if line.starts_with(' ') => format!("- {}", text::markdown(line.trim())),
+            Format::Markdown if line.starts_with(' ') => {
+                format!("- {}", text::markdown(line.trim()))
+            }
             Format::Markdown => format!("{}\n", text::markdown(line)),
             // A line that starts with `::` is a command to GitHub Actions.
             Format::Github => {
-                let guard = if line.trim_start().starts_with("::") { "> " } else { "" };
+                let guard = if line.trim_start().starts_with("::") {
+                    "> "
+                } else {
+                    ""
+                };
                 format!("{guard}{}", text::printable(line).replace("##[", "## ["))
             }
-            Format::Table => self.paint(&text::wrap(&text::printable(line), self.width), tone).into_owned(),
+            Format::Table => self
+                .paint(&text::wrap(&text::printable(line), self.width), tone)
+                .into_owned(),
         };
         self.raw(format!("{rendered}\n").as_bytes());
     }
@@ -169,9 +185,13 @@ impl Output {
             self.flush();
         }
         let style = tone.style();
-        let _ = self
-            .progress
-            .aside(|| writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", text::printable(message)));
+        let _ = self.progress.aside(|| {
+            writeln!(
+                anstream::stderr(),
+                "{style}{label}:{style:#} {}",
+                text::printable(message)
+            )
+        });
     }
 
     /// Names the file being read, once work has taken a second.
@@ -184,7 +204,10 @@ impl Output {
         self.end_json();
         self.flush();
         self.progress.clear();
-        self.failure.take().filter(|error| error.kind() != io::ErrorKind::BrokenPipe).map_or(Ok(()), Err)
+        self.failure
+            .take()
+            .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+            .map_or(Ok(()), Err)
     }
 }
 

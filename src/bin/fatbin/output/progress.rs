@@ -30,7 +30,10 @@ impl Progress {
 
     pub fn show(&self, file: &str) {
         if let Some(bar) = &self.0 {
-            bar.set_message(format!("reading {}", text::shorten(&text::printable(file), 60)));
+            bar.set_message(format!(
+                "reading {}",
+                text::shorten(&text::printable(file), 60)
+            ));
         }
     }
 

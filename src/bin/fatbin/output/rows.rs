@@ -49,7 +49,9 @@ impl ImageRow {
             offset: image.offset(),
             kind: image.kind().name(),
             arch: image.arch(),
-            version: image.version().map(|(major, minor)| format!("{major}.{minor}")),
+            version: image
+                .version()
+                .map(|(major, minor)| format!("{major}.{minor}")),
             compression: image.compression().name(),
             stored_size: image.stored_size(),
             size: image.size(),

@@ -33,7 +33,12 @@ pub struct Column {
 
 impl Column {
     fn new(title: &str, fit: Fit) -> Self {
-        Self { title: title.into(), fit, is_shown: true, is_optional: false }
+        Self {
+            title: title.into(),
+            fit,
+            is_shown: true,
+            is_optional: false,
+        }
     }
 
     pub fn left(title: &str) -> Self {
@@ -63,7 +68,10 @@ impl Column {
 
     /// Left out when no row has anything to say in it.
     pub fn optional(self) -> Self {
-        Self { is_optional: true, ..self }
+        Self {
+            is_optional: true,
+            ..self
+        }
     }
 }
 
@@ -92,7 +100,12 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub(super) fn new(out: &'a Output, columns: Vec<Column>) -> Self {
-        Self { out, columns, held: Vec::new(), widths: None }
+        Self {
+            out,
+            columns,
+            held: Vec::new(),
+            widths: None,
+        }
     }
 
     pub fn show(&mut self, title: &str, is_shown: bool) {
@@ -127,19 +140,32 @@ impl<'a> Table<'a> {
         let held = std::mem::take(&mut self.held);
         let is_complete = held.len() <= MEASURED_ROWS;
         for (index, column) in self.columns.iter_mut().enumerate() {
-            let is_blank = held.iter().all(|row| matches!(row[index].0.as_str(), "" | "-"));
+            let is_blank = held
+                .iter()
+                .all(|row| matches!(row[index].0.as_str(), "" | "-"));
             column.is_shown &= !(column.is_optional && is_blank && is_complete);
         }
         let widths = self.measure(&held);
-        let titles: Vec<_> = self.columns.iter().map(|column| Entry(column.title.clone(), Tone::Heading)).collect();
+        let titles: Vec<_> = self
+            .columns
+            .iter()
+            .map(|column| Entry(column.title.clone(), Tone::Heading))
+            .collect();
         if self.out.format == Format::Markdown {
             self.print(&titles, &widths);
             let rules = self
                 .columns
                 .iter()
                 .filter(|column| column.is_shown)
-                .map(|column| if column.fit == Fit::Right { "--:|" } else { "---|" });
-            self.out.raw(format!("|{}\n", rules.collect::<String>()).as_bytes());
+                .map(|column| {
+                    if column.fit == Fit::Right {
+                        "--:|"
+                    } else {
+                        "---|"
+                    }
+                });
+            self.out
+                .raw(format!("|{}\n", rules.collect::<String>()).as_bytes());
         } else if titles.iter().any(|title| !title.0.is_empty()) {
             self.print(&titles, &widths);
         }
@@ -149,28 +175,50 @@ impl<'a> Table<'a> {
 
     fn measure(&self, rows: &[Vec<Entry>]) -> Vec<usize> {
         let natural = |(index, column): (usize, &Column)| {
-            rows.iter().map(|row| columns_of(&row[index].0)).fold(column.title.width(), usize::max)
+            rows.iter()
+                .map(|row| columns_of(&row[index].0))
+                .fold(column.title.width(), usize::max)
         };
         let mut widths: Vec<usize> = self.columns.iter().enumerate().map(natural).collect();
         let Some(room) = self.out.width else {
-            return widths.into_iter().map(|width| width.min(WIDEST_PADDING)).collect();
+            return widths
+                .into_iter()
+                .map(|width| width.min(WIDEST_PADDING))
+                .collect();
         };
-        widths.iter_mut().for_each(|width| *width = room.min(*width));
-        let shown = || self.columns.iter().enumerate().filter(|(_, column)| column.is_shown);
+        widths
+            .iter_mut()
+            .for_each(|width| *width = room.min(*width));
+        let shown = || {
+            self.columns
+                .iter()
+                .enumerate()
+                .filter(|(_, column)| column.is_shown)
+        };
         while shown().map(|(index, _)| widths[index] + GAP).sum::<usize>() > room + GAP {
             // A name says more than a path does, so it gives way later.
-            let giving =
-                shown().filter(|&(index, column)| !matches!(column.fit, Fit::Left | Fit::Right) && widths[index] > 10);
-            let weight =
-                |&(index, column): &(usize, &Column)| widths[index] * if column.fit == Fit::Path { 3 } else { 2 };
-            let Some((index, _)) = giving.max_by_key(weight) else { break };
+            let giving = shown().filter(|&(index, column)| {
+                !matches!(column.fit, Fit::Left | Fit::Right) && widths[index] > 10
+            });
+            let weight = |&(index, column): &(usize, &Column)| {
+                widths[index] * if column.fit == Fit::Path { 3 } else { 2 }
+            };
+            let Some((index, _)) = giving.max_by_key(weight) else {
+                break;
+            };
             widths[index] -= 1;
         }
         widths
     }
 
     fn print(&self, cells: &[Entry], widths: &[usize]) {
-        let shown = || self.columns.iter().zip(cells).zip(widths).filter(|((column, _), _)| column.is_shown);
+        let shown = || {
+            self.columns
+                .iter()
+                .zip(cells)
+                .zip(widths)
+                .filter(|((column, _), _)| column.is_shown)
+        };
         if self.out.format == Format::Markdown {
             let cell = |((column, cell), _): ((&Column, &Entry), _)| {
                 format!(
@@ -182,7 +230,9 @@ impl<'a> Table<'a> {
                     })
                 )
             };
-            return self.out.raw(format!("|{}\n", shown().map(cell).collect::<String>()).as_bytes());
+            return self
+                .out
+                .raw(format!("|{}\n", shown().map(cell).collect::<String>()).as_bytes());
         }
         // Piped, every cell is one line and is printed as it is.
         let fit = |((column, cell), &width): ((&Column, &Entry), &usize)| match column.fit {
@@ -191,14 +241,22 @@ impl<'a> Table<'a> {
             Fit::Wrapped => text::wrap_words(&cell.0, width),
             Fit::Left | Fit::Right => vec![cell.0.clone()],
         };
-        let fitted: Vec<Vec<String>> = shown().filter(|_| self.out.width.is_some()).map(fit).collect();
+        let fitted: Vec<Vec<String>> = shown()
+            .filter(|_| self.out.width.is_some())
+            .map(fit)
+            .collect();
         for line_number in 0..fitted.iter().map(Vec::len).max().unwrap_or(1) {
             let mut line = String::with_capacity(160);
             for (position, ((column, cell), width)) in shown().enumerate() {
-                let text =
-                    fitted.get(position).map_or(&*cell.0, |lines| lines.get(line_number).map_or("", String::as_str));
+                let text = fitted.get(position).map_or(&*cell.0, |lines| {
+                    lines.get(line_number).map_or("", String::as_str)
+                });
                 let padding = width.saturating_sub(columns_of(text));
-                let (before, after) = if column.fit == Fit::Right { (padding, GAP) } else { (0, padding + GAP) };
+                let (before, after) = if column.fit == Fit::Right {
+                    (padding, GAP)
+                } else {
+                    (0, padding + GAP)
+                };
                 line.extend(std::iter::repeat_n(' ', before));
                 line += &self.out.paint(text, cell.1);
                 line.extend(std::iter::repeat_n(' ', after));
@@ -213,7 +271,11 @@ impl<'a> Table<'a> {
 }
 
 fn columns_of(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.width() }
+    if text.is_ascii() {
+        text.len()
+    } else {
+        text.width()
+    }
 }
 
 impl Drop for Table<'_> {

@@ -14,26 +14,46 @@ pub fn size(bytes: u64) -> String {
             (value, unit) = (value / 1000.0, larger);
         }
     }
-    format!("{value:.*} {unit}", usize::from(unit != "B" && value < 99.95))
+    format!(
+        "{value:.*} {unit}",
+        usize::from(unit != "B" && value < 99.95)
+    )
 }
 
 /// Reads `512`, `64k`, `1.5 GB` or `2GiB`. kB, MB and GB are powers of 1,000; the rest are powers of 1,024.
 pub fn parse_size(text: &str) -> Result<u64> {
     let text = text.trim().to_ascii_lowercase().replace('_', "");
-    let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
-    let power = |letter: &str| ["", "k", "m", "g", "t"].iter().position(|known| *known == letter);
+    let (number, unit) = text.split_at(
+        text.find(|c: char| c.is_ascii_alphabetic())
+            .unwrap_or(text.len()),
+    );
+    let power = |letter: &str| {
+        ["", "k", "m", "g", "t"]
+            .iter()
+            .position(|known| *known == letter)
+    };
     let scale = match unit.strip_suffix('b').filter(|_| !unit.ends_with("ib")) {
         Some(letter) => power(letter).map(|power| 1000f64.powi(power as i32)),
         None => power(unit.trim_end_matches("ib")).map(|power| 1024f64.powi(power as i32)),
     };
-    let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
-    Ok(number.zip(scale).map(|(number, scale)| number * scale).context("expected a size such as 4096, 500MB or 2GiB")?
-        as u64)
+    let number = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .filter(|number| *number >= 0.0);
+    Ok(number
+        .zip(scale)
+        .map(|(number, scale)| number * scale)
+        .context("expected a size such as 4096, 500MB or 2GiB")? as u64)
 }
 
 /// `1 image`, `3,101 images`.
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(number as u64), if number == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        grouped(number as u64),
+        if number == 1 { "" } else { "s" }
+    )
 }
 
 pub fn percent(part: u64, whole: u64) -> String {
@@ -43,7 +63,12 @@ pub fn percent(part: u64, whole: u64) -> String {
 /// The first few items, and how many more there are.
 pub fn some_of<S: AsRef<str>>(items: impl IntoIterator<Item = S>, shown: usize) -> String {
     let mut items = items.into_iter();
-    let first = items.by_ref().take(shown).map(|item| item.as_ref().to_owned()).collect::<Vec<_>>().join(", ");
+    let first = items
+        .by_ref()
+        .take(shown)
+        .map(|item| item.as_ref().to_owned())
+        .collect::<Vec<_>>()
+        .join(", ");
     match items.count() {
         0 => first,
         more => format!("{first} and {} more", grouped(more as u64)),
@@ -57,19 +82,34 @@ pub fn or_dash(value: Option<impl ToString>) -> String {
 
 /// Control characters, and those that reorder or break a line.
 pub fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
-fn replace<'a>(text: &'a str, is_special: impl Fn(char) -> bool, escape: impl Fn(char) -> String) -> Cow<'a, str> {
+fn replace<'a>(
+    text: &'a str,
+    is_special: impl Fn(char) -> bool,
+    escape: impl Fn(char) -> String,
+) -> Cow<'a, str> {
     if !text.contains(&is_special) {
         return Cow::Borrowed(text);
     }
-    text.chars().map(|c| if is_special(c) { escape(c) } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if is_special(c) {
+                escape(c)
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 fn is_plain_ascii(text: &str) -> bool {
     // Without an early exit, this loop is vectorised.
-    text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte))
+    text.bytes().fold(true, |is_plain, byte| {
+        is_plain & (b' '..=b'~').contains(&byte)
+    })
 }
 
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -77,7 +117,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     replace(text, is_unprintable, |c| {
-        if c.is_ascii() { format!("\\x{:02x}", c as u32) } else { c.escape_unicode().to_string() }
+        if c.is_ascii() {
+            format!("\\x{:02x}", c as u32)
+        } else {
+            c.escape_unicode().to_string()
+        }
     })
 }
 
@@ -92,7 +136,9 @@ pub fn escape_json(json: &str, is_special: fn(char) -> bool) -> Cow<'_, str> {
 pub fn markdown(text: &str) -> String {
     let text: Vec<char> = printable(text).chars().collect();
     let is_in_word = |at: usize| {
-        at > 0 && text[at - 1].is_alphanumeric() && text.get(at + 1).is_some_and(|next| next.is_alphanumeric())
+        at > 0
+            && text[at - 1].is_alphanumeric()
+            && text.get(at + 1).is_some_and(|next| next.is_alphanumeric())
     };
     let escape = |(at, &c): (usize, &char)| match c {
         '_' if is_in_word(at) => c.to_string(),
@@ -106,32 +152,62 @@ pub fn markdown(text: &str) -> String {
 }
 
 pub fn xml(text: &str) -> String {
-    replace(&printable(text), |c| "&<>\"'".contains(c), |c| format!("&#{};", c as u32)).into_owned()
+    replace(
+        &printable(text),
+        |c| "&<>\"'".contains(c),
+        |c| format!("&#{};", c as u32),
+    )
+    .into_owned()
 }
 
 /// For the message of a GitHub Actions command, or with `is_property` for one of its properties.
 pub fn github(text: &str, is_property: bool) -> String {
-    replace(&printable(text), |c| c == '%' || (is_property && ":,".contains(c)), |c| format!("%{:02X}", c as u32))
-        .into_owned()
+    replace(
+        &printable(text),
+        |c| c == '%' || (is_property && ":,".contains(c)),
+        |c| format!("%{:02X}", c as u32),
+    )
+    .into_owned()
 }
 
 /// One component of a file name that is safe on every system.
 pub fn file_name(text: &str) -> String {
-    let safe = text.chars().map(|c| if c.is_ascii_alphanumeric() || "._+-".contains(c) { c } else { '_' });
+    let safe = text.chars().map(|c| {
+        if c.is_ascii_alphanumeric() || "._+-".contains(c) {
+            c
+        } else {
+            '_'
+        }
+    });
     let name = safe.take(120).collect::<String>().replace("..", "_");
     let name = name.trim_start_matches(['.', '-']).trim_end_matches('.');
-    let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
+    let stem = name
+        .split('.')
+        .next()
+        .unwrap_or_default()
+        .to_ascii_lowercase();
     let is_device = matches!(
         stem.trim_end_matches(|c: char| c.is_ascii_digit()),
         "" | "con" | "prn" | "aux" | "nul" | "com" | "lpt"
     );
-    if is_device { format!("_{name}") } else { name.into() }
+    if is_device {
+        format!("_{name}")
+    } else {
+        name.into()
+    }
 }
 
 /// Cuts the middle out of `text` so that it takes `width` columns.
 pub fn shorten(text: &str, width: usize) -> String {
-    fn fitting(characters: impl Iterator<Item = char>, mut room: usize) -> impl Iterator<Item = char> {
-        characters.take_while(move |c| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some())
+    fn fitting(
+        characters: impl Iterator<Item = char>,
+        mut room: usize,
+    ) -> impl Iterator<Item = char> {
+        characters.take_while(move |c| {
+            room.checked_sub(c.width().unwrap_or(0))
+                .map(|left| room = left)
+                .is_some()
+        })
     }
     if text.width() <= width {
         return text.into();
@@ -143,17 +219,26 @@ pub fn shorten(text: &str, width: usize) -> String {
 
 /// Breaks a line at spaces. Later lines are indented like the first, and by two more if that is indented at all.
 pub fn wrap(line: &str, width: Option<usize>) -> String {
-    let Some(width) = width.filter(|&width| line.width() > width) else { return line.into() };
+    let Some(width) = width.filter(|&width| line.width() > width) else {
+        return line.into();
+    };
     let indent = line.len() - line.trim_start_matches(' ').len();
     let hanging = if indent > 0 { indent + 2 } else { 0 };
     let lines = wrap_words(&line[indent..], width.saturating_sub(hanging));
-    format!("{}{}", &line[..indent], lines.join(&format!("\n{}", " ".repeat(hanging))))
+    format!(
+        "{}{}",
+        &line[..indent],
+        lines.join(&format!("\n{}", " ".repeat(hanging)))
+    )
 }
 
 pub fn wrap_words(text: &str, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ') {
-        match lines.last_mut().filter(|line| line.width() + 1 + word.width() <= width) {
+        match lines
+            .last_mut()
+            .filter(|line| line.width() + 1 + word.width() <= width)
+        {
             Some(line) => *line += &format!(" {word}"),
             None => lines.push(shorten(word, width)),
         }
@@ -164,6 +249,10 @@ pub fn wrap_words(text: &str, width: usize) -> Vec<String> {
 /// Text from a file for a terminal, with its line breaks and tabs.
 pub fn printable_lines(bytes: &[u8]) -> String {
     let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
-    replace(&text, |c| is_unprintable(c) && !matches!(c, '\n' | '\t'), |c| printable(&c.to_string()).into_owned())
-        .into_owned()
+    replace(
+        &text,
+        |c| is_unprintable(c) && !matches!(c, '\n' | '\t'),
+        |c| printable(&c.to_string()).into_owned(),
+    )
+    .into_owned()
 }

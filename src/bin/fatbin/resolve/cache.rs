@@ -34,14 +34,27 @@ impl Slot {
     pub fn read(&self) -> Option<Compiled> {
         let entry = std::fs::read(&self.0).ok()?;
         let (digest, body) = entry.strip_prefix(MAGIC)?.split_first_chunk::<32>()?;
-        let (length, rest) = body.split_first_chunk::<8>().filter(|_| Sha256::digest(body)[..] == digest[..])?;
+        let (length, rest) = body
+            .split_first_chunk::<8>()
+            .filter(|_| Sha256::digest(body)[..] == digest[..])?;
         let (log, cubin) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
-        Some(Compiled { cubin: cubin.to_vec(), log: String::from_utf8_lossy(log).into_owned() })
+        Some(Compiled {
+            cubin: cubin.to_vec(),
+            log: String::from_utf8_lossy(log).into_owned(),
+        })
     }
 
     pub fn write(&self, compiled: &Compiled) -> Result<()> {
-        let body = [&(compiled.log.len() as u64).to_le_bytes(), compiled.log.as_bytes(), &compiled.cubin].concat();
+        let body = [
+            &(compiled.log.len() as u64).to_le_bytes(),
+            compiled.log.as_bytes(),
+            &compiled.cubin,
+        ]
+        .concat();
         self.0.parent().map_or(Ok(()), file::create_directory)?;
-        file::write(&self.0, &[MAGIC, &Sha256::digest(&body)[..], &body].concat())
+        file::write(
+            &self.0,
+            &[MAGIC, &Sha256::digest(&body)[..], &body].concat(),
+        )
     }
 }

@@ -41,7 +41,12 @@ pub struct Jit<'a> {
 
 impl<'a> Jit<'a> {
     pub fn new(cx: &'a Context, options: &'a JitOptions) -> Self {
-        Self { cx, options, ptxas: OnceCell::new(), log: RefCell::default() }
+        Self {
+            cx,
+            options,
+            ptxas: OnceCell::new(),
+            log: RefCell::default(),
+        }
     }
 
     fn ptxas(&self) -> Result<&(PathBuf, Vec<u8>)> {
@@ -49,9 +54,15 @@ impl<'a> Jit<'a> {
             return Ok(known);
         }
         let path = tools::find("ptxas", self.options.ptxas.as_deref(), "--ptxas")?;
-        let version =
-            Command::new(&path).arg("--version").output().with_context(|| format!("cannot run {}", path.display()))?;
-        ensure!(version.status.success(), "{} --version failed", path.display());
+        let version = Command::new(&path)
+            .arg("--version")
+            .output()
+            .with_context(|| format!("cannot run {}", path.display()))?;
+        ensure!(
+            version.status.success(),
+            "{} --version failed",
+            path.display()
+        );
         Ok(self.ptxas.get_or_init(|| (path, version.stdout)))
     }
 
@@ -68,7 +79,9 @@ impl<'a> Jit<'a> {
             .and_then(|entry| entry.options())
             .map(|options| String::from_utf8_lossy(options).into_owned());
         let descriptor = container.descriptor();
-        let recorded = recorded.or(descriptor.and_then(|descriptor| descriptor.usage_mode.clone())).unwrap_or_default();
+        let recorded = recorded
+            .or(descriptor.and_then(|descriptor| descriptor.usage_mode.clone()))
+            .unwrap_or_default();
         let (mut arguments, refused) = known_options(&recorded);
         if !refused.is_empty() {
             self.cx.note(format!(
@@ -76,17 +89,33 @@ impl<'a> Jit<'a> {
                 refused.join(" ")
             ));
         }
-        if is_for_linking && !arguments.iter().any(|argument| argument == "--compile-only") {
+        if is_for_linking
+            && !arguments
+                .iter()
+                .any(|argument| argument == "--compile-only")
+        {
             arguments.push("--compile-only".into());
         }
-        let target = image.sm().map_or(Sm::plain(sm), |label| Sm { number: sm, ..label });
+        let target = image.sm().map_or(Sm::plain(sm), |label| Sm {
+            number: sm,
+            ..label
+        });
         arguments.extend([format!("--gpu-name=sm_{target}"), "--verbose".into()]);
         let (ptx, (program, version)) = (image.decode()?, self.ptxas()?);
-        let may_cache =
-            !self.options.no_cache && descriptor.is_none_or(|descriptor| descriptor.flags & legacy::NO_CACHE == 0);
-        let directory =
-            self.options.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("fatbin"))).filter(|_| may_cache);
-        let slot = directory.map(|directory| Slot::new(&directory, &[&ptx, arguments.join("\0").as_bytes(), version]));
+        let may_cache = !self.options.no_cache
+            && descriptor.is_none_or(|descriptor| descriptor.flags & legacy::NO_CACHE == 0);
+        let directory = self
+            .options
+            .cache
+            .clone()
+            .or_else(|| Some(dirs::cache_dir()?.join("fatbin")))
+            .filter(|_| may_cache);
+        let slot = directory.map(|directory| {
+            Slot::new(
+                &directory,
+                &[&ptx, arguments.join("\0").as_bytes(), version],
+            )
+        });
         if let Some(compiled) = slot.as_ref().and_then(Slot::read) {
             self.log.borrow_mut().push_str(&compiled.log);
             return Ok((compiled.cubin, true));
@@ -101,29 +130,40 @@ impl<'a> Jit<'a> {
                 .args(["input.ptx", "--output-file=output.cubin"]),
         )?;
         let compiled = Compiled {
-            cubin: std::fs::read(scratch.path().join("output.cubin")).context("ptxas wrote no cubin")?,
+            cubin: std::fs::read(scratch.path().join("output.cubin"))
+                .context("ptxas wrote no cubin")?,
             log,
         };
         if let Some(Err(error)) = slot.map(|slot| slot.write(&compiled)) {
-            self.cx.note(format!("the result was not cached: {error:#}"));
+            self.cx
+                .note(format!("the result was not cached: {error:#}"));
         }
         Ok((compiled.cubin, false))
     }
 
     /// Runs one of NVIDIA's programs and keeps what it prints. A failure shows that too.
     pub fn run(&self, name: &str, command: &mut Command) -> Result<String> {
-        let output = command.output().with_context(|| format!("cannot run {name}"))?;
+        let output = command
+            .output()
+            .with_context(|| format!("cannot run {name}"))?;
         let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         self.log.borrow_mut().push_str(&log);
         if !output.status.success() {
-            log.lines()
-                .for_each(|line| self.cx.out.message(name, Tone::Faint, line.trim_start_matches(name).trim_start()));
+            log.lines().for_each(|line| {
+                self.cx.out.message(
+                    name,
+                    Tone::Faint,
+                    line.trim_start_matches(name).trim_start(),
+                )
+            });
             bail!("{name} failed ({})", output.status);
         }
         Ok(log)
     }
 
     pub fn save_log(&self) -> Result<()> {
-        self.options.log.as_ref().map_or(Ok(()), |path| file::write(path, self.log.borrow().as_bytes()))
+        self.options.log.as_ref().map_or(Ok(()), |path| {
+            file::write(path, self.log.borrow().as_bytes())
+        })
     }
 }

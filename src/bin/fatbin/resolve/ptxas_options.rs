@@ -17,17 +17,28 @@ const VALUED: &[(&str, &str)] = &[
 /// Splits options that came from a file into those that are safe to pass, respelt, and the rest.
 pub fn known_options(recorded: &str) -> (Vec<String>, Vec<&str>) {
     let (mut known, mut refused) = (Vec::new(), Vec::new());
-    let is_plain =
-        |value: &&str| !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b',');
+    let is_plain = |value: &&str| {
+        !value.is_empty()
+            && value
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b',')
+    };
     let mut words = recorded.split_whitespace().peekable();
     while let Some(word) = words.next() {
         let (name, value) = match word.strip_prefix("-O").filter(|level| level.len() == 1) {
             Some(level) => ("-O", Some(level)),
-            None => word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value))),
+            None => word
+                .split_once('=')
+                .map_or((word, None), |(name, value)| (name, Some(value))),
         };
-        let bare = name.strip_prefix('-').map(|name| name.trim_start_matches('-'));
+        let bare = name
+            .strip_prefix('-')
+            .map(|name| name.trim_start_matches('-'));
         let find = |table: &[(&'static str, &str)]| {
-            table.iter().find(|(long, short)| bare == Some(long) || bare == Some(short)).map(|(long, _)| *long)
+            table
+                .iter()
+                .find(|(long, short)| bare == Some(long) || bare == Some(short))
+                .map(|(long, _)| *long)
         };
         match (find(SWITCHES), find(VALUED)) {
             (Some(long), _) if value.is_none() => known.push(format!("--{long}")),
@@ -46,9 +57,18 @@ pub fn known_options(recorded: &str) -> (Vec<String>, Vec<&str>) {
 mod tests {
     #[test]
     fn only_code_generation_options_pass() {
-        let (known, refused) =
-            super::known_options("-v  -maxrregcount=32 -O2 --fmad false -o /tmp/x --options-file=f -dlcm=$(id) -c");
-        assert_eq!(known, ["--maxrregcount=32", "--opt-level=2", "--fmad=false", "--compile-only"]);
+        let (known, refused) = super::known_options(
+            "-v  -maxrregcount=32 -O2 --fmad false -o /tmp/x --options-file=f -dlcm=$(id) -c",
+        );
+        assert_eq!(
+            known,
+            [
+                "--maxrregcount=32",
+                "--opt-level=2",
+                "--fmad=false",
+                "--compile-only"
+            ]
+        );
         assert_eq!(refused, ["-o", "/tmp/x", "--options-file=f", "-dlcm=$(id)"]);
     }
 }

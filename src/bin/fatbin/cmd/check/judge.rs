@@ -34,7 +34,10 @@ impl Tally {
         self.total += 1;
         if candidate.finding.status <= Status::Harmless {
             self.served += 1;
-            candidate.labels.iter().for_each(|label| *self.served_by.entry(label.clone()).or_default() += 1);
+            candidate
+                .labels
+                .iter()
+                .for_each(|label| *self.served_by.entry(label.clone()).or_default() += 1);
             self.floor = self.floor.max(candidate.finding.floor);
             self.is_for_windows |= candidate.is_for_windows;
         }
@@ -51,7 +54,12 @@ struct Candidate {
 
 impl Candidate {
     fn new(at: Located<'_>, finding: coverage::Finding) -> Self {
-        let images = || finding.images.iter().map(|&index| &at.container.images()[index]);
+        let images = || {
+            finding
+                .images
+                .iter()
+                .map(|&index| &at.container.images()[index])
+        };
         Self {
             labels: images().filter_map(Image::arch).collect(),
             is_for_windows: images().any(Image::is_for_windows),
@@ -62,7 +70,11 @@ impl Candidate {
     /// Keeps the better of two. A container without code serves nothing.
     fn keep_best(best: &mut Option<Self>, other: Self) {
         let is_candidate = !matches!(other.finding.status, Status::Skipped | Status::Harmless);
-        if is_candidate && best.as_ref().is_none_or(|best| other.finding.status < best.finding.status) {
+        if is_candidate
+            && best
+                .as_ref()
+                .is_none_or(|best| other.finding.status < best.finding.status)
+        {
             *best = Some(other);
         }
     }
@@ -104,9 +116,16 @@ impl<'a> Judge<'a> {
             paths: paths.iter().map(|path| input::display(path)).collect(),
             states: paths
                 .iter()
-                .map(|_| PathState { pool: vec![None; policy.requirements.len()], ..PathState::default() })
+                .map(|_| PathState {
+                    pool: vec![None; policy.requirements.len()],
+                    ..PathState::default()
+                })
                 .collect(),
-            tallies: policy.requirements.iter().map(|_| Tally::default()).collect(),
+            tallies: policy
+                .requirements
+                .iter()
+                .map(|_| Tally::default())
+                .collect(),
             gates: Gates::new(cx, policy, paths.len()),
             findings: Vec::new(),
             warnings: Vec::new(),
@@ -114,7 +133,11 @@ impl<'a> Judge<'a> {
     }
 
     fn rules(&self) -> Rules<'a> {
-        Rules { driver: self.policy.driver.as_ref(), allow_jit: self.policy.allow_jit, exact: self.policy.exact }
+        Rules {
+            driver: self.policy.driver.as_ref(),
+            allow_jit: self.policy.allow_jit,
+            exact: self.policy.exact,
+        }
     }
 
     pub fn add(&mut self, binary: &Binary) {
@@ -124,51 +147,93 @@ impl<'a> Judge<'a> {
         }
         let (judged, pooled): (Vec<usize>, Vec<usize>) =
             (0..located.len()).partition(|&position| reach::is_judged(located[position].container));
-        let program = Program::new(judged.iter().map(|&position| located[position].container).collect());
-        self.decode_ahead(&judged.iter().map(|&position| located[position]).collect::<Vec<_>>());
+        let program = Program::new(
+            judged
+                .iter()
+                .map(|&position| located[position].container)
+                .collect(),
+        );
+        self.decode_ahead(
+            &judged
+                .iter()
+                .map(|&position| located[position])
+                .collect::<Vec<_>>(),
+        );
         let state = &mut self.states[binary.path_index];
         (state.has_device_code, state.embedded) = (true, state.embedded + pooled.len());
-        let with_code = program.containers().iter().filter(|container| !program.can_do_without(container));
+        let with_code = program
+            .containers()
+            .iter()
+            .filter(|container| !program.can_do_without(container));
         state.judged.extend(with_code.flat_map(|container| {
-            [Vendor::Nvidia, Vendor::Amd].into_iter().filter(|&vendor| container.is_for(vendor))
+            [Vendor::Nvidia, Vendor::Amd]
+                .into_iter()
+                .filter(|&vendor| container.is_for(vendor))
         }));
 
         let (mut reliance, first_finding) = (Reliance::default(), self.findings.len());
         let mut gap_positions = Vec::new();
         for (number, requirement) in self.policy.requirements.iter().enumerate() {
-            let findings = judged.iter().zip(coverage::judge(&program, requirement, self.rules()));
+            let findings = judged
+                .iter()
+                .zip(coverage::judge(&program, requirement, self.rules()));
             let findings = findings.filter_map(|(&position, finding)| {
-                Some((position, self.cx.attempt(&located[position].file.name, finding)?))
+                Some((
+                    position,
+                    self.cx.attempt(&located[position].file.name, finding)?,
+                ))
             });
-            let mut findings: Vec<_> = findings.filter(|(_, finding)| finding.status != Status::Skipped).collect();
-            findings.iter().for_each(|(position, finding)| reliance.add(*position, number, finding));
-            if findings.iter().any(|(_, finding)| finding.status == Status::LinkedAtLoad) {
+            let mut findings: Vec<_> = findings
+                .filter(|(_, finding)| finding.status != Status::Skipped)
+                .collect();
+            findings
+                .iter()
+                .for_each(|(position, finding)| reliance.add(*position, number, finding));
+            if findings
+                .iter()
+                .any(|(_, finding)| finding.status == Status::LinkedAtLoad)
+            {
                 let cost = "its relocatable code is linked at load time, on every start; give the device link that -gencode too";
-                self.warnings.push(format!("{} has no linked image for {requirement}, so {cost}", binary.name));
+                self.warnings.push(format!(
+                    "{} has no linked image for {requirement}, so {cost}",
+                    binary.name
+                ));
             }
             // A container without code is no proof of anything; it counts as served only beside one that has code.
-            let has_code = findings.iter().any(|(position, _)| !program.can_do_without(located[*position].container));
+            let has_code = findings
+                .iter()
+                .any(|(position, _)| !program.can_do_without(located[*position].container));
             let is_stub = |position: usize| {
-                located[position].container.is_device_linked() && program.can_do_without(located[position].container)
+                located[position].container.is_device_linked()
+                    && program.can_do_without(located[position].container)
             };
             if !has_code {
                 let pool = &mut self.states[binary.path_index].pool[number];
-                findings.drain(..).filter(|_| pooled.is_empty()).for_each(|(position, finding)| {
-                    Candidate::keep_best(pool, Candidate::new(located[position], finding))
-                });
+                findings
+                    .drain(..)
+                    .filter(|_| pooled.is_empty())
+                    .for_each(|(position, finding)| {
+                        Candidate::keep_best(pool, Candidate::new(located[position], finding))
+                    });
             }
             findings.retain(|(position, _)| {
                 !(is_stub(*position)
-                    || (self.policy.is_by_file && program.can_do_without(located[*position].container)))
+                    || (self.policy.is_by_file
+                        && program.can_do_without(located[*position].container)))
             });
             self.record(binary, &located, number, findings, &mut gap_positions);
-            if !self.states[binary.path_index].judged.contains(&requirement.gpu().vendor()) {
+            if !self.states[binary.path_index]
+                .judged
+                .contains(&requirement.gpu().vendor())
+            {
                 self.pool(binary.path_index, &located, &pooled, number, &mut reliance);
             }
         }
         self.name_kernels(&located, first_finding, &gap_positions);
         self.verify(&located, &reliance);
-        let is_spare = |at: &Located<'_>| reach::is_judged(at.container) && program.can_do_without(at.container);
+        let is_spare = |at: &Located<'_>| {
+            reach::is_judged(at.container) && program.can_do_without(at.container)
+        };
         self.gates.add(
             binary,
             &self.paths[binary.path_index],
@@ -183,11 +248,23 @@ impl<'a> Judge<'a> {
         let (requirements, rules) = (&self.policy.requirements, self.rules());
         let decode = |at: &Located<'_>| {
             let alone = Program::new(vec![at.container]);
-            requirements.iter().for_each(|requirement| drop(coverage::judge(&alone, requirement, rules)));
+            requirements
+                .iter()
+                .for_each(|requirement| drop(coverage::judge(&alone, requirement, rules)));
             (at.container.holds_code(), 0)
         };
-        let largest = |at: &Located<'_>| at.container.images().iter().map(Image::size).max().unwrap_or(0);
-        self.cx.input.pipeline.map(judged.iter().map(|at| (at, largest(at))), decode, drop);
+        let largest = |at: &Located<'_>| {
+            at.container
+                .images()
+                .iter()
+                .map(Image::size)
+                .max()
+                .unwrap_or(0)
+        };
+        self.cx
+            .input
+            .pipeline
+            .map(judged.iter().map(|at| (at, largest(at))), decode, drop);
     }
 
     fn record(
@@ -198,26 +275,36 @@ impl<'a> Judge<'a> {
         findings: Vec<(usize, coverage::Finding)>,
         gap_positions: &mut Vec<Option<usize>>,
     ) {
-        let (requirement, path) = (&self.policy.requirements[number], &self.paths[binary.path_index]);
+        let (requirement, path) = (
+            &self.policy.requirements[number],
+            &self.paths[binary.path_index],
+        );
         let count = findings.len();
-        let candidates = findings
-            .into_iter()
-            .map(|(position, finding)| (Some(position), Candidate::new(located[position], finding)));
+        let candidates = findings.into_iter().map(|(position, finding)| {
+            (Some(position), Candidate::new(located[position], finding))
+        });
         let candidates: Vec<_> = match self.policy.is_by_file {
             true => Vec::from_iter(
-                candidates.min_by_key(|(_, candidate)| candidate.finding.status).map(|(_, best)| (None, best)),
+                candidates
+                    .min_by_key(|(_, candidate)| candidate.finding.status)
+                    .map(|(_, best)| (None, best)),
             ),
             false => candidates.collect(),
         };
         for (position, candidate) in candidates {
             self.tallies[number].count(&candidate);
             let finding = match position {
-                Some(position) => Finding::in_container(Rule::Coverage, located[position], path, ""),
+                Some(position) => {
+                    Finding::in_container(Rule::Coverage, located[position], path, "")
+                }
                 None => Finding::new(
                     Rule::Coverage,
                     &binary.name,
                     path,
-                    format!("none of its {} serves it; in one, ", text::count(count, "container")),
+                    format!(
+                        "none of its {} serves it; in one, ",
+                        text::count(count, "container")
+                    ),
                 ),
             };
             if let Some(gap) = gap(finding, requirement, &candidate.finding) {
@@ -236,26 +323,40 @@ impl<'a> Judge<'a> {
         reliance: &mut Reliance,
     ) {
         for &position in pooled {
-            let is_met =
-                self.states[path_index].pool[number].as_ref().is_some_and(|best| best.finding.status == Status::Met);
+            let is_met = self.states[path_index].pool[number]
+                .as_ref()
+                .is_some_and(|best| best.finding.status == Status::Met);
             if is_met && !self.policy.reads_modules() && !self.policy.no_extra {
                 break;
             }
             let at = located[position];
-            let findings =
-                coverage::judge(&Program::new(vec![at.container]), &self.policy.requirements[number], self.rules());
-            for mut finding in findings.into_iter().filter_map(|finding| self.cx.attempt(&at.file.name, finding)) {
+            let findings = coverage::judge(
+                &Program::new(vec![at.container]),
+                &self.policy.requirements[number],
+                self.rules(),
+            );
+            for mut finding in findings
+                .into_iter()
+                .filter_map(|finding| self.cx.attempt(&at.file.name, finding))
+            {
                 if finding.status == Status::Harmless {
                     (finding.status, finding.reason) = (Status::Gap, "it does not serve it".into());
                 }
                 reliance.add(position, number, &finding);
-                Candidate::keep_best(&mut self.states[path_index].pool[number], Candidate::new(at, finding));
+                Candidate::keep_best(
+                    &mut self.states[path_index].pool[number],
+                    Candidate::new(at, finding),
+                );
             }
         }
     }
 
     fn name_kernels(&mut self, located: &[Located<'_>], first: usize, positions: &[Option<usize>]) {
-        let is_complete = self.policy.waivers.iter().any(|waiver| waiver.names_kernels());
+        let is_complete = self
+            .policy
+            .waivers
+            .iter()
+            .any(|waiver| waiver.names_kernels());
         let distinct: BTreeSet<usize> = positions.iter().flatten().copied().collect();
         let mut names = BTreeMap::new();
         let read = |position: usize| {
@@ -263,10 +364,19 @@ impl<'a> Judge<'a> {
             kernels.truncate(if is_complete { usize::MAX } else { 20 });
             ((position, kernels), 0)
         };
-        let costed = distinct.into_iter().map(|position| (position, located[position].container.size()));
-        self.cx.input.pipeline.map(costed, read, |(position, kernels)| drop(names.insert(position, kernels)));
+        let costed = distinct
+            .into_iter()
+            .map(|position| (position, located[position].container.size()));
+        self.cx
+            .input
+            .pipeline
+            .map(costed, read, |(position, kernels)| {
+                drop(names.insert(position, kernels))
+            });
         for (finding, position) in self.findings[first..].iter_mut().zip(positions) {
-            finding.kernels = position.and_then(|position| names.get(&position).cloned()).unwrap_or_default();
+            finding.kernels = position
+                .and_then(|position| names.get(&position).cloned())
+                .unwrap_or_default();
         }
     }
 
@@ -276,12 +386,19 @@ impl<'a> Judge<'a> {
             .enumerate()
             .flat_map(|(position, at)| at.images().map(move |(at, image)| (position, at, image)));
         let wanted: Vec<_> = all
-            .filter(|(position, at, _)| self.policy.verify || reliance.includes(*position, at.index))
+            .filter(|(position, at, _)| {
+                self.policy.verify || reliance.includes(*position, at.index)
+            })
             .map(|(_, at, image)| (at, image))
             .collect();
         let is_full = self.policy.verify
-            || wanted.iter().map(|(_, image)| image.size()).fold(0, u64::saturating_add) <= VERIFIED_IN_FULL;
-        let report = |at: Located<'_>, outcome| self.cx.attempt(&at.file.name, outcome).unwrap_or(());
+            || wanted
+                .iter()
+                .map(|(_, image)| image.size())
+                .fold(0, u64::saturating_add)
+                <= VERIFIED_IN_FULL;
+        let report =
+            |at: Located<'_>, outcome| self.cx.attempt(&at.file.name, outcome).unwrap_or(());
         if is_full {
             self.cx.input.pipeline.images(
                 wanted.into_iter(),
@@ -289,10 +406,15 @@ impl<'a> Judge<'a> {
                 |at, _, outcome| report(at, outcome),
             );
         } else {
-            let is_streamed =
-                |image: &Image| image.kind() != Kind::Ptx && image.compression() != fatbinkit::Compression::Lz4;
-            let costed =
-                wanted.into_iter().map(|(at, image)| ((at, image), if is_streamed(image) { 0 } else { image.size() }));
+            let is_streamed = |image: &Image| {
+                image.kind() != Kind::Ptx && image.compression() != fatbinkit::Compression::Lz4
+            };
+            let costed = wanted.into_iter().map(|(at, image)| {
+                (
+                    (at, image),
+                    if is_streamed(image) { 0 } else { image.size() },
+                )
+            });
             self.cx.input.pipeline.map(
                 costed,
                 |(at, image)| ((at, image.verify_start(&mut Vec::new())), 0),
@@ -304,18 +426,30 @@ impl<'a> Judge<'a> {
     pub fn finish(mut self, is_sound: &[bool]) -> Verdicts {
         let mut pooled = false;
         for (state, path) in self.states.iter().zip(&self.paths) {
-            for (number, (requirement, best)) in self.policy.requirements.iter().zip(&state.pool).enumerate() {
-                let Some(best) = best.as_ref().filter(|_| !state.judged.contains(&requirement.gpu().vendor())) else {
+            for (number, (requirement, best)) in
+                self.policy.requirements.iter().zip(&state.pool).enumerate()
+            {
+                let Some(best) = best
+                    .as_ref()
+                    .filter(|_| !state.judged.contains(&requirement.gpu().vendor()))
+                else {
                     continue;
                 };
                 pooled |= state.embedded > 0;
                 self.tallies[number].count(best);
                 let start = if state.embedded > 1 {
-                    format!("none of its {} serves it; in one, ", text::count(state.embedded, "pooled container"))
+                    format!(
+                        "none of its {} serves it; in one, ",
+                        text::count(state.embedded, "pooled container")
+                    )
                 } else {
                     String::new()
                 };
-                self.findings.extend(gap(Finding::new(Rule::Coverage, path, path, start), requirement, &best.finding));
+                self.findings.extend(gap(
+                    Finding::new(Rule::Coverage, path, path, start),
+                    requirement,
+                    &best.finding,
+                ));
             }
             if state.embedded > 0 && !state.judged.is_empty() {
                 self.cx.note(format!(
@@ -325,7 +459,8 @@ impl<'a> Judge<'a> {
             }
         }
         self.judge_absences(is_sound);
-        self.findings.extend(self.gates.finish(&self.paths, &mut self.warnings));
+        self.findings
+            .extend(self.gates.finish(&self.paths, &mut self.warnings));
         let row = |(requirement, tally): (&Requirement, Tally)| {
             let mut served_by: Vec<_> = tally.served_by.into_iter().collect();
             served_by.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
@@ -341,8 +476,19 @@ impl<'a> Judge<'a> {
                 served_by_counts,
             }
         };
-        let requirements = self.policy.requirements.iter().zip(self.tallies).map(row).collect();
-        Verdicts { requirements, findings: self.findings, warnings: self.warnings, pooled }
+        let requirements = self
+            .policy
+            .requirements
+            .iter()
+            .zip(self.tallies)
+            .map(row)
+            .collect();
+        Verdicts {
+            requirements,
+            findings: self.findings,
+            warnings: self.warnings,
+            pooled,
+        }
     }
 
     /// Nothing to judge must never look like nothing wrong.
@@ -353,7 +499,12 @@ impl<'a> Judge<'a> {
                 let fix = Some("pass --allow-empty if that is intended".into());
                 self.findings.push(Finding {
                     fix,
-                    ..Finding::new(Rule::Empty, &everything, "", "there is no device code at all")
+                    ..Finding::new(
+                        Rule::Empty,
+                        &everything,
+                        "",
+                        "there is no device code at all",
+                    )
                 });
             }
             return;
@@ -364,9 +515,18 @@ impl<'a> Judge<'a> {
             .zip(&self.paths)
             .zip(is_sound)
             .filter(|((state, _), is_sound)| !state.has_device_code && **is_sound);
-        self.warnings.extend(empty.map(|((_, path), _)| format!("{path} has no device code")));
-        let has_code = self.states.iter().any(|state| !state.judged.is_empty() || state.embedded > 0);
-        for (requirement, _) in self.policy.requirements.iter().zip(&self.tallies).filter(|(_, tally)| tally.total == 0)
+        self.warnings
+            .extend(empty.map(|((_, path), _)| format!("{path} has no device code")));
+        let has_code = self
+            .states
+            .iter()
+            .any(|state| !state.judged.is_empty() || state.embedded > 0);
+        for (requirement, _) in self
+            .policy
+            .requirements
+            .iter()
+            .zip(&self.tallies)
+            .filter(|(_, tally)| tally.total == 0)
         {
             let vendor = requirement.gpu().vendor().name();
             let reason = if has_code {
@@ -391,12 +551,19 @@ fn gap(start: Finding, requirement: &Requirement, finding: &coverage::Finding) -
     const UNSUPPORTED_PTX: u32 = 222;
     let is_ptx_too_new = finding.error_code == Some(UNSUPPORTED_PTX);
     let fix = match finding.is_driver_too_old {
-        true if is_ptx_too_new && matches!(requirement, Requirement::Machine(_)) => requirement.flag(),
+        true if is_ptx_too_new && matches!(requirement, Requirement::Machine(_)) => {
+            requirement.flag()
+        }
         true if finding.reason.starts_with("zstd") => "--compress-mode=speed".into(),
         true => "an older CUDA toolkit, or a newer --driver".into(),
         false => requirement.flag(),
     };
-    let reason = format!("{}{}{}", start.reason, finding.reason, if is_ptx_too_new { " (error 222)" } else { "" });
+    let reason = format!(
+        "{}{}{}",
+        start.reason,
+        finding.reason,
+        if is_ptx_too_new { " (error 222)" } else { "" }
+    );
     let uncertain = finding.status == Status::Uncertain;
     (finding.status > Status::Harmless).then(|| Finding {
         arch: Some(requirement.to_string()),

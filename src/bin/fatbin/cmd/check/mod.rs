@@ -91,7 +91,10 @@ enum Rule {
 
 impl Rule {
     fn name(self) -> String {
-        serde_json::to_value(self).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+        serde_json::to_value(self)
+            .ok()
+            .and_then(|name| name.as_str().map(str::to_owned))
+            .unwrap_or_default()
     }
 }
 
@@ -137,15 +140,34 @@ impl Finding {
         }
     }
 
-    fn in_container(rule: Rule, at: input::Located<'_>, path: &str, reason: impl Into<String>) -> Self {
-        let source = if at.container.is_device_linked() { Some(at.title()) } else { at.source() };
-        Self { container: Some(at.number), source, ..Self::new(rule, &at.file.name, path, reason) }
+    fn in_container(
+        rule: Rule,
+        at: input::Located<'_>,
+        path: &str,
+        reason: impl Into<String>,
+    ) -> Self {
+        let source = if at.container.is_device_linked() {
+            Some(at.title())
+        } else {
+            at.source()
+        };
+        Self {
+            container: Some(at.number),
+            source,
+            ..Self::new(rule, &at.file.name, path, reason)
+        }
     }
 }
 
 pub fn run(cx: &Context, options: Options) -> Result<Answer> {
     let paths = &options.input.paths;
-    let outcome = check(cx, paths, options.config, options.write_baseline, options.settings);
+    let outcome = check(
+        cx,
+        paths,
+        options.config,
+        options.write_baseline,
+        options.settings,
+    );
     if let (Err(_), Format::Json) = (&outcome, cx.out.format) {
         cx.out.field("ok", &false);
     }
@@ -170,11 +192,20 @@ fn check(
     flags: Settings,
 ) -> Result<Report> {
     let policy = Policy::new(flags, config.as_deref())?;
-    let baseline =
-        policy.baseline.as_deref().filter(|_| write_baseline.is_none()).map(accept::Baseline::read).transpose()?;
+    let baseline = policy
+        .baseline
+        .as_deref()
+        .filter(|_| write_baseline.is_none())
+        .map(accept::Baseline::read)
+        .transpose()?;
     let mut judge = judge::Judge::new(cx, &policy, paths);
     let is_sound = input::walk(cx, &cx.input, paths, |binary| judge.add(&binary));
-    let judge::Verdicts { mut requirements, mut findings, mut warnings, pooled } = judge.finish(&is_sound);
+    let judge::Verdicts {
+        mut requirements,
+        mut findings,
+        mut warnings,
+        pooled,
+    } = judge.finish(&is_sound);
 
     warnings.extend(accept::waive(&policy.waivers, &mut findings));
     let baseline = match write_baseline {
@@ -189,14 +220,22 @@ fn check(
         _ => baseline,
     };
     warnings.extend(baseline.and_then(|baseline| baseline.accept(&mut findings)));
-    findings.iter_mut().for_each(|finding| finding.kernels.truncate(20));
-    let (accepted, failures): (Vec<_>, Vec<_>) =
-        findings.into_iter().partition(|finding| finding.accepted_by.is_some());
-    let (gaps, violations): (Vec<_>, Vec<_>) = failures.into_iter().partition(|finding| finding.rule == Rule::Coverage);
+    findings
+        .iter_mut()
+        .for_each(|finding| finding.kernels.truncate(20));
+    let (accepted, failures): (Vec<_>, Vec<_>) = findings
+        .into_iter()
+        .partition(|finding| finding.accepted_by.is_some());
+    let (gaps, violations): (Vec<_>, Vec<_>) = failures
+        .into_iter()
+        .partition(|finding| finding.rule == Rule::Coverage);
     let is_empty = violations.iter().any(|finding| finding.rule == Rule::Empty);
     for requirement in &mut requirements {
-        requirement.ok =
-            !is_empty && !cx.has_problems() && !gaps.iter().any(|gap| gap.arch.as_ref() == Some(&requirement.arch));
+        requirement.ok = !is_empty
+            && !cx.has_problems()
+            && !gaps
+                .iter()
+                .any(|gap| gap.arch.as_ref() == Some(&requirement.arch));
     }
     let ok = gaps.is_empty() && violations.is_empty() && !cx.has_problems();
     Ok(Report {

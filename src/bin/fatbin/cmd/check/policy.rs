@@ -18,7 +18,12 @@ const CONFIG_VERSION: i64 = 1;
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
     /// The architecture list, as the build spells it, or @FILE
-    #[arg(long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Coverage")]
+    #[arg(
+        long,
+        value_name = "LIST",
+        allow_hyphen_values = true,
+        help_heading = "Coverage"
+    )]
     #[serde(deserialize_with = "texts")]
     arch: Vec<String>,
     /// Let PTX meet a requirement for machine code
@@ -44,7 +49,12 @@ pub struct Settings {
     #[arg(long, value_name = "FILE", help_heading = "Coverage")]
     baseline: Option<PathBuf>,
     /// Fail on images with these labels
-    #[arg(long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Other rules")]
+    #[arg(
+        long,
+        value_name = "LIST",
+        allow_hyphen_values = true,
+        help_heading = "Other rules"
+    )]
     #[serde(deserialize_with = "texts")]
     forbid: Vec<String>,
     /// Fail on images that no requirement names or needs
@@ -87,7 +97,9 @@ fn scalar(value: Value) -> Result<String, &'static str> {
 }
 
 fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    scalar(Value::deserialize(deserializer)?).map(Some).map_err(serde::de::Error::custom)
+    scalar(Value::deserialize(deserializer)?)
+        .map(Some)
+        .map_err(serde::de::Error::custom)
 }
 
 pub(super) fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
@@ -95,7 +107,11 @@ pub(super) fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<St
         Value::Array(values) => values,
         value => vec![value],
     };
-    values.into_iter().map(scalar).collect::<Result<_, _>>().map_err(serde::de::Error::custom)
+    values
+        .into_iter()
+        .map(scalar)
+        .collect::<Result<_, _>>()
+        .map_err(serde::de::Error::custom)
 }
 
 /// Lets keys be written in any letter case, and with `_` for `-`.
@@ -111,11 +127,16 @@ fn normalize(value: Value) -> Result<Value> {
                     }
                     value => normalize(value)?,
                 };
-                ensure!(normalized.insert(key.clone(), value).is_none(), "`{key}` is set twice");
+                ensure!(
+                    normalized.insert(key.clone(), value).is_none(),
+                    "`{key}` is set twice"
+                );
             }
             normalized.into()
         }
-        Value::Array(values) => Value::Array(values.into_iter().map(normalize).collect::<Result<_>>()?),
+        Value::Array(values) => {
+            Value::Array(values.into_iter().map(normalize).collect::<Result<_>>()?)
+        }
         value => value,
     })
 }
@@ -125,17 +146,24 @@ impl Settings {
         let text = read_text(path)?;
         let parse = || -> Result<Self> {
             let table = text.parse::<Table>().map_err(|error| {
-                let line = error.span().map_or(1, |span| text[..span.start.min(text.len())].matches('\n').count() + 1);
+                let line = error.span().map_or(1, |span| {
+                    text[..span.start.min(text.len())].matches('\n').count() + 1
+                });
                 anyhow::anyhow!("line {line}: {}", error.message())
             })?;
-            let Value::Table(mut table) = normalize(table.into())? else { bail!("expected a table") };
+            let Value::Table(mut table) = normalize(table.into())? else {
+                bail!("expected a table")
+            };
             match table.remove("version") {
                 None | Some(Value::Integer(CONFIG_VERSION)) => {}
                 Some(Value::String(quoted)) if quoted.trim().parse() == Ok(CONFIG_VERSION) => {}
-                Some(other) => bail!("it has version {other}, and this fatbin reads version {CONFIG_VERSION}"),
+                Some(other) => {
+                    bail!("it has version {other}, and this fatbin reads version {CONFIG_VERSION}")
+                }
             }
-            let mut settings: Self =
-                table.try_into().map_err(|error| anyhow::anyhow!("{}", error.to_string().trim().replace('\n', " ")))?;
+            let mut settings: Self = table.try_into().map_err(|error| {
+                anyhow::anyhow!("{}", error.to_string().trim().replace('\n', " "))
+            })?;
             ensure!(
                 matches!(settings.scope.as_deref(), None | Some("container" | "file")),
                 "`scope` must be \"container\" or \"file\""
@@ -145,8 +173,9 @@ impl Settings {
             let beside = |other: &Path| path.parent().unwrap_or(Path::new("")).join(other);
             settings.baseline = settings.baseline.as_deref().map(beside);
             for list in settings.arch.iter_mut().chain(&mut settings.forbid) {
-                *list =
-                    list.strip_prefix('@').map_or(list.clone(), |file| format!("@{}", beside(file.as_ref()).display()));
+                *list = list.strip_prefix('@').map_or(list.clone(), |file| {
+                    format!("@{}", beside(file.as_ref()).display())
+                });
             }
             Ok(settings)
         };
@@ -177,22 +206,39 @@ pub struct Policy {
 impl Policy {
     pub fn new(flags: Settings, config: Option<&Path>) -> Result<Self> {
         let file = config.map(Settings::read).transpose()?.unwrap_or_default();
-        let arch = if flags.arch.is_empty() { file.arch } else { flags.arch };
-        let list = (!arch.is_empty()).then(|| ArchList::new(&arch)).transpose()?;
+        let arch = if flags.arch.is_empty() {
+            file.arch
+        } else {
+            flags.arch
+        };
+        let list = (!arch.is_empty())
+            .then(|| ArchList::new(&arch))
+            .transpose()?;
         let size = |text: Option<String>, name: &str| {
-            text.map(|text| parse_size(&text).with_context(|| format!("{name} '{text}'"))).transpose()
+            text.map(|text| parse_size(&text).with_context(|| format!("{name} '{text}'")))
+                .transpose()
         };
         let driver = flags
             .driver
             .or(file.driver)
-            .map(|text| text.parse::<Driver>().with_context(|| format!("driver '{text}'")))
+            .map(|text| {
+                text.parse::<Driver>()
+                    .with_context(|| format!("driver '{text}'"))
+            })
             .transpose()?;
         let policy = Self {
-            requirements: list.as_ref().map(ArchList::requirements).transpose()?.unwrap_or_default(),
+            requirements: list
+                .as_ref()
+                .map(ArchList::requirements)
+                .transpose()?
+                .unwrap_or_default(),
             driver: driver.or(list.and_then(|list| list.native_driver)),
             allow_jit: flags.allow_jit || file.allow_jit,
             exact: flags.exact || file.exact,
-            is_by_file: flags.scope.or(file.scope).is_some_and(|scope| scope.eq_ignore_ascii_case("file")),
+            is_by_file: flags
+                .scope
+                .or(file.scope)
+                .is_some_and(|scope| scope.eq_ignore_ascii_case("file")),
             allow_empty: flags.allow_empty || file.allow_empty,
             verify: flags.verify || file.verify,
             baseline: flags.baseline.or(file.baseline),
@@ -211,7 +257,8 @@ impl Policy {
             || policy.verify
             || policy.max_size.is_some()
             || !policy.forbidden.is_empty();
-        let needs_list = !has_other_rule || policy.no_extra || policy.exact || policy.driver.is_some();
+        let needs_list =
+            !has_other_rule || policy.no_extra || policy.exact || policy.driver.is_some();
         ensure!(
             !needs_list || !policy.requirements.is_empty(),
             "say which GPUs to check for: give --arch, or `arch` in the config file"

@@ -39,7 +39,9 @@ impl<'a> Dump<'a> {
             .next()
             .map(|program| Path::new(&program).with_file_name("nvdisasm"))
             .filter(|path| path.is_absolute() && path.is_file());
-        let given = std::env::var_os("NVDISASM_PATH").map(PathBuf::from).or(beside);
+        let given = std::env::var_os("NVDISASM_PATH")
+            .map(PathBuf::from)
+            .or(beside);
         let wanted = Wanted {
             ptx: arguments.has("dump-ptx"),
             resources: arguments.has("dump-resource-usage"),
@@ -51,7 +53,11 @@ impl<'a> Dump<'a> {
             functions: arguments.list("function"),
             is_old_release: job.is_old_release,
         };
-        Ok(Self { job, wanted, found_functions: HashSet::new() })
+        Ok(Self {
+            job,
+            wanted,
+            found_functions: HashSet::new(),
+        })
     }
 
     pub fn add(&mut self, images: Vec<(Located<'_>, &Image)>) -> Result<()> {
@@ -59,32 +65,42 @@ impl<'a> Dump<'a> {
         let has_failed = std::cell::Cell::new(false);
         let mut outcome = Ok(());
         // A group's block is printed even when `-arch` leaves none of its members.
-        let images = images
-            .into_iter()
-            .map(|(at, image)| ((at.container.group_starting_at(at.index), job.has_arch(image)), image));
+        let images = images.into_iter().map(|(at, image)| {
+            (
+                (
+                    at.container.group_starting_at(at.index),
+                    job.has_arch(image),
+                ),
+                image,
+            )
+        });
         let images = images
             .filter(|((group, is_wanted), _)| *is_wanted || group.is_some())
             .take_while(|_| !job.cx.out.is_closed() && !has_failed.get());
         let read = |&(_, is_wanted): &(_, bool), image: &Image, buffer: &mut Vec<u8>| {
             is_wanted.then(|| wanted.body(image, buffer)).transpose()
         };
-        job.cx.input.pipeline.images(images, read, |(group, _), image, body| match body {
-            _ if has_failed.get() => {}
-            Ok(body) => {
-                group.iter().for_each(|group| job.print(&block(group, "")));
-                let Some((text, functions)) = body else { return };
-                image
-                    .entry()
-                    .iter()
-                    .for_each(|entry| job.print(&block(entry, if image.is_grouped() { "\t" } else { "" })));
-                job.print(&text);
-                self.found_functions.extend(functions);
-            }
-            Err(error) => {
-                has_failed.set(true);
-                outcome = Err(error);
-            }
-        });
+        job.cx
+            .input
+            .pipeline
+            .images(images, read, |(group, _), image, body| match body {
+                _ if has_failed.get() => {}
+                Ok(body) => {
+                    group.iter().for_each(|group| job.print(&block(group, "")));
+                    let Some((text, functions)) = body else {
+                        return;
+                    };
+                    image.entry().iter().for_each(|entry| {
+                        job.print(&block(entry, if image.is_grouped() { "\t" } else { "" }))
+                    });
+                    job.print(&text);
+                    self.found_functions.extend(functions);
+                }
+                Err(error) => {
+                    has_failed.set(true);
+                    outcome = Err(error);
+                }
+            });
         outcome
     }
 
@@ -96,7 +112,10 @@ impl<'a> Dump<'a> {
             .iter()
             .filter(|name| uses_functions && !self.found_functions.contains(name.as_bytes()))
         {
-            self.job.say("warning", &format!("Function listed in --function '{name}' not found"));
+            self.job.say(
+                "warning",
+                &format!("Function listed in --function '{name}' not found"),
+            );
         }
     }
 }
@@ -110,27 +129,56 @@ fn block(entry: &Entry, indent: &str) -> Vec<u8> {
         entry::TILE_IR => ("tileir", Some("tileirOptions")),
         _ => ("unknown", None),
     };
-    let (title, version, flags) = (format!("Fatbin {kind} code:"), entry.code_version(), entry.flags());
-    let named = |names: &[(u64, &'static str)]| names.iter().find(|(bit, _)| flags & bit != 0).map(|(_, name)| *name);
+    let (title, version, flags) = (
+        format!("Fatbin {kind} code:"),
+        entry.code_version(),
+        entry.flags(),
+    );
+    let named = |names: &[(u64, &'static str)]| {
+        names
+            .iter()
+            .find(|(bit, _)| flags & bit != 0)
+            .map(|(_, name)| *name)
+    };
     let mut text = format!("{title}\n{}\n", "=".repeat(title.len()));
     text.extend((entry.kind_code() != entry::GROUP).then(|| format!("arch = sm_{}\n", entry.sm())));
     text += &format!("code version = [{},{}]\n", version.0, version.1);
-    text.extend(named(&[(entry::CUDA, "producer = cuda\n"), (entry::OPENCL, "producer = opencl\n")]));
+    text.extend(named(&[
+        (entry::CUDA, "producer = cuda\n"),
+        (entry::OPENCL, "producer = opencl\n"),
+    ]));
     text += &format!(
         "host = {}\n",
-        named(&[(entry::LINUX, "linux"), (entry::MAC, "mac"), (entry::WINDOWS, "windows")]).unwrap_or("unknown")
+        named(&[
+            (entry::LINUX, "linux"),
+            (entry::MAC, "mac"),
+            (entry::WINDOWS, "windows")
+        ])
+        .unwrap_or("unknown")
     );
-    text += named(&[(entry::IS_64_BIT, "compile_size = 64bit\n")]).unwrap_or("compile_size = 32bit\n");
+    text +=
+        named(&[(entry::IS_64_BIT, "compile_size = 64bit\n")]).unwrap_or("compile_size = 32bit\n");
     text.extend(named(&[(entry::DEBUG, "has debug info\n")]));
     text.extend(entry.is_compressed().then_some("compressed\n"));
     let mut text = text.into_bytes();
-    for (name, value) in [(Some("identifier"), entry.identifier()), (options, entry.options())] {
+    for (name, value) in [
+        (Some("identifier"), entry.identifier()),
+        (options, entry.options()),
+    ] {
         text.extend(
-            name.zip(value).map(|(name, value)| [name.as_bytes(), b" = ", value, b"\n"].concat()).unwrap_or_default(),
+            name.zip(value)
+                .map(|(name, value)| [name.as_bytes(), b" = ", value, b"\n"].concat())
+                .unwrap_or_default(),
         );
     }
-    let lines = text.split_inclusive(|&byte| byte == b'\n').flat_map(|line| [indent.as_bytes(), line]);
-    std::iter::once(&b"\n"[..]).chain(lines).flatten().copied().collect()
+    let lines = text
+        .split_inclusive(|&byte| byte == b'\n')
+        .flat_map(|line| [indent.as_bytes(), line]);
+    std::iter::once(&b"\n"[..])
+        .chain(lines)
+        .flatten()
+        .copied()
+        .collect()
 }
 
 impl Wanted<'_> {
@@ -148,7 +196,11 @@ impl Wanted<'_> {
         image.decode_into(buffer)?;
         let cubin = Cubin::parse(buffer)?;
         let is_wanted = |routine: &&Routine<'_>| {
-            self.functions.is_empty() || self.functions.iter().any(|name| name.as_bytes() == routine.name)
+            self.functions.is_empty()
+                || self
+                    .functions
+                    .iter()
+                    .any(|name| name.as_bytes() == routine.name)
         };
         let routines: Vec<_> = cubin.routines.iter().filter(is_wanted).collect();
         if self.resources {
@@ -160,7 +212,11 @@ impl Wanted<'_> {
                 text.extend(disassemble(nvdisasm, buffer, &["-pb", "-hex", "-novliw"])?);
             }
             for routine in routines.iter().filter(|_| !self.functions.is_empty()) {
-                text.extend(disassemble_function(nvdisasm, routine, cubin_target(image).number)?);
+                text.extend(disassemble_function(
+                    nvdisasm,
+                    routine,
+                    cubin_target(image).number,
+                )?);
             }
         }
         if self.symbols {
@@ -168,7 +224,11 @@ impl Wanted<'_> {
         }
         Ok((
             text,
-            routines.iter().filter(|_| !self.functions.is_empty()).map(|routine| routine.name.to_vec()).collect(),
+            routines
+                .iter()
+                .filter(|_| !self.functions.is_empty())
+                .map(|routine| routine.name.to_vec())
+                .collect(),
         ))
     }
 }
@@ -178,7 +238,11 @@ fn disassemble(nvdisasm: &Path, code: &[u8], flags: &[&str]) -> Result<Vec<u8>> 
     file.write_all(code)?;
     let output = Command::new(nvdisasm).arg(file.path()).args(flags).output();
     let output = output.with_context(|| format!("Could not run {}", nvdisasm.display()))?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
     Ok(output.stdout)
 }
 
@@ -186,19 +250,50 @@ fn disassemble(nvdisasm: &Path, code: &[u8], flags: &[&str]) -> Result<Vec<u8>> 
 fn disassemble_function(nvdisasm: &Path, routine: &Routine<'_>, sm: u32) -> Result<Vec<u8>> {
     let listing = disassemble(nvdisasm, routine.code, &["-b", &format!("SM{sm}"), "-hex"])?;
 
-    Ok([b"\t\tFunction : ", routine.name, b"\n", &listing, b"\t\t..........\n\n\n"].concat())
+    Ok([
+        b"\t\tFunction : ",
+        routine.name,
+        b"\n",
+        &listing,
+        b"\t\t..........\n\n\n",
+    ]
+    .concat())
 }
 
-fn resource_usage(cubin: &Cubin<'_>, routines: &[&Routine<'_>], text: &mut Vec<u8>) -> std::io::Result<()> {
-    let banks =
-        |banks: &[(u32, u64)]| banks.iter().map(|(bank, size)| format!(" CONSTANT[{bank}]:{size}")).collect::<String>();
-    writeln!(text, "\nResource usage:\n Common:\n  GLOBAL:{}{}", cubin.global_size, banks(&cubin.constant_banks))?;
+fn resource_usage(
+    cubin: &Cubin<'_>,
+    routines: &[&Routine<'_>],
+    text: &mut Vec<u8>,
+) -> std::io::Result<()> {
+    let banks = |banks: &[(u32, u64)]| {
+        banks
+            .iter()
+            .map(|(bank, size)| format!(" CONSTANT[{bank}]:{size}"))
+            .collect::<String>()
+    };
+    writeln!(
+        text,
+        "\nResource usage:\n Common:\n  GLOBAL:{}{}",
+        cubin.global_size,
+        banks(&cubin.constant_banks)
+    )?;
     for routine in routines {
-        let registers = routine.registers.filter(|_| routine.is_kernel).unwrap_or(routine.header_registers);
-        let stack = routine
-            .stack
-            .map_or("0".into(), |stack| if stack == UNBOUNDED_STACK { "UNKNOWN".into() } else { stack.to_string() });
-        let (shared, local, constants) = (routine.shared.unwrap_or(0), routine.local, banks(&routine.constant_banks));
+        let registers = routine
+            .registers
+            .filter(|_| routine.is_kernel)
+            .unwrap_or(routine.header_registers);
+        let stack = routine.stack.map_or("0".into(), |stack| {
+            if stack == UNBOUNDED_STACK {
+                "UNKNOWN".into()
+            } else {
+                stack.to_string()
+            }
+        });
+        let (shared, local, constants) = (
+            routine.shared.unwrap_or(0),
+            routine.local,
+            banks(&routine.constant_banks),
+        );
         text.extend([b" Function ", routine.name, b":\n"].concat());
         writeln!(
             text,
@@ -211,7 +306,12 @@ fn resource_usage(cubin: &Cubin<'_>, routines: &[&Routine<'_>], text: &mut Vec<u
 fn symbols(cubin: &Cubin<'_>, is_old_release: bool, text: &mut Vec<u8>) -> std::io::Result<()> {
     const SECTION: u8 = 3;
     writeln!(text, "\nsymbols:")?;
-    for symbol in cubin.symbols.iter().skip(1).filter(|symbol| symbol.kind != SECTION) {
+    for symbol in cubin
+        .symbols
+        .iter()
+        .skip(1)
+        .filter(|symbol| symbol.kind != SECTION)
+    {
         let kind = match symbol.kind {
             0 if !is_old_release => "NOTYPE",
             1 => "OBJECT",
@@ -222,17 +322,38 @@ fn symbols(cubin: &Cubin<'_>, is_old_release: bool, text: &mut Vec<u8>) -> std::
             13 => "CUDA_OBJECT",
             _ => "?",
         };
-        let binding = ["LOCAL", "GLOBAL", "WEAK"].get(usize::from(symbol.binding)).unwrap_or(&"?");
-        let visibility = ["DEFAULT", "INTERNAL", "HIDDEN", "PROTECTED"][usize::from(symbol.other & 3)];
-        let space =
-            ["", "GLOBAL", "SHARED", "LOCAL", "CONSTANT", "RESERVED_SHARED", "", ""][usize::from(symbol.other >> 5)];
+        let binding = ["LOCAL", "GLOBAL", "WEAK"]
+            .get(usize::from(symbol.binding))
+            .unwrap_or(&"?");
+        let visibility =
+            ["DEFAULT", "INTERNAL", "HIDDEN", "PROTECTED"][usize::from(symbol.other & 3)];
+        let space = [
+            "",
+            "GLOBAL",
+            "SHARED",
+            "LOCAL",
+            "CONSTANT",
+            "RESERVED_SHARED",
+            "",
+            "",
+        ][usize::from(symbol.other >> 5)];
         let marks = [
             space,
-            if symbol.other & 0x10 != 0 { "ENTRY" } else { "" },
+            if symbol.other & 0x10 != 0 {
+                "ENTRY"
+            } else {
+                ""
+            },
             if symbol.other & 4 != 0 { "MANAGED" } else { "" },
         ];
-        let other = Some(marks.into_iter().filter(|mark| !mark.is_empty()).collect::<Vec<_>>().join("|"))
-            .filter(|other| !other.is_empty());
+        let other = Some(
+            marks
+                .into_iter()
+                .filter(|mark| !mark.is_empty())
+                .collect::<Vec<_>>()
+                .join("|"),
+        )
+        .filter(|other| !other.is_empty());
         let undefined = if symbol.section == 0 { "U" } else { "" };
         if is_old_release {
             let other = match (symbol.other, other) {
@@ -240,7 +361,10 @@ fn symbols(cubin: &Cubin<'_>, is_old_release: bool, text: &mut Vec<u8>) -> std::
                 (_, Some(other)) if symbol.other & 7 == 0 => format!("STO_{other}"),
                 _ => "STO_?".into(),
             };
-            write!(text, "STT_{kind:<12} STB_{binding:<6} {other:<12} {undefined:<1} ")?;
+            write!(
+                text,
+                "STT_{kind:<12} STB_{binding:<6} {other:<12} {undefined:<1} "
+            )?;
         } else {
             write!(
                 text,

@@ -31,11 +31,16 @@ pub(super) const UNBOUNDED: u64 = u32::MAX as u64;
 impl Figures {
     fn new(image: &Image, kernel: &Function) -> Self {
         let limits = image.sm().and_then(|sm| gpus::limits(sm.number));
-        let fit =
-            limits.and_then(|limits| modules::kernel_occupancy(kernel, limits, modules::default_block_size(kernel), 0));
+        let fit = limits.and_then(|limits| {
+            modules::kernel_occupancy(kernel, limits, modules::default_block_size(kernel), 0)
+        });
         Self {
             registers: kernel.registers.map(u64::from),
-            stack: if kernel.has_unbounded_stack { Some(UNBOUNDED) } else { kernel.stack },
+            stack: if kernel.has_unbounded_stack {
+                Some(UNBOUNDED)
+            } else {
+                kernel.stack
+            },
             spills: modules::known_spills(kernel).map(u64::from),
             occupancy: fit.map(|fit| (fit.fraction * 100.0).round() as u64),
         }
@@ -83,34 +88,48 @@ impl Build {
                 } else {
                     *buffer = image.stored_bytes()?
                 }
-                let module = has_module(image).then(|| image.module_from(buffer)).transpose()?;
-                let hash =
-                    XxHash3_128::oneshot(buffer) ^ XxHash3_128::oneshot(image.arch().unwrap_or_default().as_bytes());
+                let module = has_module(image)
+                    .then(|| image.module_from(buffer))
+                    .transpose()?;
+                let hash = XxHash3_128::oneshot(buffer)
+                    ^ XxHash3_128::oneshot(image.arch().unwrap_or_default().as_bytes());
                 Ok((hash, module.unwrap_or_default()))
             };
-            cx.input.pipeline.images(binary.images(), read, |at, image, read| {
-                let Some((hash, module)) = cx.attempt(&at.file.name, read) else { return };
-                library.code.push(hash);
-                let label: Rc<str> = image.arch().unwrap_or_default().into();
-                for kernel in module.kernels() {
-                    let (targets, figures) =
-                        (library.kernels.entry(kernel.name.clone()).or_default(), Figures::new(image, kernel));
-                    match targets.iter_mut().find(|(known, _)| *known == label) {
-                        Some((_, known)) => *known = known.worst(figures),
-                        None => targets.push((label.clone(), figures)),
+            cx.input
+                .pipeline
+                .images(binary.images(), read, |at, image, read| {
+                    let Some((hash, module)) = cx.attempt(&at.file.name, read) else {
+                        return;
+                    };
+                    library.code.push(hash);
+                    let label: Rc<str> = image.arch().unwrap_or_default().into();
+                    for kernel in module.kernels() {
+                        let (targets, figures) = (
+                            library.kernels.entry(kernel.name.clone()).or_default(),
+                            Figures::new(image, kernel),
+                        );
+                        match targets.iter_mut().find(|(known, _)| *known == label) {
+                            Some((_, known)) => *known = known.worst(figures),
+                            None => targets.push((label.clone(), figures)),
+                        }
                     }
-                }
-            });
+                });
             library.code.sort_unstable();
             let containers: Vec<_> = binary.containers().collect();
             library.reach.add(cx, &containers);
             build.reach.add(cx, &containers);
             // nvcc's link stub has a target of its own, which says nothing about the build.
-            for (_, image) in
-                binary.images().filter(|(at, _)| at.container.holds_code() || !at.container.is_device_linked())
+            for (_, image) in binary
+                .images()
+                .filter(|(at, _)| at.container.holds_code() || !at.container.is_device_linked())
             {
-                *build.sizes.entry((image.kind(), image.target().cloned())).or_default() += image.stored_size();
-                build.codecs.extend(Some(image.compression()).filter(|&codec| codec != Compression::None));
+                *build
+                    .sizes
+                    .entry((image.kind(), image.target().cloned()))
+                    .or_default() += image.stored_size();
+                build
+                    .codecs
+                    .extend(Some(image.compression()).filter(|&codec| codec != Compression::None));
             }
         });
         build

@@ -16,7 +16,11 @@ type Side<'a> = Vec<(&'a String, &'a Targets)>;
 
 pub(super) fn compare(old: &Library, new: &Library, changes: &mut Vec<Change>) {
     let [mut olds, mut news] = [old, new].map(|library| {
-        let mut kernels: Side<'_> = library.kernels.iter().map(|(name, targets)| (name, &targets[..])).collect();
+        let mut kernels: Side<'_> = library
+            .kernels
+            .iter()
+            .map(|(name, targets)| (name, &targets[..]))
+            .collect();
         kernels.sort_by_key(|(name, _)| *name);
         kernels
     });
@@ -33,8 +37,10 @@ pub(super) fn compare(old: &Library, new: &Library, changes: &mut Vec<Change>) {
     ];
     for (round, likeness) in likenesses.into_iter().enumerate() {
         let mut alike: BTreeMap<String, (Side<'_>, Side<'_>)> = BTreeMap::new();
-        olds.drain(..).for_each(|kernel| alike.entry(likeness(kernel.0)).or_default().0.push(kernel));
-        news.drain(..).for_each(|kernel| alike.entry(likeness(kernel.0)).or_default().1.push(kernel));
+        olds.drain(..)
+            .for_each(|kernel| alike.entry(likeness(kernel.0)).or_default().0.push(kernel));
+        news.drain(..)
+            .for_each(|kernel| alike.entry(likeness(kernel.0)).or_default().1.push(kernel));
         for (mut old_kernels, mut new_kernels) in alike.into_values() {
             let pairs = old_kernels.len().min(new_kernels.len());
             for ((old_name, old_targets), (name, new_targets)) in
@@ -56,12 +62,16 @@ pub(super) fn compare(old: &Library, new: &Library, changes: &mut Vec<Change>) {
             }
         }
     }
-    changes.extend(olds.iter().map(|(name, _)| change(What::KernelRemoved, name)));
+    changes.extend(
+        olds.iter()
+            .map(|(name, _)| change(What::KernelRemoved, name)),
+    );
     for (name, targets) in news {
         changes.push(change(What::KernelAdded, name));
         // A new kernel that spills is a new spill.
-        let spilling =
-            targets.iter().filter_map(|(label, figures)| Some((label, figures.spills.filter(|&spills| spills > 0)?)));
+        let spilling = targets.iter().filter_map(|(label, figures)| {
+            Some((label, figures.spills.filter(|&spills| spills > 0)?))
+        });
         changes.extend(spilling.map(|(label, spills)| Change {
             new: json!(spills),
             arch: Some(label.to_string()),
@@ -72,9 +82,16 @@ pub(super) fn compare(old: &Library, new: &Library, changes: &mut Vec<Change>) {
     }
 }
 
-fn compare_figures(old: &Targets, new: &Targets, change: impl Fn(What) -> Change, changes: &mut Vec<Change>) {
+fn compare_figures(
+    old: &Targets,
+    new: &Targets,
+    change: impl Fn(What) -> Change,
+    changes: &mut Vec<Change>,
+) {
     for (label, after) in new {
-        let Some((_, before)) = old.iter().find(|(known, _)| known == label) else { continue };
+        let Some((_, before)) = old.iter().find(|(known, _)| known == label) else {
+            continue;
+        };
         let figures = [
             (What::Spills, before.spills, after.spills),
             (What::Occupancy, before.occupancy, after.occupancy),

@@ -46,7 +46,9 @@ impl Gate {
     fn parse(text: &str) -> Result<Self> {
         let text = text.trim().to_ascii_lowercase();
         if let Some(limit) = text.strip_prefix("size=") {
-            let Some(percent) = limit.strip_suffix('%') else { return parse_size(limit).map(Self::GrowthInBytes) };
+            let Some(percent) = limit.strip_suffix('%') else {
+                return parse_size(limit).map(Self::GrowthInBytes);
+            };
             return percent
                 .trim()
                 .parse()
@@ -66,14 +68,18 @@ impl Gate {
             "occupancy" => What::Occupancy,
             "size" => return Ok(Self::GrowthInBytes(0)),
             _ => {
-                bail!("expected coverage, driver, targets, kernels, spills, stack, registers, occupancy or size=LIMIT")
+                bail!(
+                    "expected coverage, driver, targets, kernels, spills, stack, registers, occupancy or size=LIMIT"
+                )
             }
         }))
     }
 
     fn is_tripped(self, changes: &[Change], [old, new]: [u64; 2]) -> bool {
         match self {
-            Self::Worse(what) => changes.iter().any(|change| change.what == what && change.worse),
+            Self::Worse(what) => changes
+                .iter()
+                .any(|change| change.what == what && change.worse),
             Self::GrowthInPercent(percent) => new as f64 > old as f64 * (1.0 + percent / 100.0),
             Self::GrowthInBytes(bytes) => new.saturating_sub(old) > bytes,
         }
@@ -135,7 +141,10 @@ impl Record for Change {
 
 impl Change {
     fn new(what: What, name: &str) -> Self {
-        let worse = matches!(what, What::FileRemoved | What::TargetRemoved | What::KernelRemoved);
+        let worse = matches!(
+            what,
+            What::FileRemoved | What::TargetRemoved | What::KernelRemoved
+        );
         Self {
             what,
             name: name.into(),
@@ -164,7 +173,11 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
                     compare_reach(&old.reach, &new.reach, Some(&new.name), &mut changes);
                 }
                 kernels::compare(old, new, &mut changes);
-                let differing = new.code.iter().filter(|hash| old.code.binary_search(hash).is_err()).count();
+                let differing = new
+                    .code
+                    .iter()
+                    .filter(|hash| old.code.binary_search(hash).is_err())
+                    .count();
                 let code = Change {
                     old: json!(old.code.len()),
                     new: json!(new.code.len()),
@@ -178,12 +191,18 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         }
     }
     changes.sort_by_key(|change| (change.what, !change.worse, std::cmp::Reverse(change.weight)));
-    let same = !cx.has_problems() && changes.iter().all(|change| matches!(change.what, What::Compression | What::Size));
+    let same = !cx.has_problems()
+        && changes
+            .iter()
+            .all(|change| matches!(change.what, What::Compression | What::Size));
     let totals = [&old, &new].map(|build| build.sizes.values().sum());
     let fails = if options.fail_on.is_empty() {
         !same
     } else {
-        options.fail_on.iter().any(|gate| gate.is_tripped(&changes, totals))
+        options
+            .fail_on
+            .iter()
+            .any(|gate| gate.is_tripped(&changes, totals))
     };
     let report = Report { same, changes };
     cx.out.report(&report, &report.changes);
@@ -193,19 +212,45 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
 }
 
 /// Pairs by whole name, then by base name, then by that without digits; and one file left on each side with each other.
-fn pair_files<'a>(old: &'a Build, new: &'a Build) -> Vec<(Option<&'a Library>, Option<&'a Library>)> {
+fn pair_files<'a>(
+    old: &'a Build,
+    new: &'a Build,
+) -> Vec<(Option<&'a Library>, Option<&'a Library>)> {
     let base = |name: &str| crate::names::base_name(name).to_owned();
     let is_single = old.libraries.len() == 1 && new.libraries.len() == 1;
-    let likenesses: [&dyn Fn(&str) -> String; 4] =
-        [&str::to_owned, &base, &|name| base(name).replace(|c: char| c.is_ascii_digit(), ""), &|name| {
-            if is_single { String::new() } else { name.into() }
-        }];
-    let (mut olds, mut news): (Vec<_>, Vec<_>) = (old.libraries.values().collect(), new.libraries.values().collect());
+    let likenesses: [&dyn Fn(&str) -> String; 4] = [
+        &str::to_owned,
+        &base,
+        &|name| base(name).replace(|c: char| c.is_ascii_digit(), ""),
+        &|name| {
+            if is_single {
+                String::new()
+            } else {
+                name.into()
+            }
+        },
+    ];
+    let (mut olds, mut news): (Vec<_>, Vec<_>) = (
+        old.libraries.values().collect(),
+        new.libraries.values().collect(),
+    );
     let mut pairs = Vec::new();
     for likeness in likenesses {
         let mut alike = std::collections::BTreeMap::<String, (Vec<&Library>, Vec<&Library>)>::new();
-        olds.drain(..).for_each(|library| alike.entry(likeness(&library.name)).or_default().0.push(library));
-        news.drain(..).for_each(|library| alike.entry(likeness(&library.name)).or_default().1.push(library));
+        olds.drain(..).for_each(|library| {
+            alike
+                .entry(likeness(&library.name))
+                .or_default()
+                .0
+                .push(library)
+        });
+        news.drain(..).for_each(|library| {
+            alike
+                .entry(likeness(&library.name))
+                .or_default()
+                .1
+                .push(library)
+        });
         for (mut old, mut new) in alike.into_values() {
             if let ([only_old], [only_new]) = (&old[..], &new[..]) {
                 pairs.push((Some(*only_old), Some(*only_new)));
@@ -215,7 +260,11 @@ fn pair_files<'a>(old: &'a Build, new: &'a Build) -> Vec<(Option<&'a Library>, O
             }
         }
     }
-    pairs.extend(olds.into_iter().map(|old| (Some(old), None)).chain(news.into_iter().map(|new| (None, Some(new)))));
+    pairs.extend(
+        olds.into_iter()
+            .map(|old| (Some(old), None))
+            .chain(news.into_iter().map(|new| (None, Some(new)))),
+    );
     pairs
 }
 
@@ -223,21 +272,38 @@ fn pair_files<'a>(old: &'a Build, new: &'a Build) -> Vec<(Option<&'a Library>, O
 fn compare_reach(old: &Reach, new: &Reach, file: Option<&str>, changes: &mut Vec<Change>) {
     let mut add = |change: Change| {
         let is_said = changes.iter().any(|known| {
-            known.file.is_none() && (known.what, &known.name, known.worse) == (change.what, &change.name, change.worse)
+            known.file.is_none()
+                && (known.what, &known.name, known.worse)
+                    == (change.what, &change.name, change.worse)
         });
         if !is_said && (file.is_none() || change.worse) {
-            changes.push(Change { file: file.map(Into::into), ..change });
+            changes.push(Change {
+                file: file.map(Into::into),
+                ..change
+            });
         }
     };
     let mut newer_drivers = Vec::new();
     for gpu in old.gpus().union(&new.gpus()) {
         let (before, after) = (old.verdict(gpu), new.verdict(gpu));
         let word = |verdict: reach::Verdict| {
-            if verdict.outcome == Outcome::None && verdict.served > 0 { "partial" } else { verdict.outcome.name() }
+            if verdict.outcome == Outcome::None && verdict.served > 0 {
+                "partial"
+            } else {
+                verdict.outcome.name()
+            }
         };
         // A GPU that was served in part is worse off when more containers leave it out.
         let rank = |verdict: reach::Verdict| {
-            (verdict.outcome, verdict.served == 0, if verdict.served == 0 { 0 } else { verdict.total - verdict.served })
+            (
+                verdict.outcome,
+                verdict.served == 0,
+                if verdict.served == 0 {
+                    0
+                } else {
+                    verdict.total - verdict.served
+                },
+            )
         };
         if rank(before) != rank(after) {
             let change = Change {
@@ -246,31 +312,47 @@ fn compare_reach(old: &Reach, new: &Reach, file: Option<&str>, changes: &mut Vec
                 gpu: Some(gpu.clone()),
                 ..Change::new(What::Coverage, &reach::gpu_name(gpu))
             };
-            add(Change { worse: rank(after) > rank(before), ..change });
-        } else if let Some(floors) =
-            before.floor.zip(after.floor).filter(|(before, after)| after > before && Some(*after) > new.oldest_driver())
+            add(Change {
+                worse: rank(after) > rank(before),
+                ..change
+            });
+        } else if let Some(floors) = before
+            .floor
+            .zip(after.floor)
+            .filter(|(before, after)| after > before && Some(*after) > new.oldest_driver())
         {
             newer_drivers.push((gpu.clone(), floors));
         }
     }
-    let driver = |name: &str, (before, after): (fatbinkit::internal::Floor, fatbinkit::internal::Floor)| Change {
-        old: json!(before.driver(old.is_for_windows)),
-        new: json!(after.driver(new.is_for_windows)),
-        worse: after > before,
-        ..Change::new(What::Driver, name)
-    };
+    let driver =
+        |name: &str, (before, after): (fatbinkit::internal::Floor, fatbinkit::internal::Floor)| {
+            Change {
+                old: json!(before.driver(old.is_for_windows)),
+                new: json!(after.driver(new.is_for_windows)),
+                worse: after > before,
+                ..Change::new(What::Driver, name)
+            }
+        };
     old.oldest_driver()
         .zip(new.oldest_driver())
         .filter(|(before, after)| before != after)
         .into_iter()
         .for_each(|floors| add(driver("oldest", floors)));
-    newer_drivers
-        .into_iter()
-        .for_each(|(gpu, floors)| add(Change { gpu: Some(gpu.clone()), ..driver(&reach::gpu_name(&gpu), floors) }));
+    newer_drivers.into_iter().for_each(|(gpu, floors)| {
+        add(Change {
+            gpu: Some(gpu.clone()),
+            ..driver(&reach::gpu_name(&gpu), floors)
+        })
+    });
 }
 
 fn compare_targets(old: &Build, new: &Build, changes: &mut Vec<Change>) {
-    for label @ (kind, target) in old.sizes.keys().chain(new.sizes.keys()).collect::<BTreeSet<_>>() {
+    for label @ (kind, target) in old
+        .sizes
+        .keys()
+        .chain(new.sizes.keys())
+        .collect::<BTreeSet<_>>()
+    {
         let (before, after) = (old.sizes.get(label), new.sizes.get(label));
         let what = match (before, after) {
             (Some(_), None) => What::TargetRemoved,
@@ -278,8 +360,15 @@ fn compare_targets(old: &Build, new: &Build, changes: &mut Vec<Change>) {
             _ if before == after => continue,
             _ => What::Size,
         };
-        let change = Change::new(what, &target.as_ref().map_or(kind.name().into(), |target| kind.label(target)));
-        let weight = before.zip(after).map_or(0, |(before, after)| before.abs_diff(*after));
+        let change = Change::new(
+            what,
+            &target
+                .as_ref()
+                .map_or(kind.name().into(), |target| kind.label(target)),
+        );
+        let weight = before
+            .zip(after)
+            .map_or(0, |(before, after)| before.abs_diff(*after));
         changes.push(Change {
             old: json!(before),
             new: json!(after),
@@ -296,6 +385,10 @@ fn compare_targets(old: &Build, new: &Build, changes: &mut Vec<Change>) {
         })
     };
     if old.codecs != new.codecs {
-        changes.push(Change { old: codecs(old), new: codecs(new), ..Change::new(What::Compression, "compression") });
+        changes.push(Change {
+            old: codecs(old),
+            new: codecs(new),
+            ..Change::new(What::Compression, "compression")
+        });
     }
 }

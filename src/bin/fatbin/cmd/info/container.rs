@@ -57,17 +57,28 @@ impl ContainerRow {
     /// The key, and what a legacy descriptor records.
     pub fn identity(&self) -> Vec<(&'static str, String)> {
         let flags = self.flags.map(|flags| {
-            let names = [(legacy::NO_SEARCH, " (no search)"), (legacy::NO_CACHE, " (no cache)"), (4, " (debug)")];
+            let names = [
+                (legacy::NO_SEARCH, " (no search)"),
+                (legacy::NO_CACHE, " (no cache)"),
+                (4, " (debug)"),
+            ];
             format!(
                 "{flags:#x}{}",
-                names.iter().filter(|(bit, _)| flags & bit != 0).map(|(_, name)| *name).collect::<String>()
+                names
+                    .iter()
+                    .filter(|(bit, _)| flags & bit != 0)
+                    .map(|(_, name)| *name)
+                    .collect::<String>()
             )
         });
         let version = self
             .version
             .zip(self.gpu_info_version)
             .map(|(version, gpu_info)| format!("version {version}, GPU info {gpu_info:#x}"));
-        let usage_mode = self.usage_mode.as_ref().map(|options| format!("\"{options}\""));
+        let usage_mode = self
+            .usage_mode
+            .as_ref()
+            .map(|options| format!("\"{options}\""));
         let fields = [
             ("Descriptor", version),
             ("Key", self.key.clone()),
@@ -75,16 +86,33 @@ impl ContainerRow {
             ("Usage mode", usage_mode),
             ("Flags", flags),
         ];
-        fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+        fields
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+            .collect()
     }
 }
 
 pub(super) fn describe_container(cx: &Context, at: Located<'_>, report: &mut Report) {
     let row = ContainerRow::new(cx, at);
-    cx.out.toned(Tone::Heading, &format!("{}: container {}", row.file, row.container));
+    cx.out.toned(
+        Tone::Heading,
+        &format!("{}: container {}", row.file, row.container),
+    );
     let fields = [
         ("Format", row.format.into()),
-        ("Role", format!("{}{}", row.role, if row.device_linked { ", device-linked" } else { "" })),
+        (
+            "Role",
+            format!(
+                "{}{}",
+                row.role,
+                if row.device_linked {
+                    ", device-linked"
+                } else {
+                    ""
+                }
+            ),
+        ),
         ("Section", text::or_dash(row.section.as_ref())),
         ("Offset", format!("{:#x}", row.offset)),
         ("Size", format!("{} bytes", grouped(row.size))),
@@ -93,20 +121,38 @@ pub(super) fn describe_container(cx: &Context, at: Located<'_>, report: &mut Rep
     print_fields(cx, fields.into_iter().chain(row.identity()));
     report.containers.push(row);
     for (at, image) in at.images() {
-        let facts = image.is_decodable().then(|| cx.attempt(&at.file.name, image.facts())).flatten();
+        let facts = image
+            .is_decodable()
+            .then(|| cx.attempt(&at.file.name, image.facts()))
+            .flatten();
         let mut row = DetailRow::new(at, image, facts.unwrap_or(&Facts::default()));
-        let header = image.entry().map(|entry| entry.fields()).unwrap_or_default();
-        row.header = header.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let header = image
+            .entry()
+            .map(|entry| entry.fields())
+            .unwrap_or_default();
+        row.header = header
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
         cx.out.blank();
         let place = format!(
             "{} at {:#x}{}",
             text::size(image.stored_size()),
             image.offset(),
-            if image.is_grouped() { ", in a --concat group" } else { "" }
+            if image.is_grouped() {
+                ", in a --concat group"
+            } else {
+                ""
+            }
         );
         cx.out.toned(
             Tone::Heading,
-            &format!("Image {}: {} {}, {place}", at.index, text::or_dash(image.arch()), image.kind().name()),
+            &format!(
+                "Image {}: {} {}, {place}",
+                at.index,
+                text::or_dash(image.arch()),
+                image.kind().name()
+            ),
         );
         let facts = [
             ("toolkit", row.toolkit.clone()),
@@ -114,7 +160,14 @@ pub(super) fn describe_container(cx: &Context, at: Located<'_>, report: &mut Rep
             ("debug info", row.debug.map(Into::into)),
             ("stage", row.stage.map(Into::into)),
         ];
-        print_fields(cx, header.into_iter().chain(facts.into_iter().filter_map(|(name, value)| Some((name, value?)))));
+        print_fields(
+            cx,
+            header.into_iter().chain(
+                facts
+                    .into_iter()
+                    .filter_map(|(name, value)| Some((name, value?))),
+            ),
+        );
         report.images.push(row);
     }
     cx.out.blank();

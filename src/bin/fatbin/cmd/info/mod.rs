@@ -24,7 +24,9 @@ use summary::Summary;
 
 /// Summarise on one screen: targets, sizes, which GPUs run it, and the oldest driver
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  fatbin info libtorch_cuda.so\n  fatbin info libk.so --container 0")]
+#[command(
+    after_help = "Examples:\n  fatbin info libtorch_cuda.so\n  fatbin info libk.so --container 0"
+)]
 pub struct Options {
     #[command(flatten)]
     input: Paths,
@@ -92,14 +94,21 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
             }
             return;
         }
-        if summaries.last().is_none_or(|summary| summary.path_index != binary.path_index) {
+        if summaries
+            .last()
+            .is_none_or(|summary| summary.path_index != binary.path_index)
+        {
             summaries.push(Summary::new(binary.path_index));
         }
         let last = summaries.len() - 1;
         summaries[last].add(cx, &binary, &mut report);
         if cx.out.is_data() {
             report.files.extend(
-                binary.files.iter().filter(|file| !file.host.containers().is_empty()).map(|file| file_row(cx, file)),
+                binary
+                    .files
+                    .iter()
+                    .filter(|file| !file.host.containers().is_empty())
+                    .map(|file| file_row(cx, file)),
             );
         }
     });
@@ -124,7 +133,12 @@ fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
 fn file_row(cx: &Context, file: &File) -> FileRow {
     let mut reach = Reach::default();
     reach.add(cx, &file.containers().collect::<Vec<_>>());
-    let images = || file.host.containers().iter().flat_map(|container| container.images());
+    let images = || {
+        file.host
+            .containers()
+            .iter()
+            .flat_map(|container| container.images())
+    };
     let gpus = |outcomes: &[Outcome]| {
         reach
             .gpus()
@@ -147,7 +161,9 @@ fn file_row(cx: &Context, file: &File) -> FileRow {
         file_size: file.host.source().len(),
         stored_size: images().map(Image::stored_size).sum(),
         size: images().map(Image::size).fold(0, u64::saturating_add),
-        compression: distinct(images().map(Image::compression)).map(Compression::name).collect(),
+        compression: distinct(images().map(Image::compression))
+            .map(Compression::name)
+            .collect(),
         ptx_versions: distinct(images().filter_map(ptx_version))
             .map(|(major, minor)| format!("{major}.{minor}"))
             .collect(),
@@ -176,5 +192,7 @@ impl DetailRow {
 
 fn print_fields(cx: &Context, fields: impl IntoIterator<Item = (&'static str, String)>) {
     let mut table = cx.out.table(vec![Column::left(""), Column::wrapped("")]);
-    fields.into_iter().for_each(|(name, value)| table.row(cells![Entry(name.into(), Tone::Faint), value]));
+    fields
+        .into_iter()
+        .for_each(|(name, value)| table.row(cells![Entry(name.into(), Tone::Faint), value]));
 }

@@ -50,36 +50,63 @@ struct TargetTotal {
 
 impl Summary {
     pub fn new(path_index: usize) -> Self {
-        Self { path_index, ..Self::default() }
+        Self {
+            path_index,
+            ..Self::default()
+        }
     }
 
     pub fn add(&mut self, cx: &Context, binary: &Binary, report: &mut Report) {
         let containers: Vec<_> = binary.containers().collect();
         let host = containers[0].file.host.host();
         self.host = if binary.is_library {
-            format!("archive of {} ({host})", text::count(binary.files.len(), "member"))
+            format!(
+                "archive of {} ({host})",
+                text::count(binary.files.len(), "member")
+            )
         } else {
             host.into()
         };
         (self.name, self.size) = (binary.name.clone(), self.size + binary.size);
-        self.binaries.push((binary.name.clone(), binary.images().map(|(_, image)| image.stored_size()).sum()));
-        containers.iter().for_each(|at| *self.roles.entry(at.container.role()).or_default() += 1);
+        self.binaries.push((
+            binary.name.clone(),
+            binary.images().map(|(_, image)| image.stored_size()).sum(),
+        ));
+        containers
+            .iter()
+            .for_each(|at| *self.roles.entry(at.container.role()).or_default() += 1);
         let mut smallest = BTreeMap::new();
         for (at, image) in binary.images() {
-            let total = self.targets.entry((image.kind(), image.target().cloned())).or_default();
-            (total.images, total.stored, total.size) =
-                (total.images + 1, total.stored + image.stored_size(), total.size.saturating_add(image.size()));
+            let total = self
+                .targets
+                .entry((image.kind(), image.target().cloned()))
+                .or_default();
+            (total.images, total.stored, total.size) = (
+                total.images + 1,
+                total.stored + image.stored_size(),
+                total.size.saturating_add(image.size()),
+            );
             total.codecs.insert(image.compression());
             total.ptx_versions.extend(ptx_version(image));
-            let best = smallest.entry((image.kind(), image.target(), at.container.role())).or_insert((at, image));
+            let best = smallest
+                .entry((image.kind(), image.target(), at.container.role()))
+                .or_insert((at, image));
             *best = std::cmp::min_by_key(*best, (at, image), |(_, image)| image.size());
         }
-        let is_sampled =
-            !cx.verbose && binary.images().map(|(_, image)| image.size()).fold(0, u64::saturating_add) > READ_IN_FULL;
+        let is_sampled = !cx.verbose
+            && binary
+                .images()
+                .map(|(_, image)| image.size())
+                .fold(0, u64::saturating_add)
+                > READ_IN_FULL;
         self.is_sampled |= is_sampled;
         self.read_facts(
             cx,
-            if is_sampled { smallest.into_values().collect() } else { binary.images().collect() },
+            if is_sampled {
+                smallest.into_values().collect()
+            } else {
+                binary.images().collect()
+            },
             report,
         );
         self.reach.add(cx, &containers);
@@ -91,31 +118,57 @@ impl Summary {
             self.containers.push(row.identity());
             report.containers.push(row);
         }
-        if containers.iter().all(|at| at.container.format() == Format::Bare) && containers.len() <= 8 {
+        if containers
+            .iter()
+            .all(|at| at.container.format() == Format::Bare)
+            && containers.len() <= 8
+        {
             for (at, image) in binary.images().filter(|(_, image)| has_module(image)) {
-                let module = cx.attempt(&at.file.name, image.module()).unwrap_or_default();
-                self.kernels.extend(module.kernels().map(|kernel| kernel.name.clone()));
+                let module = cx
+                    .attempt(&at.file.name, image.module())
+                    .unwrap_or_default();
+                self.kernels
+                    .extend(module.kernels().map(|kernel| kernel.name.clone()));
             }
         }
     }
 
-    fn read_facts(&mut self, cx: &Context, images: Vec<(Located<'_>, &Image)>, report: &mut Report) {
-        let read = |_: &Located<'_>, image: &Image, buffer: &mut Vec<u8>| image.facts_with(buffer).cloned();
+    fn read_facts(
+        &mut self,
+        cx: &Context,
+        images: Vec<(Located<'_>, &Image)>,
+        report: &mut Report,
+    ) {
+        let read = |_: &Located<'_>, image: &Image, buffer: &mut Vec<u8>| {
+            image.facts_with(buffer).cloned()
+        };
         cx.input.pipeline.images(
             images.into_iter().filter(|(_, image)| image.is_decodable()),
             read,
             |at, image, facts| {
-                let Some(facts) = cx.attempt(&at.file.name, facts) else { return };
+                let Some(facts) = cx.attempt(&at.file.name, facts) else {
+                    return;
+                };
                 let row = DetailRow::new(at, image, &facts);
-                let other_virtual_arch = row.virtual_arch.clone().filter(|_| image.kind() == Kind::Cubin);
+                let other_virtual_arch = row
+                    .virtual_arch
+                    .clone()
+                    .filter(|_| image.kind() == Kind::Cubin);
                 let values = [
                     row.toolkit.clone(),
                     other_virtual_arch,
                     row.stage.map(Into::into),
                     row.debug.filter(|debug| *debug != "none").map(Into::into),
                 ];
-                let total = self.targets.entry((image.kind(), image.target().cloned())).or_default();
-                total.facts.iter_mut().zip(values).for_each(|(seen, value)| seen.extend(value));
+                let total = self
+                    .targets
+                    .entry((image.kind(), image.target().cloned()))
+                    .or_default();
+                total
+                    .facts
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(seen, value)| seen.extend(value));
                 if cx.out.is_data() {
                     report.images.push(row);
                 }
@@ -126,15 +179,22 @@ impl Summary {
     pub fn print(&self, cx: &Context, path: &[PathBuf]) {
         let title = match self.binaries.len() {
             1 => format!("{}: {}, {}", self.name, self.host, text::size(self.size)),
-            count => format!("{}: {count} files with device code, {}", path[0].display(), text::size(self.size)),
+            count => format!(
+                "{}: {count} files with device code, {}",
+                path[0].display(),
+                text::size(self.size)
+            ),
         };
         cx.out.toned(Tone::Heading, &title);
         print_fields(cx, self.overview(cx, path));
         cx.out.blank();
         self.print_targets(cx);
         self.print_gpus(cx);
-        for fields in
-            self.containers.iter().filter(|fields| fields.len() > 1).take(if cx.verbose { usize::MAX } else { 3 })
+        for fields in self
+            .containers
+            .iter()
+            .filter(|fields| fields.len() > 1)
+            .take(if cx.verbose { usize::MAX } else { 3 })
         {
             cx.out.blank();
             print_fields(cx, fields.clone());
@@ -142,36 +202,62 @@ impl Summary {
     }
 
     fn all_facts(&self, column: usize) -> BTreeSet<&String> {
-        self.targets.values().flat_map(|total| &total.facts[column]).collect()
+        self.targets
+            .values()
+            .flat_map(|total| &total.facts[column])
+            .collect()
     }
 
     fn overview(&self, cx: &Context, path: &[PathBuf]) -> Vec<(&'static str, String)> {
         let totals = || self.targets.values();
-        let (stored, size) =
-            (totals().map(|total| total.stored).sum(), totals().map(|total| total.size).fold(0, u64::saturating_add));
+        let (stored, size) = (
+            totals().map(|total| total.stored).sum(),
+            totals()
+                .map(|total| total.size)
+                .fold(0, u64::saturating_add),
+        );
         let images = text::count(totals().map(|total| total.images).sum(), "image");
-        let roles =
-            joined(self.roles.iter().map(|(role, count)| format!("{} {}", grouped(*count as u64), role.name())));
-        let codecs = joined(distinct(totals().flat_map(|total| &total.codecs)).map(|codec| codec.name()));
-        let mut binaries: Vec<_> = self.binaries.iter().filter(|_| self.binaries.len() > 1).collect();
+        let roles = joined(
+            self.roles
+                .iter()
+                .map(|(role, count)| format!("{} {}", grouped(*count as u64), role.name())),
+        );
+        let codecs =
+            joined(distinct(totals().flat_map(|total| &total.codecs)).map(|codec| codec.name()));
+        let mut binaries: Vec<_> = self
+            .binaries
+            .iter()
+            .filter(|_| self.binaries.len() > 1)
+            .collect();
         binaries.sort_by_key(|(_, stored)| std::cmp::Reverse(*stored));
         let files = binaries.iter().map(|(name, stored)| {
             format!(
                 "{} ({})",
-                if cx.verbose { short_name(name, path) } else { crate::names::base_name(name) },
+                if cx.verbose {
+                    short_name(name, path)
+                } else {
+                    crate::names::base_name(name)
+                },
                 text::size(*stored)
             )
         });
-        let built =
-            [(0, "CUDA "), (2, ""), (3, "debug info: ")].map(|(column, prefix)| (self.all_facts(column), prefix));
+        let built = [(0, "CUDA "), (2, ""), (3, "debug info: ")]
+            .map(|(column, prefix)| (self.all_facts(column), prefix));
         let built: Vec<_> = built
             .iter()
             .filter(|(values, _)| !values.is_empty())
             .map(|(values, prefix)| format!("{prefix}{}", joined(values)))
             .collect();
-        let sampled = if self.is_sampled { " (sampled; -v reads all)" } else { "" };
+        let sampled = if self.is_sampled {
+            " (sampled; -v reads all)"
+        } else {
+            ""
+        };
         let fields = [
-            ("Files", text::some_of(files, if cx.verbose { usize::MAX } else { 3 })),
+            (
+                "Files",
+                text::some_of(files, if cx.verbose { usize::MAX } else { 3 }),
+            ),
             ("Containers", format!("{roles}; {images}")),
             (
                 "Device code",
@@ -186,12 +272,23 @@ impl Summary {
             ("Kernels", text::some_of(&self.kernels, 6)),
             (
                 "Oldest driver",
-                self.reach.oldest_driver().map(|floor| floor.describe(self.reach.is_for_windows)).unwrap_or_default(),
+                self.reach
+                    .oldest_driver()
+                    .map(|floor| floor.describe(self.reach.is_for_windows))
+                    .unwrap_or_default(),
             ),
         ];
-        let key =
-            self.containers.iter().filter(|fields| fields.len() == 1 && self.binaries.len() == 1).flatten().cloned();
-        fields.into_iter().filter(|(_, value)| !value.is_empty()).chain(key).collect()
+        let key = self
+            .containers
+            .iter()
+            .filter(|fields| fields.len() == 1 && self.binaries.len() == 1)
+            .flatten()
+            .cloned();
+        fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .chain(key)
+            .collect()
     }
 
     fn print_targets(&self, cx: &Context) {
@@ -210,16 +307,26 @@ impl Summary {
         ]);
         for ((kind, target), total) in &self.targets {
             let label = match (target, kind) {
-                (Some(target), Kind::Cubin | Kind::Ptx | Kind::LtoIr | Kind::TileIr | Kind::Amdgpu) => {
-                    kind.label(target)
-                }
+                (
+                    Some(target),
+                    Kind::Cubin | Kind::Ptx | Kind::LtoIr | Kind::TileIr | Kind::Amdgpu,
+                ) => kind.label(target),
                 (Some(target), _) => format!("{} ({})", kind.label(target), kind.name()),
                 (None, _) => kind.name().into(),
             };
-            let ptx = joined(total.ptx_versions.iter().map(|(major, minor)| format!("{major}.{minor}")));
+            let ptx = joined(
+                total
+                    .ptx_versions
+                    .iter()
+                    .map(|(major, minor)| format!("{major}.{minor}")),
+            );
             let [toolkit, from, stage, debug] = total.facts.each_ref().map(joined);
             let is_own = matches!(target, Some(Target::Nvidia(sm)) if from == format!("compute_{}", sm.number));
-            let from = if is_own && !cx.verbose { String::new() } else { from };
+            let from = if is_own && !cx.verbose {
+                String::new()
+            } else {
+                from
+            };
             table.row(cells![
                 label,
                 grouped(total.images as u64),
@@ -235,52 +342,93 @@ impl Summary {
     }
 
     fn print_gpus(&self, cx: &Context) {
-        let verdicts = self.reach.gpus().into_iter().map(|gpu| (self.reach.verdict(&gpu), gpu));
+        let verdicts = self
+            .reach
+            .gpus()
+            .into_iter()
+            .map(|gpu| (self.reach.verdict(&gpu), gpu));
         let oldest = self.reach.oldest_driver();
         // A GPU that is newer than the oldest driver needs a newer one anyway; only what the file adds is news.
         let news = |floor, gpu: &fatbinkit::Gpu| {
-            Option::filter(floor, |&floor| Some(floor) > oldest && Some(floor.cuda) > reach::first_toolkit(gpu))
+            Option::filter(floor, |&floor| {
+                Some(floor) > oldest && Some(floor.cuda) > reach::first_toolkit(gpu)
+            })
         };
-        let mut groups =
-            group_by(verdicts.map(|(verdict, gpu)| {
-                ((verdict.outcome, verdict.served == 0, news(verdict.floor, &gpu)), (gpu, verdict))
-            }));
+        let mut groups = group_by(verdicts.map(|(verdict, gpu)| {
+            (
+                (
+                    verdict.outcome,
+                    verdict.served == 0,
+                    news(verdict.floor, &gpu),
+                ),
+                (gpu, verdict),
+            )
+        }));
         groups.sort_by_key(|(key, _)| *key);
         if !groups.is_empty() {
             cx.out.blank();
         }
-        let mut table = cx.out.table(vec![Column::left("RUNS"), Column::wrapped("ON"), Column::wrapped("").optional()]);
+        let mut table = cx.out.table(vec![
+            Column::left("RUNS"),
+            Column::wrapped("ON"),
+            Column::wrapped("").optional(),
+        ]);
         for ((outcome, is_unserved, floor), members) in groups {
             let gpus: Vec<_> = members.iter().map(|(gpu, _)| gpu.clone()).collect();
-            let most = members.iter().map(|(_, verdict)| (verdict.served, verdict.total)).max().unwrap_or_default();
+            let most = members
+                .iter()
+                .map(|(_, verdict)| (verdict.served, verdict.total))
+                .max()
+                .unwrap_or_default();
             let (word, remark) = match outcome {
-                Outcome::None if is_unserved => (Entry("not at all".into(), Tone::Bad), String::new()),
+                Outcome::None if is_unserved => {
+                    (Entry("not at all".into(), Tone::Bad), String::new())
+                }
                 Outcome::None => (
                     Entry("only in part".into(), Tone::Bad),
                     format!("at most {} of {} containers load", most.0, most.1),
                 ),
                 Outcome::Native => (
                     Entry("natively".into(), Tone::Good),
-                    text::some_of(gpus.iter().filter_map(|gpu| gpu.products().first().copied()), 6),
+                    text::some_of(
+                        gpus.iter()
+                            .filter_map(|gpu| gpu.products().first().copied()),
+                        6,
+                    ),
                 ),
-                Outcome::Link => (Entry("once linked".into(), Tone::Good), "from relocatable code".into()),
-                Outcome::Uncertain => (Entry("maybe".into(), Tone::Doubtful), "it depends on the driver".into()),
+                Outcome::Link => (
+                    Entry("once linked".into(), Tone::Good),
+                    "from relocatable code".into(),
+                ),
+                Outcome::Uncertain => (
+                    Entry("maybe".into(), Tone::Doubtful),
+                    "it depends on the driver".into(),
+                ),
                 other => (Entry("by JIT".into(), outcome_cell(other).1), String::new()),
             };
-            let driver = floor.map(|floor| format!("from driver {}", floor.describe(self.reach.is_for_windows)));
+            let driver = floor
+                .map(|floor| format!("from driver {}", floor.describe(self.reach.is_for_windows)));
             table.row(cells![
                 word,
                 reach::gpu_list(&gpus),
-                driver.filter(|_| outcome != Outcome::Uncertain).unwrap_or(remark)
+                driver
+                    .filter(|_| outcome != Outcome::Uncertain)
+                    .unwrap_or(remark)
             ]);
         }
         drop(table);
         if self.reach.is_pooled() {
-            cx.out
-                .toned(Tone::Faint, "Pooled: this is all embedded or bare code, so one image that suits a GPU counts.");
+            cx.out.toned(
+                Tone::Faint,
+                "Pooled: this is all embedded or bare code, so one image that suits a GPU counts.",
+            );
         }
     }
 }
 fn joined<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
 }

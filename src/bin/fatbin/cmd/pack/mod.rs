@@ -44,7 +44,12 @@ pub struct Options {
     #[arg(long, value_name = "NAME")]
     ident: Option<String>,
     /// The ptxas options to record with loose PTX
-    #[arg(long, visible_alias = "ptxas-options", value_name = "OPTIONS", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        visible_alias = "ptxas-options",
+        value_name = "OPTIONS",
+        allow_hyphen_values = true
+    )]
     usage_mode: Option<String>,
     #[command(flatten)]
     legacy: legacy::Options,
@@ -86,8 +91,13 @@ struct Inputs {
 
 /// Splits `sm_90=k.cubin`. A file that really has such a name is left alone.
 fn split_label(argument: &Path) -> (Option<(String, Sm)>, PathBuf) {
-    let parts = argument.to_str().filter(|_| !argument.exists()).and_then(|text| text.split_once('='));
-    match parts.and_then(|(label, path)| Some((label, Sm::from_label(label).or(Sm::parse(label))?, path))) {
+    let parts = argument
+        .to_str()
+        .filter(|_| !argument.exists())
+        .and_then(|text| text.split_once('='));
+    match parts
+        .and_then(|(label, path)| Some((label, Sm::from_label(label).or(Sm::parse(label))?, path)))
+    {
         Some((label, sm, path)) => (Some((label.to_ascii_lowercase(), sm)), path.into()),
         None => (None, argument.to_owned()),
     }
@@ -100,33 +110,56 @@ fn label_in_name(file: &str, image: &Image) -> Option<Sm> {
         Kind::TileIr => "tile_",
         _ => return None,
     };
-    let named = crate::names::base_name(file).rsplit('.').find_map(|part| Sm::parse(part.strip_prefix(prefix)?))?;
-    image.sm().is_none_or(|held| held == Sm::plain(named.number)).then_some(named)
+    let named = crate::names::base_name(file)
+        .rsplit('.')
+        .find_map(|part| Sm::parse(part.strip_prefix(prefix)?))?;
+    image
+        .sm()
+        .is_none_or(|held| held == Sm::plain(named.number))
+        .then_some(named)
 }
 
 impl Inputs {
     fn read(cx: &Context, arguments: &[PathBuf], output: &Path) -> Result<Self> {
-        let (labels, paths): (Vec<_>, Vec<_>) = arguments.iter().map(|argument| split_label(argument)).unzip();
+        let (labels, paths): (Vec<_>, Vec<_>) = arguments
+            .iter()
+            .map(|argument| split_label(argument))
+            .unzip();
         file::refuse_input_as_output(output, &paths)?;
         let (mut inputs, mut is_used) = (Self::default(), vec![false; paths.len()]);
         let is_sound = input::walk(cx, &cx.input, &paths, |binary| {
             // A directory that is packed into itself must not take in its earlier result.
-            for file in binary.files.iter().filter(|file| !file::is_same_file(Path::new(&file.name), output)) {
-                is_used[binary.path_index] |= inputs.add(cx, file, labels[binary.path_index].as_ref());
+            for file in binary
+                .files
+                .iter()
+                .filter(|file| !file::is_same_file(Path::new(&file.name), output))
+            {
+                is_used[binary.path_index] |=
+                    inputs.add(cx, file, labels[binary.path_index].as_ref());
             }
         });
-        for (path, _) in
-            paths.iter().zip(is_used.iter().zip(is_sound)).filter(|(_, (is_used, is_sound))| !**is_used && *is_sound)
+        for (path, _) in paths
+            .iter()
+            .zip(is_used.iter().zip(is_sound))
+            .filter(|(_, (is_used, is_sound))| !**is_used && *is_sound)
         {
-            cx.problem(Problem::new(&input::display(path), "no device code to pack"));
+            cx.problem(Problem::new(
+                &input::display(path),
+                "no device code to pack",
+            ));
         }
         Ok(inputs)
     }
 
     fn add(&mut self, cx: &Context, file: &File, label: Option<&(String, Sm)>) -> bool {
         let all = file.host.containers();
-        let has_registered = all.iter().any(|container| container.role() != Role::Embedded);
-        for container in all.iter().filter(|container| container.role() != Role::Embedded || !has_registered) {
+        let has_registered = all
+            .iter()
+            .any(|container| container.role() != Role::Embedded);
+        for container in all
+            .iter()
+            .filter(|container| container.role() != Role::Embedded || !has_registered)
+        {
             // `extract` writes an obfuscated image as a fatbin of its own.
             let is_wrapped = file.host.shape() == Shape::Containers
                 && all.len() == 1
@@ -141,18 +174,28 @@ impl Inputs {
                     if let Some((text, _)) = named_kind {
                         cx.problem(Problem::new(
                             &file.name,
-                            format!("holds {}, which contradicts the label {text}", image.kind().name()),
+                            format!(
+                                "holds {}, which contradicts the label {text}",
+                                image.kind().name()
+                            ),
                         ));
                     }
                     if self.loose.is_empty() {
                         self.loose_position = self.containers.len();
                     }
-                    let label = label.map(|(_, sm)| *sm).or_else(|| label_in_name(&file.name, image));
-                    self.loose.push(Loose { file: file.name.clone(), image: image.clone(), label });
+                    let label = label
+                        .map(|(_, sm)| *sm)
+                        .or_else(|| label_in_name(&file.name, image));
+                    self.loose.push(Loose {
+                        file: file.name.clone(),
+                        image: image.clone(),
+                        label,
+                    });
                 }
-                (_, Some((text, _))) => {
-                    cx.problem(Problem::new(&file.name, format!("is a container, so it cannot take the label {text}")))
-                }
+                (_, Some((text, _))) => cx.problem(Problem::new(
+                    &file.name,
+                    format!("is a container, so it cannot take the label {text}"),
+                )),
                 (_, None) => self.containers.push((file.name.clone(), container.clone())),
             }
         }
@@ -160,18 +203,23 @@ impl Inputs {
     }
 
     fn images(&self) -> impl Iterator<Item = (&String, &Image)> {
-        let contained = self
-            .containers
+        let contained = self.containers.iter().flat_map(|(file, container)| {
+            container.images().iter().map(move |image| (file, image))
+        });
+        self.loose
             .iter()
-            .flat_map(|(file, container)| container.images().iter().map(move |image| (file, image)));
-        self.loose.iter().map(|loose| (&loose.file, &loose.image)).chain(contained)
+            .map(|loose| (&loose.file, &loose.image))
+            .chain(contained)
     }
 }
 
 pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let inputs = Inputs::read(cx, &options.inputs, &options.output)?;
     for (file, container) in &inputs.containers {
-        container.images().iter().for_each(|image| cx.attempt(file, image.verify(&mut Vec::new())).unwrap_or(()));
+        container.images().iter().for_each(|image| {
+            cx.attempt(file, image.verify(&mut Vec::new()))
+                .unwrap_or(())
+        });
     }
     if cx.has_problems() {
         return Ok(Answer::No);
@@ -181,11 +229,16 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         return legacy::run(cx, options, &inputs, &symbol);
     }
     let is_for = |vendor| {
-        inputs.images().find(|(_, image)| image.target().and_then(Target::vendor) == Some(vendor)).map(|(file, _)| file)
+        inputs
+            .images()
+            .find(|(_, image)| image.target().and_then(Target::vendor) == Some(vendor))
+            .map(|(file, _)| file)
     };
     let (mut bytes, codec_remark) = match (is_for(Vendor::Nvidia), is_for(Vendor::Amd)) {
         (Some(nvidia), Some(amd)) => {
-            bail!("{nvidia} is for NVIDIA and {amd} for AMD, and no container holds both; pack them apart")
+            bail!(
+                "{nvidia} is for NVIDIA and {amd} for AMD, and no container holds both; pack them apart"
+            )
         }
         (None, Some(_)) => (bundles(&inputs, options.compress)?, None),
         _ => modern::fatbins(cx, &inputs, options)?,
@@ -205,16 +258,27 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let mut reach = reach::Reach::default();
     reach.add(cx, &packed.containers().collect::<Vec<_>>());
     let floor = reach.oldest_driver();
-    let images =
-        packed.containers().flat_map(input::Located::images).map(|(at, image)| ImageRow::new(at, image)).collect();
+    let images = packed
+        .containers()
+        .flat_map(input::Located::images)
+        .map(|(at, image)| ImageRow::new(at, image))
+        .collect();
     print(
         cx,
         &options.output,
         bytes.len(),
-        &Report { images, min_driver: floor.map(|floor| floor.driver(false)), key: None },
+        &Report {
+            images,
+            min_driver: floor.map(|floor| floor.driver(false)),
+            key: None,
+        },
     );
     if let Some(floor) = floor {
-        cx.out.line(&format!("Oldest driver: {}{}", floor.describe(false), codec_remark.unwrap_or_default()));
+        cx.out.line(&format!(
+            "Oldest driver: {}{}",
+            floor.describe(false),
+            codec_remark.unwrap_or_default()
+        ));
     }
     if packed.host.containers().len() > 1 {
         cx.note("the output holds several containers, and cuModuleLoadData reads only the one that it is pointed at");
@@ -231,7 +295,11 @@ fn print(cx: &Context, output: &Path, size: usize, report: &Report) {
         Column::right("STORED"),
         Column::right("SIZE"),
     ]);
-    for row in report.images.iter().take(if cx.verbose { usize::MAX } else { 20 }) {
+    for row in report
+        .images
+        .iter()
+        .take(if cx.verbose { usize::MAX } else { 20 })
+    {
         table.row(cells![
             format!("{}:{}", row.container, row.index),
             text::or_dash(row.arch.as_ref()),
@@ -259,7 +327,12 @@ fn c_name(options: &Options) -> Result<String> {
         );
         return Ok(name.clone());
     }
-    let stem = options.output.file_prefix().unwrap_or_default().to_string_lossy().replace(|c| !is_part(c), "_");
+    let stem = options
+        .output
+        .file_prefix()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .replace(|c| !is_part(c), "_");
     Ok(if stem.starts_with(|c: char| c.is_ascii_alphabetic()) {
         format!("{stem}_fatbin")
     } else {
@@ -268,32 +341,58 @@ fn c_name(options: &Options) -> Result<String> {
 }
 
 fn bundles(inputs: &Inputs, codec: Codec) -> Result<Vec<u8>> {
-    ensure!(codec != Codec::Lz4, "an offload bundle cannot be compressed with lz4; use zstd or none");
+    ensure!(
+        codec != Codec::Lz4,
+        "an offload bundle cannot be compressed with lz4; use zstd or none"
+    );
     let mut groups: Vec<Vec<(&String, &Image)>> = inputs
         .containers
         .iter()
-        .map(|(file, container)| container.images().iter().map(|image| (file, image)).collect())
+        .map(|(file, container)| {
+            container
+                .images()
+                .iter()
+                .map(|image| (file, image))
+                .collect()
+        })
         .collect();
     groups.insert(
         inputs.loose_position.min(groups.len()),
-        inputs.loose.iter().map(|loose| (&loose.file, &loose.image)).collect(),
+        inputs
+            .loose
+            .iter()
+            .map(|loose| (&loose.file, &loose.image))
+            .collect(),
     );
     let mut bytes = Vec::new();
     for group in groups.into_iter().filter(|group| !group.is_empty()) {
         let mut entries: Vec<(String, Vec<u8>)> = Vec::new();
         for (file, image) in &group {
             let (Kind::Amdgpu, Some(Target::Amd(id))) = (image.kind(), image.target()) else {
-                bail!("{file} holds {}, and a bundle is made of AMD code objects", image.kind().name())
+                bail!(
+                    "{file} holds {}, and a bundle is made of AMD code objects",
+                    image.kind().name()
+                )
             };
-            if let Some(twin) = entries.iter().position(|(known, _)| *known == bundle::hip_id(id)) {
-                bail!("{} and {file} are both for {id}, and the runtime takes only one", group[twin].0);
+            if let Some(twin) = entries
+                .iter()
+                .position(|(known, _)| *known == bundle::hip_id(id))
+            {
+                bail!(
+                    "{} and {file} are both for {id}, and the runtime takes only one",
+                    group[twin].0
+                );
             }
             entries.push((bundle::hip_id(id), image.decode()?));
         }
         // `auto` leaves it plain, because runtimes before ROCm 6 cannot read a compressed bundle.
         let plain = bundle::write(None, &entries);
         bytes.resize(bytes.len().next_multiple_of(4096), 0);
-        bytes.extend(if codec == Codec::Zstd { bundle::compress(&plain, 2)? } else { plain });
+        bytes.extend(if codec == Codec::Zstd {
+            bundle::compress(&plain, 2)?
+        } else {
+            plain
+        });
     }
     Ok(bytes)
 }

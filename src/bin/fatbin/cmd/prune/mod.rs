@@ -92,7 +92,13 @@ struct Pruner<'a> {
 /// A file as it was read, with names: the file itself, or the members of a static library.
 type Hosts = Vec<(String, HostFile)>;
 
-fn read_hosts(cx: &Context, name: &str, source: &Source, depth: usize, hosts: &mut Hosts) -> Result<()> {
+fn read_hosts(
+    cx: &Context,
+    name: &str,
+    source: &Source,
+    depth: usize,
+    hosts: &mut Hosts,
+) -> Result<()> {
     let Some(archive) = Archive::read(source, None) else {
         let host = HostFile::read(source.clone(), &cx.input.read);
         if let Some(error) = host.problems().first() {
@@ -101,14 +107,20 @@ fn read_hosts(cx: &Context, name: &str, source: &Source, depth: usize, hosts: &m
         hosts.push((name.into(), host));
         return Ok(());
     };
-    ensure!(!archive.is_thin(), "{name} is a thin archive, whose members are files of their own; prune those");
-    ensure!(depth < MAX_ARCHIVE_NESTING, "{name}: archives are nested more than {MAX_ARCHIVE_NESTING} deep");
+    ensure!(
+        !archive.is_thin(),
+        "{name} is a thin archive, whose members are files of their own; prune those"
+    );
+    ensure!(
+        depth < MAX_ARCHIVE_NESTING,
+        "{name}: archives are nested more than {MAX_ARCHIVE_NESTING} deep"
+    );
     if let Some(error) = archive.damage() {
         bail!("{name}: {error}");
     }
-    archive
-        .members()
-        .try_for_each(|(member, content)| read_hosts(cx, &format!("{name}!{member}"), &content?, depth + 1, hosts))
+    archive.members().try_for_each(|(member, content)| {
+        read_hosts(cx, &format!("{name}!{member}"), &content?, depth + 1, hosts)
+    })
 }
 
 impl Pruner<'_> {
@@ -128,28 +140,46 @@ impl Pruner<'_> {
         hosts: &mut impl Iterator<Item = &'h (String, HostFile)>,
     ) -> Result<Option<Splice>> {
         if let Some(archive) = Archive::read(source, None) {
-            let members =
-                archive.members().map(|(_, content)| self.rewrite(&content?, hosts)).collect::<Result<Vec<_>>>()?;
+            let members = archive
+                .members()
+                .map(|(_, content)| self.rewrite(&content?, hosts))
+                .collect::<Result<Vec<_>>>()?;
             let is_changed = members.iter().any(Option::is_some);
-            return Ok(is_changed.then(|| rewrite::rebuild_archive(source, &archive, members)).transpose()?);
+            return Ok(is_changed
+                .then(|| rewrite::rebuild_archive(source, &archive, members))
+                .transpose()?);
         }
-        let (name, host) = hosts.next().context("the input changed while it was read")?;
+        let (name, host) = hosts
+            .next()
+            .context("the input changed while it was read")?;
         let pruned = rewrite::prune(host, &self.plan).map_err(|error| anyhow!("{name} {error}"))?;
         Ok(pruned.map(|pruned| {
-            pruned.notes.iter().for_each(|note| self.cx.note(format!("{name}: {note}")));
+            pruned
+                .notes
+                .iter()
+                .for_each(|note| self.cx.note(format!("{name}: {note}")));
             pruned.content
         }))
     }
 
     fn account(&mut self, hosts: &[(String, HostFile)]) -> Result<()> {
-        let all: Vec<_> = hosts.iter().flat_map(|(_, host)| host.containers()).collect();
-        let (program, prunes_any) =
-            (Program::new(all.clone()), all.iter().any(|container| self.plan.touches(container)));
+        let all: Vec<_> = hosts
+            .iter()
+            .flat_map(|(_, host)| host.containers())
+            .collect();
+        let (program, prunes_any) = (
+            Program::new(all.clone()),
+            all.iter().any(|container| self.plan.touches(container)),
+        );
         for gpu in &self.plan.gpus {
             for (container, selection) in all.iter().zip(program.select(gpu, None, Policy::Load)) {
                 let is_served = selection?.outcome() <= Outcome::Uncertain;
                 // Embedded code counts only where there is no other.
-                let counts = if reach::is_judged(container) { !program.can_do_without(container) } else { !prunes_any };
+                let counts = if reach::is_judged(container) {
+                    !program.can_do_without(container)
+                } else {
+                    !prunes_any
+                };
                 if is_served && counts {
                     self.served.insert(gpu.clone());
                 } else if counts && reach::is_judged(container) && container.is_for(gpu.vendor()) {
@@ -166,9 +196,16 @@ impl Pruner<'_> {
                 self.floor = self.floor.max(reach::oldest_floor(container)?);
             }
             for (image, is_kept) in container.images().iter().zip(self.plan.keeps(container)) {
-                let row = self.targets.entry((image.kind(), image.target().cloned())).or_default();
+                let row = self
+                    .targets
+                    .entry((image.kind(), image.target().cloned()))
+                    .or_default();
                 row.arch = image.arch().unwrap_or_else(|| image.kind().name().into());
-                *if is_kept { &mut row.kept } else { &mut row.dropped } += 1;
+                *if is_kept {
+                    &mut row.kept
+                } else {
+                    &mut row.dropped
+                } += 1;
                 row.dropped_size += if is_kept { 0 } else { image.stored_size() };
             }
         }
@@ -177,9 +214,18 @@ impl Pruner<'_> {
 }
 
 fn destination(options: &Options) -> Result<Option<PathBuf>> {
-    ensure!(!options.in_place || options.path.is_file(), "--in-place needs a regular file");
-    let Some(output) = &options.output else { return Ok(options.in_place.then(|| options.path.clone())) };
-    let output = options.path.file_name().filter(|_| output.is_dir()).map_or(output.clone(), |name| output.join(name));
+    ensure!(
+        !options.in_place || options.path.is_file(),
+        "--in-place needs a regular file"
+    );
+    let Some(output) = &options.output else {
+        return Ok(options.in_place.then(|| options.path.clone()));
+    };
+    let output = options
+        .path
+        .file_name()
+        .filter(|_| output.is_dir())
+        .map_or(output.clone(), |name| output.join(name));
     ensure!(
         !file::is_same_file(&output, &options.path),
         "{} is the input; use --in-place to replace it",
@@ -190,12 +236,22 @@ fn destination(options: &Options) -> Result<Option<PathBuf>> {
 
 pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let name = input::display(&options.path);
-    ensure!(!options.path.is_dir(), "{name} is a directory; prune takes one file at a time");
-    let compress = options
-        .compress
-        .as_ref()
-        .map(|codec| if codec.eq_ignore_ascii_case("lz4") { Compression::Lz4 } else { Compression::Zstd });
-    let plan = Plan::new(ArchList::new(&options.arch)?.requirements()?, options.keep_ptx, compress);
+    ensure!(
+        !options.path.is_dir(),
+        "{name} is a directory; prune takes one file at a time"
+    );
+    let compress = options.compress.as_ref().map(|codec| {
+        if codec.eq_ignore_ascii_case("lz4") {
+            Compression::Lz4
+        } else {
+            Compression::Zstd
+        }
+    });
+    let plan = Plan::new(
+        ArchList::new(&options.arch)?.requirements()?,
+        options.keep_ptx,
+        compress,
+    );
     let mut pruner = Pruner {
         cx,
         plan,
@@ -209,10 +265,18 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let source = spool::open(&options.path).with_context(|| name.clone())?;
     let head = source.read(0, source.len().min(1024))?;
     let mut pending = destination.as_deref().map(PendingFile::new).transpose()?;
-    let cannot_write = || file::cannot_write(destination.as_deref().unwrap_or(Path::new("a temporary file")));
+    let cannot_write = || {
+        file::cannot_write(
+            destination
+                .as_deref()
+                .unwrap_or(Path::new("a temporary file")),
+        )
+    };
     let after = match Packing::of(&head) {
         Some(Packing::Zip) => {
-            let mut target = pending.as_ref().map_or_else(tempfile::tempfile, |pending| pending.file.try_clone())?;
+            let mut target = pending
+                .as_ref()
+                .map_or_else(tempfile::tempfile, |pending| pending.file.try_clone())?;
             wheel::prune(&mut pruner, &name, &source, &mut target)?;
             target.metadata()?.len()
         }
@@ -228,8 +292,16 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
             }
             let content = content.unwrap_or(Splice::of(source.clone()));
             if let Some(pending) = pending.as_mut().filter(|_| pruner.unserved().is_empty()) {
-                content.write_to(&mut pending.file).and_then(|()| pending.file.flush()).with_context(cannot_write)?;
-                confirm::same_selection(cx, &pruner.plan, &hosts, &Source::from_file(pending.file.try_clone()?)?)?;
+                content
+                    .write_to(&mut pending.file)
+                    .and_then(|()| pending.file.flush())
+                    .with_context(cannot_write)?;
+                confirm::same_selection(
+                    cx,
+                    &pruner.plan,
+                    &hosts,
+                    &Source::from_file(pending.file.try_clone()?)?,
+                )?;
             }
             content.len()
         }
@@ -238,13 +310,25 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         let what = if pruner.targets.is_empty() && pruner.untouched == 0 {
             "no device code".into()
         } else {
-            format!("nothing in it serves {}", text::some_of(pruner.unserved(), 9))
+            format!(
+                "nothing in it serves {}",
+                text::some_of(pruner.unserved(), 9)
+            )
         };
-        cx.out.message("error", Tone::Bad, &format!("{name}: {what}, so nothing was written"));
+        cx.out.message(
+            "error",
+            Tone::Bad,
+            &format!("{name}: {what}, so nothing was written"),
+        );
         return Ok(Answer::No);
     }
     if let Some(pending) = pending {
-        if let Some(metadata) = options.path.metadata().ok().filter(std::fs::Metadata::is_file) {
+        if let Some(metadata) = options
+            .path
+            .metadata()
+            .ok()
+            .filter(std::fs::Metadata::is_file)
+        {
             pending.file.set_permissions(metadata.permissions())?;
         }
         // The only other copy is about to go.
@@ -259,13 +343,22 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
 
 impl Pruner<'_> {
     fn unserved(&self) -> Vec<String> {
-        self.plan.gpus.iter().filter(|gpu| !self.served.contains(gpu)).map(Gpu::to_string).collect()
+        self.plan
+            .gpus
+            .iter()
+            .filter(|gpu| !self.served.contains(gpu))
+            .map(Gpu::to_string)
+            .collect()
     }
 
     fn print(self, name: &str, before: u64, after: u64, destination: Option<&Path>) {
         let cx = self.cx;
-        let unmodelled: BTreeSet<_> =
-            self.targets.keys().filter(|(kind, _)| !keep::is_modelled(*kind)).map(|(kind, _)| kind.name()).collect();
+        let unmodelled: BTreeSet<_> = self
+            .targets
+            .keys()
+            .filter(|(kind, _)| !keep::is_modelled(*kind))
+            .map(|(kind, _)| kind.name())
+            .collect();
         if !unmodelled.is_empty() {
             cx.note(format!(
                 "kept every {} image, since the rules for choosing them are not known",
@@ -284,7 +377,10 @@ impl Pruner<'_> {
                 text::count(*count, "container")
             ));
         }
-        match self.floor.filter(|_| self.plan.compress == Some(Compression::Zstd)) {
+        match self
+            .floor
+            .filter(|_| self.plan.compress == Some(Compression::Zstd))
+        {
             Some(floor) if floor < Floor::zstd() => cx.note(format!(
                 "zstd raises the oldest driver from {} to {}",
                 floor.driver(false),
@@ -311,7 +407,14 @@ impl Pruner<'_> {
             Column::right("FREED"),
         ]);
         for row in &report.targets {
-            let label = Entry(row.arch.clone(), if row.kept > 0 { Tone::Good } else { Tone::Faint });
+            let label = Entry(
+                row.arch.clone(),
+                if row.kept > 0 {
+                    Tone::Good
+                } else {
+                    Tone::Faint
+                },
+            );
             table.row(cells![
                 label,
                 grouped(row.kept as u64),
@@ -321,7 +424,12 @@ impl Pruner<'_> {
         }
         drop(table);
         cx.out.blank();
-        let change = format!("{} to {} ({})", text::size(before), text::size(after), text::percent(after, before));
+        let change = format!(
+            "{} to {} ({})",
+            text::size(before),
+            text::size(after),
+            text::percent(after, before)
+        );
         cx.out.toned(
             Tone::Heading,
             &match &report.output {

@@ -110,14 +110,29 @@ struct Question<'a> {
 
 impl Choice {
     fn new(at: Located<'_>, question: Question<'_>, selection: &Selection, matters: bool) -> Self {
-        let Question { gpu, driver, policy } = question;
-        let policy = if at.container.role() == fatbinkit::Role::Relocatable && policy == Policy::Load {
-            Policy::Link
-        } else {
-            policy
+        let Question {
+            gpu,
+            driver,
+            policy,
+        } = question;
+        let policy =
+            if at.container.role() == fatbinkit::Role::Relocatable && policy == Policy::Load {
+                Policy::Link
+            } else {
+                policy
+            };
+        let asking = Asking {
+            container: at.container,
+            gpu,
+            driver,
+            policy,
         };
-        let asking = Asking { container: at.container, gpu, driver, policy };
-        let others = at.container.images().iter().enumerate().filter(|(index, _)| Some(*index) != selection.index());
+        let others = at
+            .container
+            .images()
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| Some(*index) != selection.index());
         let loser = |(index, image): (usize, &Image)| {
             format!(
                 "{} {}",
@@ -152,12 +167,17 @@ impl Choice {
             matters,
             min_driver: selection.floor().map(|floor| floor.driver(is_for_windows)),
             losers: others.map(loser).collect(),
-            fix: (!is_loadable && !is_spare && can_be_fixed && !at.container.is_in_kpack()).then(|| wanted.flag()),
+            fix: (!is_loadable && !is_spare && can_be_fixed && !at.container.is_in_kpack())
+                .then(|| wanted.flag()),
             answered_by: selection.index().map(|_| "container"),
             path: None,
         };
-        let (outcome, floor, error_code, is_pooled) =
-            (selection.outcome(), selection.floor(), selection.error_code(), !reach::is_judged(at.container));
+        let (outcome, floor, error_code, is_pooled) = (
+            selection.outcome(),
+            selection.floor(),
+            selection.error_code(),
+            !reach::is_judged(at.container),
+        );
         Self {
             row,
             path_index: 0,
@@ -177,24 +197,46 @@ impl Choice {
 pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let list = ArchList::new(&options.arch)?;
     let (gpus, driver) = (list.gpus()?, options.driver.clone().or(list.native_driver));
-    let questions: Vec<_> =
-        gpus.iter().map(|gpu| Question { gpu, driver: driver.as_ref(), policy: options.policy.into() }).collect();
+    let questions: Vec<_> = gpus
+        .iter()
+        .map(|gpu| Question {
+            gpu,
+            driver: driver.as_ref(),
+            policy: options.policy.into(),
+        })
+        .collect();
     let (mut choices, mut delivery) = (Vec::new(), Delivery::new(cx, options)?);
     let has_code = input::each_binary(cx, &options.input.paths, |binary| {
-        choose(cx, options, &binary, &questions, &mut delivery, &mut choices)
+        choose(
+            cx,
+            options,
+            &binary,
+            &questions,
+            &mut delivery,
+            &mut choices,
+        )
     });
     // Embedded and bare code counts only where a path has nothing else, and then as one pool.
     let mut is_served = has_code;
     for gpu_index in 0..gpus.len() {
-        let mut own: Vec<_> = choices.iter_mut().filter(|choice| choice.gpu_index == gpu_index).collect();
+        let mut own: Vec<_> = choices
+            .iter_mut()
+            .filter(|choice| choice.gpu_index == gpu_index)
+            .collect();
         is_served &= !own.is_empty();
         for path in own.chunk_by_mut(|a, b| a.path_index == b.path_index) {
             if path.iter().any(|choice| choice.row.matters) {
-                is_served &= path.iter().all(|choice| choice.is_loadable || !choice.row.matters);
+                is_served &= path
+                    .iter()
+                    .all(|choice| choice.is_loadable || !choice.row.matters);
             } else {
                 let has_pool = path.iter().any(|choice| choice.is_pooled);
-                path.iter_mut().for_each(|choice| choice.row.matters = choice.is_pooled);
-                is_served &= !has_pool || path.iter().any(|choice| choice.is_pooled && choice.is_loadable);
+                path.iter_mut()
+                    .for_each(|choice| choice.row.matters = choice.is_pooled);
+                is_served &= !has_pool
+                    || path
+                        .iter()
+                        .any(|choice| choice.is_pooled && choice.is_loadable);
             }
         }
     }
@@ -219,20 +261,44 @@ fn choose(
     let program = Program::new(located.iter().map(|at| at.container).collect());
     // Images remember what was decoded, so doing that in parallel first makes the pass below instant.
     let warm = |at: &Located<'_>| {
-        (questions.iter().for_each(|ask| drop(fatbinkit::select(at.container, ask.gpu, ask.driver, ask.policy))), 0)
+        (
+            questions.iter().for_each(|ask| {
+                drop(fatbinkit::select(
+                    at.container,
+                    ask.gpu,
+                    ask.driver,
+                    ask.policy,
+                ))
+            }),
+            0,
+        )
     };
-    cx.input.pipeline.map(located.iter().map(|at| (at, at.container.size())), warm, drop);
-    let mut answers: Vec<_> =
-        questions.iter().map(|ask| program.select(ask.gpu, ask.driver, ask.policy).into_iter()).collect();
+    cx.input.pipeline.map(
+        located.iter().map(|at| (at, at.container.size())),
+        warm,
+        drop,
+    );
+    let mut answers: Vec<_> = questions
+        .iter()
+        .map(|ask| program.select(ask.gpu, ask.driver, ask.policy).into_iter())
+        .collect();
     let mut described_gaps = 0;
     for at in located.iter().copied() {
         for (gpu_index, (question, answers)) in questions.iter().zip(&mut answers).enumerate() {
             let is_wanted = options.container.is_empty() || options.container.contains(&at.number);
-            let answer = answers.next().filter(|_| is_wanted && at.container.is_for(question.gpu.vendor()));
-            let Some(selection) = answer.and_then(|answer| cx.attempt(&at.file.name, answer)) else { continue };
+            let answer = answers
+                .next()
+                .filter(|_| is_wanted && at.container.is_for(question.gpu.vendor()));
+            let Some(selection) = answer.and_then(|answer| cx.attempt(&at.file.name, answer))
+            else {
+                continue;
+            };
             let matters = reach::is_judged(at.container) && !program.can_do_without(at.container);
-            let mut choice =
-                Choice { path_index: binary.path_index, gpu_index, ..Choice::new(at, *question, &selection, matters) };
+            let mut choice = Choice {
+                path_index: binary.path_index,
+                gpu_index,
+                ..Choice::new(at, *question, &selection, matters)
+            };
             delivery.resolve(at, *question, &mut choice, choices.len());
             if matters && !choice.is_loadable && described_gaps < 8 {
                 choice.kernels = crate::modules::kernel_names(at.container, false);

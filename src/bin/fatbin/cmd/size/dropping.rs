@@ -45,31 +45,61 @@ pub(super) struct Fallbacks {
 
 impl Fallbacks {
     pub fn add(&mut self, binary: &Binary) {
-        for container in binary.containers().map(|at| at.container).filter(|container| reach::is_judged(container)) {
-            for image in container.images().iter().filter(|image| is_modelled(image.kind())) {
-                self.targets.entry(image.arch().unwrap_or_default()).or_default().0 += image.stored_size();
+        for container in binary
+            .containers()
+            .map(|at| at.container)
+            .filter(|container| reach::is_judged(container))
+        {
+            for image in container
+                .images()
+                .iter()
+                .filter(|image| is_modelled(image.kind()))
+            {
+                self.targets
+                    .entry(image.arch().unwrap_or_default())
+                    .or_default()
+                    .0 += image.stored_size();
             }
-            let labels: Vec<_> = container.images().iter().map(fatbinkit::Image::arch).collect();
+            let labels: Vec<_> = container
+                .images()
+                .iter()
+                .map(fatbinkit::Image::arch)
+                .collect();
             if !self.seen.contains(&labels) && container.holds_code() {
                 self.seen.insert(labels);
-                reach::gpus_to_ask(container.images().iter()).iter().for_each(|gpu| self.ask(container, gpu));
+                reach::gpus_to_ask(container.images().iter())
+                    .iter()
+                    .for_each(|gpu| self.ask(container, gpu));
             }
         }
     }
 
     fn ask(&mut self, container: &Container, gpu: &Gpu) {
         // The image that any driver would take, or else the one that some would.
-        let Some(label) = Plan::taken(container, gpu).last().and_then(|&index| container.images()[index].arch()) else {
+        let Some(label) = Plan::taken(container, gpu)
+            .last()
+            .and_then(|&index| container.images()[index].arch())
+        else {
             return;
         };
         let is_certain = |container| {
-            Asking { container, gpu, driver: None, policy: Policy::Load }
-                .contenders()
-                .pop()
-                .filter(|&(_, fit)| fit == Fit::Yes)
+            Asking {
+                container,
+                gpu,
+                driver: None,
+                policy: Policy::Load,
+            }
+            .contenders()
+            .pop()
+            .filter(|&(_, fit)| fit == Fit::Yes)
         };
         let rest = container.with_images(
-            container.images().iter().filter(|image| image.arch().as_ref() != Some(&label)).cloned().collect(),
+            container
+                .images()
+                .iter()
+                .filter(|image| image.arch().as_ref() != Some(&label))
+                .cloned()
+                .collect(),
         );
         if is_certain(container).is_none() {
             return;
@@ -79,14 +109,23 @@ impl Fallbacks {
             Some(image) => Fallback::Image(image.arch().unwrap_or_default()),
             None => Fallback::Nothing,
         };
-        let worst = self.targets.entry(label).or_default().1.entry(gpu.clone()).or_insert(fallback.clone());
+        let worst = self
+            .targets
+            .entry(label)
+            .or_default()
+            .1
+            .entry(gpu.clone())
+            .or_insert(fallback.clone());
         *worst = fallback.max(worst.clone());
     }
 
     pub fn finish(self) -> Vec<Dropping> {
         let row = |(arch, (saves, gpus)): (String, (u64, BTreeMap<Gpu, Fallback>))| {
             let named = |wanted: fn(&Fallback) -> bool| {
-                gpus.iter().filter(|(_, fallback)| wanted(fallback)).map(|(gpu, _)| reach::gpu_name(gpu)).collect()
+                gpus.iter()
+                    .filter(|(_, fallback)| wanted(fallback))
+                    .map(|(gpu, _)| reach::gpu_name(gpu))
+                    .collect()
             };
             let to_other_image = named(|fallback| matches!(fallback, Fallback::Image(_)));
             Dropping {
@@ -108,10 +147,21 @@ pub(super) fn print(cx: &Context, rows: &[Dropping]) {
     if !rows.is_empty() {
         cx.out.blank();
     }
-    let mut table = cx.out.table(vec![Column::left("DROPPING"), Column::right("SAVES"), Column::wrapped("AND THEN")]);
+    let mut table = cx.out.table(vec![
+        Column::left("DROPPING"),
+        Column::right("SAVES"),
+        Column::wrapped("AND THEN"),
+    ]);
     // What saves next to nothing is not worth the lines.
-    for row in rows.iter().filter(|row| cx.verbose || row.saves >= rows[0].saves / 100) {
-        let mut groups = group_by(row.gpus.iter().map(|(gpu, fallback)| (fallback, gpu.clone())));
+    for row in rows
+        .iter()
+        .filter(|row| cx.verbose || row.saves >= rows[0].saves / 100)
+    {
+        let mut groups = group_by(
+            row.gpus
+                .iter()
+                .map(|(gpu, fallback)| (fallback, gpu.clone())),
+        );
         groups.sort();
         let clause = |(fallback, gpus): &(&Fallback, Vec<Gpu>)| match fallback {
             Fallback::Image(label) => format!("{}: {label} instead", reach::gpu_list(gpus)),
@@ -126,7 +176,14 @@ pub(super) fn print(cx: &Context, rows: &[Dropping]) {
         table.row(cells![
             &row.arch,
             text::size(row.saves),
-            Entry(then, if row.to_nothing.is_empty() { Tone::Plain } else { Tone::Doubtful })
+            Entry(
+                then,
+                if row.to_nothing.is_empty() {
+                    Tone::Plain
+                } else {
+                    Tone::Doubtful
+                }
+            )
         ]);
     }
 }

@@ -94,9 +94,13 @@ struct Duplicate {
 
 pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     let paths = &options.input.paths;
-    options.html.iter().try_for_each(|path| file::refuse_input_as_output(path, paths))?;
+    options
+        .html
+        .iter()
+        .try_for_each(|path| file::refuse_input_as_output(path, paths))?;
     let mut ledger = Ledger::new(cx, options);
-    let (mut fallbacks, mut unpacked, mut linker_input) = (dropping::Fallbacks::default(), vec![false; paths.len()], 0);
+    let (mut fallbacks, mut unpacked, mut linker_input) =
+        (dropping::Fallbacks::default(), vec![false; paths.len()], 0);
     let has_code = input::walk_noting(cx, paths, |binary| {
         ledger.add(&binary);
         let path = &paths[binary.path_index];
@@ -120,16 +124,28 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         .zip(&unpacked)
         .filter(|(_, is_unpacked)| **is_unpacked)
         .filter_map(|(path, _)| path.metadata().ok());
-    let download_size = downloads.map(|metadata| metadata.len()).reduce(|a, b| a + b);
+    let download_size = downloads
+        .map(|metadata| metadata.len())
+        .reduce(|a, b| a + b);
     if let Some(path) = &options.html {
         file::write(
             path,
-            ledger.tree.page(&text::some_of(paths.iter().map(|path| input::display(path)), 3)).as_bytes(),
+            ledger
+                .tree
+                .page(&text::some_of(
+                    paths.iter().map(|path| input::display(path)),
+                    3,
+                ))
+                .as_bytes(),
         )?;
     }
     let (has_estimates, (mut rows, duplicates)) = (ledger.has_estimates, ledger.finish());
     let total = rows.iter().map(|row| row.stored_size).sum();
-    let default_top = if cx.out.is_data() || cx.verbose { usize::MAX } else { 20 };
+    let default_top = if cx.out.is_data() || cx.verbose {
+        usize::MAX
+    } else {
+        20
+    };
     let rest = rows.split_off(options.top.unwrap_or(default_top).min(rows.len()));
     if options.by == Grouping::Kernel {
         rows.iter_mut()
@@ -142,17 +158,30 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
             rest.iter().map(|row| row.size).fold(0, u64::saturating_add),
         );
         rows.push(Row {
-            name: format!("({} others)", fatbinkit::internal::grouped(rest.len() as u64)),
+            name: format!(
+                "({} others)",
+                fatbinkit::internal::grouped(rest.len() as u64)
+            ),
             stored_size,
             size,
             demangled: None,
         });
     }
-    let report = Report { total, download_size, rows, dropping: fallbacks.finish(), duplicates };
+    let report = Report {
+        total,
+        download_size,
+        rows,
+        dropping: fallbacks.finish(),
+        duplicates,
+    };
     cx.out.report(&report, &report.rows);
     print(cx, options, &report, has_estimates);
     if linker_input >= LINK_LIMIT / 4 * 3 {
-        let sizes = format!("{} in all, {} of", text::size(linker_input), text::percent(linker_input, LINK_LIMIT));
+        let sizes = format!(
+            "{} in all, {} of",
+            text::size(linker_input),
+            text::percent(linker_input, LINK_LIMIT)
+        );
         cx.note(format!("warning: the objects take {sizes} the 2 GiB at which links fail with relocation overflows; drop a target or compress"));
     }
     Ok(has_code.into())
@@ -161,7 +190,11 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
 fn bar(part: u64, whole: u64) -> String {
     const CELLS: f64 = 12.0;
     let eighths = (CELLS * 8.0 * part as f64 / whole.max(1) as f64).round() as usize;
-    format!("{}{}", "█".repeat(eighths / 8), ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8])
+    format!(
+        "{}{}",
+        "█".repeat(eighths / 8),
+        ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+    )
 }
 
 fn print(cx: &Context, options: &Options, report: &Report, has_estimates: bool) {
@@ -179,10 +212,22 @@ fn print(cx: &Context, options: &Options, report: &Report, has_estimates: bool) 
         Column::left(""),
         name,
     ]);
-    let largest = report.rows.iter().map(|row| row.stored_size).max().unwrap_or(0);
+    let largest = report
+        .rows
+        .iter()
+        .map(|row| row.stored_size)
+        .max()
+        .unwrap_or(0);
     for row in &report.rows {
-        let tone = if row.name.starts_with('(') { Tone::Faint } else { Tone::Plain };
-        let name = Entry(row.demangled.clone().unwrap_or_else(|| row.name.clone()), tone);
+        let tone = if row.name.starts_with('(') {
+            Tone::Faint
+        } else {
+            Tone::Plain
+        };
+        let name = Entry(
+            row.demangled.clone().unwrap_or_else(|| row.name.clone()),
+            tone,
+        );
         table.row(cells![
             text::size(row.stored_size),
             text::size(row.size),
@@ -191,8 +236,14 @@ fn print(cx: &Context, options: &Options, report: &Report, has_estimates: bool) 
             name
         ]);
     }
-    let unpacked = report.rows.iter().map(|row| row.size).fold(0, u64::saturating_add);
-    let download = report.download_size.map(|size| format!(" ({} to download)", text::size(size)));
+    let unpacked = report
+        .rows
+        .iter()
+        .map(|row| row.size)
+        .fold(0, u64::saturating_add);
+    let download = report
+        .download_size
+        .map(|size| format!(" ({} to download)", text::size(size)));
     let total = [
         text::size(report.total),
         text::size(unpacked),
@@ -200,19 +251,38 @@ fn print(cx: &Context, options: &Options, report: &Report, has_estimates: bool) 
         String::new(),
         format!("total{}", download.unwrap_or_default()),
     ];
-    table.row(total.into_iter().map(|cell| Entry(cell, Tone::Heading)).collect());
+    table.row(
+        total
+            .into_iter()
+            .map(|cell| Entry(cell, Tone::Heading))
+            .collect(),
+    );
     drop(table);
     if has_estimates && matches!(options.by, Grouping::Kernel | Grouping::Template) {
-        cx.out
-            .toned(Tone::Faint, "A kernel's stored share of a compressed image is an estimate, by its unpacked size.");
+        cx.out.toned(
+            Tone::Faint,
+            "A kernel's stored share of a compressed image is an estimate, by its unpacked size.",
+        );
     }
     dropping::print(cx, &report.dropping);
-    if let Some(duplicates) = report.duplicates.as_ref().filter(|duplicates| !duplicates.is_empty()) {
-        let wasted = text::size(duplicates.iter().map(|duplicate| duplicate.wasted_size).sum());
+    if let Some(duplicates) = report
+        .duplicates
+        .as_ref()
+        .filter(|duplicates| !duplicates.is_empty())
+    {
+        let wasted = text::size(
+            duplicates
+                .iter()
+                .map(|duplicate| duplicate.wasted_size)
+                .sum(),
+        );
         cx.out.blank();
         cx.out.toned(
             Tone::Heading,
-            &format!("Duplicated across source files: {}, wasting {wasted}", text::count(duplicates.len(), "kernel")),
+            &format!(
+                "Duplicated across source files: {}, wasting {wasted}",
+                text::count(duplicates.len(), "kernel")
+            ),
         );
         let mut table = cx.out.table(vec![
             Column::right("WASTED"),
@@ -220,7 +290,10 @@ fn print(cx: &Context, options: &Options, report: &Report, has_estimates: bool) 
             Column::name("KERNEL"),
             Column::path("IN"),
         ]);
-        for duplicate in duplicates.iter().take(if cx.verbose { usize::MAX } else { 5 }) {
+        for duplicate in duplicates
+            .iter()
+            .take(if cx.verbose { usize::MAX } else { 5 })
+        {
             table.row(cells![
                 text::size(duplicate.wasted_size),
                 duplicate.copies.to_string(),
@@ -229,5 +302,8 @@ fn print(cx: &Context, options: &Options, report: &Report, has_estimates: bool) 
             ]);
         }
     }
-    options.html.iter().for_each(|path| cx.out.line(&format!("Wrote {}", path.display())));
+    options
+        .html
+        .iter()
+        .for_each(|path| cx.out.line(&format!("Wrote {}", path.display())));
 }

@@ -59,10 +59,20 @@ impl Tree {
         names.extend(["(others)".into(), title.into()]);
         let mut tree = String::new();
         self.root.write(names.len() - 1, names.len() - 2, &mut tree);
-        let names: Value = json!(names.iter().map(|name| text::printable(name)).collect::<Vec<_>>());
+        let names: Value = json!(
+            names
+                .iter()
+                .map(|name| text::printable(name))
+                .collect::<Vec<_>>()
+        );
         // Inside a script element, only `<` can end the text.
-        let data = format!("{{\"names\":{},\"root\":{tree}}}", text::escape_json(&names.to_string(), |c| c == '<'));
-        include_str!("treemap.html").replace("/*SCRIPT*/", include_str!("treemap.js")).replace("/*DATA*/", &data)
+        let data = format!(
+            "{{\"names\":{},\"root\":{tree}}}",
+            text::escape_json(&names.to_string(), |c| c == '<')
+        );
+        include_str!("treemap.html")
+            .replace("/*SCRIPT*/", include_str!("treemap.js"))
+            .replace("/*DATA*/", &data)
     }
 }
 
@@ -72,7 +82,11 @@ impl Node {
         *output += &format!("[{name},{}", self.size);
         let mut children: Vec<_> = self.children.iter().collect();
         children.sort_by_key(|(name, child)| (std::cmp::Reverse(child.size), **name));
-        let rest: u64 = children.split_off(MOST_CHILDREN.min(children.len())).iter().map(|(_, child)| child.size).sum();
+        let rest: u64 = children
+            .split_off(MOST_CHILDREN.min(children.len()))
+            .iter()
+            .map(|(_, child)| child.size)
+            .sum();
         for (position, (name, child)) in children.iter().enumerate() {
             *output += if position == 0 { ",[" } else { "," };
             child.write(**name as usize, others, output);
