@@ -4,6 +4,7 @@ mod check;
 mod contracts;
 mod inputs;
 mod inspect;
+mod release;
 mod support;
 mod vendors;
 mod write;

@@ -61,6 +61,26 @@ impl Shell {
         std::fs::read(self.path(name)).unwrap()
     }
 
+    /// Removes a file or a directory, if it is there.
+    pub fn remove(&self, name: &str) {
+        let path = self.path(name);
+        if path.is_dir() {
+            std::fs::remove_dir_all(path).unwrap();
+        } else if path.exists() {
+            std::fs::remove_file(path).unwrap();
+        }
+    }
+
+    /// Puts a shell script on the `PATH` that commands see.
+    #[cfg(unix)]
+    pub fn install(&self, name: &str, script: &str) {
+        use std::os::unix::fs::PermissionsExt;
+
+        let path = format!("bin/{name}");
+        self.write(&path, format!("#!/bin/sh\n{script}\n"));
+        std::fs::set_permissions(self.path(path), std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
     /// The program, with none of NVIDIA's tools in reach.
     pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fatbin"));
