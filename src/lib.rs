@@ -28,14 +28,13 @@ mod bytes;
 mod codec;
 mod container;
 mod coverage;
+mod edit;
 mod elf;
 mod error;
 mod host;
 mod limits;
 mod module;
 mod platform;
-mod program;
-mod rewrite;
 mod select;
 mod source;
 
@@ -64,7 +63,7 @@ pub mod internal {
     pub use crate::error::grouped;
     pub use crate::host::Shape;
     pub use crate::module::{DebugInfo, Facts, Stage, cubin, cubin_header, ptx_text};
-    pub use crate::program::Program;
+    pub use crate::select::link_unit::Program;
     pub use crate::select::{Asking, image_floors};
 
     pub mod coverage {
@@ -77,6 +76,6 @@ pub mod internal {
         pub use crate::platform::*;
     }
     pub mod rewrite {
-        pub use crate::rewrite::*;
+        pub use crate::edit::*;
     }
 }

@@ -2,13 +2,13 @@
 
 pub mod bare;
 pub mod bundle;
-pub mod entry;
 pub mod fatbin;
-pub mod fatbin_write;
 pub mod image;
 pub mod legacy;
-pub mod legacy_write;
 pub mod offload;
+
+pub use fatbin::{entry, write as fatbin_write};
+pub use legacy::write as legacy_write;
 
 use std::sync::{Arc, OnceLock};
 

@@ -1,9 +1,9 @@
 //! From decoded bytes to kernels and symbols: one file per kind of image.
 
 pub(crate) mod amdgpu;
+mod build_info;
 pub mod cubin;
 pub mod cubin_header;
-mod facts;
 pub(crate) mod opencl;
 mod ptx;
 pub mod ptx_text;
@@ -11,7 +11,7 @@ pub(crate) mod text_cubin;
 
 use crate::container::image::Kind;
 use crate::error::{Error, Result};
-pub use facts::{DebugInfo, Facts, Stage};
+pub use build_info::{DebugInfo, Facts, Stage};
 
 /// The functions and symbols of one image.
 #[derive(Clone, Debug, Default)]

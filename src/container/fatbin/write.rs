@@ -1,12 +1,12 @@
 //! Writing fatbin containers, laid out as NVIDIA's fatbinary lays them out.
 
-use super::bare;
-use super::entry::{self, Entry};
-use super::fatbin::{HEADER_SIZE, SIGNATURE};
-use super::image::{Image, Kind};
 use crate::arch::{Sm, Target, Version};
 use crate::bytes;
 use crate::codec::{self, Compression};
+use crate::container::bare;
+use crate::container::entry::{self, Entry};
+use crate::container::fatbin::{HEADER_SIZE, SIGNATURE};
+use crate::container::image::{Image, Kind};
 use crate::error::{Error, Result};
 use crate::limits::MAX_CONTAINER_SIZE;
 use crate::module::{Facts, cubin_header, ptx_text};

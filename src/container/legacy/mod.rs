@@ -1,5 +1,7 @@
 //! Reading the descriptor of CUDA 1 to 3: a C struct whose pointers lead all over the host file.
 
+pub mod write;
+
 use std::collections::HashSet;
 
 use super::image::{Image, Kind, Payload};

@@ -1,5 +1,7 @@
 //! The image that a driver takes from one container.
 
+pub mod link_unit;
+
 use crate::arch::driver::{Driver, Floor};
 use crate::arch::runs_on::{self, Fit};
 use crate::arch::{Device, Gpu, Suffix, Target, Version, gpus};

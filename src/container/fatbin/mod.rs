@@ -1,8 +1,10 @@
 //! Reading NVIDIA's fatbin container. Only headers are touched.
 
+pub mod entry;
+pub mod write;
+
 use std::ops::Range;
 
-use super::entry::{self, Entry, FIXED_SIZE};
 use super::image::{self, Image, Payload};
 use super::{Container, Detail, Format, Salvage};
 use crate::arch::Target;
@@ -10,6 +12,7 @@ use crate::bytes::{self, Fields};
 use crate::codec::{self, Compression};
 use crate::error::{Error, Result, cut_short};
 use crate::source::Source;
+use entry::{Entry, FIXED_SIZE};
 
 pub(crate) const MAGIC: &[u8] = &[0x50, 0xed, 0x55, 0xba];
 /// The magic, version 1 and a header size of 16.

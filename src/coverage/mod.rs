@@ -7,7 +7,7 @@ use crate::arch::{Gpu, Sm, Suffix, Target, gpus};
 use crate::container::image::{Image, Kind};
 use crate::container::{Container, Role};
 use crate::error::Result;
-use crate::program::Program;
+use crate::select::link_unit::Program;
 use crate::select::{Asking, Outcome, Policy, Selection};
 
 #[derive(Clone, Copy, Debug, Default)]

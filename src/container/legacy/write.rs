@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use super::image::Kind;
-use super::legacy::{Descriptor, MAGIC};
 use crate::arch::{Sm, Target};
+use crate::container::image::Kind;
+use crate::container::legacy::{Descriptor, MAGIC};
 use crate::elf;
 
 #[derive(Clone, Debug)]

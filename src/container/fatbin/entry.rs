@@ -1,9 +1,9 @@
 //! The header of one fatbin entry: 64 bytes and a tail. It is kept as bytes, so that what is unknown survives.
 
-use super::image::Kind;
 use crate::arch::{Sm, Suffix, Version};
 use crate::bytes::{self, Fields, put};
 use crate::codec::Compression;
+use crate::container::image::Kind;
 
 pub(crate) const FIXED_SIZE: usize = 64;
 pub(crate) const ENTRY_VERSION: u16 = 0x0101;
