@@ -1,7 +1,7 @@
 //! Runs every parser over untrusted bytes. The fuzz targets and the property tests share it.
 
 use fatbinkit::internal::rewrite::keep::Plan;
-use fatbinkit::internal::{Program, coverage, list, ptx_text, rewrite};
+use fatbinkit::internal::{LinkUnit, coverage, list, ptx_text, rewrite};
 use fatbinkit::{Archive, Driver, HostFile, ReadOptions, Source};
 
 #[path = "../src/bin/fatbin/resolve/ptxas_options.rs"]
@@ -46,7 +46,7 @@ fn host(source: Source) {
     }
     let requirements = list::parse("9.0+PTX 10.0f gfx1100").unwrap();
     let (program, driver) = (
-        Program::new(file.containers().iter().take(64).collect()),
+        LinkUnit::new(file.containers().iter().take(64).collect()),
         "580".parse().unwrap(),
     );
     for requirement in &requirements {

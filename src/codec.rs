@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read, Write};
 
 use zstd::zstd_safe::{DCtx, DParameter, ResetDirective};
 
-use crate::error::{Error, Result, grouped};
+use crate::error::{Error, Result, with_commas};
 use crate::source::{self, Source};
 
 pub(crate) const ZSTD_MAGIC: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
@@ -62,13 +62,13 @@ pub(crate) fn check_size(
     limit: u64,
 ) -> Result<()> {
     if size > limit {
-        let (size, limit) = (grouped(size), grouped(limit));
+        let (size, limit) = (with_commas(size), with_commas(limit));
         return Err(Error::new(format!(
             "unpacks to {size} bytes, over the limit of {limit} (see --max-image-size)"
         )));
     }
     if size > stored.saturating_mul(compression.best_ratio()) {
-        let (size, stored, codec) = (grouped(size), grouped(stored), compression.name());
+        let (size, stored, codec) = (with_commas(size), with_commas(stored), compression.name());
         return Err(Error::new(format!(
             "claims to unpack to {size} bytes, more than {stored} bytes of {codec} can hold"
         )));
@@ -127,8 +127,8 @@ fn wrong_size(compression: Compression, actual: u64, declared: u64) -> Error {
         compression,
         format!(
             "it holds {} bytes, but its header says {}",
-            grouped(actual),
-            grouped(declared)
+            with_commas(actual),
+            with_commas(declared)
         ),
     )
 }

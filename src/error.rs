@@ -50,7 +50,7 @@ impl From<std::io::Error> for Error {
 }
 
 /// Writes a number with thousands separators.
-pub fn grouped(number: u64) -> String {
+pub fn with_commas(number: u64) -> String {
     let digits = number.to_string();
     let mut text = String::new();
     for (position, digit) in digits.chars().enumerate() {
@@ -71,7 +71,7 @@ pub(crate) fn cut_short(claimed: u64, available: u64, whole: &str) -> Error {
     };
     Error::new(format!(
         "claims {} bytes but the {whole} ends after {}{hint}",
-        grouped(claimed),
-        grouped(available)
+        with_commas(claimed),
+        with_commas(available)
     ))
 }

@@ -55,16 +55,16 @@ pub use source::Source;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::arch::amd::AmdId;
-    pub use crate::arch::driver::Floor;
+    pub use crate::arch::driver::MinDriver;
     pub use crate::arch::list::Requirement;
     pub use crate::arch::{Sm, Suffix, Target, Vendor, Version, gpus, list, occupancy, runs_on};
     pub use crate::bytes::hex;
     pub use crate::container::{bare, bundle, entry, fatbin_write, legacy, legacy_write};
-    pub use crate::error::grouped;
-    pub use crate::host::Shape;
-    pub use crate::module::{DebugInfo, Facts, Stage, cubin, cubin_header, ptx_text};
-    pub use crate::select::link_unit::Program;
-    pub use crate::select::{Asking, image_floors};
+    pub use crate::error::with_commas;
+    pub use crate::host::HostKind;
+    pub use crate::module::{BuildInfo, DebugInfo, Stage, cubin, cubin_header, ptx_text};
+    pub use crate::select::link_unit::LinkUnit;
+    pub use crate::select::{Query, image_floors};
 
     pub mod coverage {
         pub use crate::coverage::*;

@@ -4,7 +4,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::error::{Error, Result, cut_short, grouped};
+use crate::error::{Error, Result, cut_short, with_commas};
 use crate::{bytes, platform};
 
 /// Bytes in a file or in memory, read by position. Cloning and slicing copy nothing.
@@ -183,7 +183,7 @@ pub(crate) fn reserve(buffer: &mut Vec<u8>, len: u64) -> Result<usize> {
     let no_memory = || {
         Error::new(format!(
             "needs {} bytes of memory, which are not available",
-            grouped(len)
+            with_commas(len)
         ))
     };
     let len = usize::try_from(len).map_err(|_| no_memory())?;

@@ -117,13 +117,13 @@ impl fmt::Display for Driver {
 
 /// The oldest driver that has some feature. Floors order from old to new.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Floor {
+pub struct MinDriver {
     pub cuda: Version,
     /// The Linux and Windows drivers; `None` for a release newer than the table.
     drivers: Option<(&'static str, &'static str)>,
 }
 
-impl Floor {
+impl MinDriver {
     pub fn cuda(cuda: Version) -> Self {
         let release = RELEASES.iter().find(|release| release.0 >= cuda);
         Self {

@@ -1,6 +1,6 @@
 //! Which NVIDIA GPUs can use an image with a given label.
 
-use super::driver::{Driver, Floor};
+use super::driver::{Driver, MinDriver};
 use super::gpus::{self, is_tegra};
 use super::{Sm, Suffix, Version};
 
@@ -63,7 +63,7 @@ pub fn cubin(image: Sm, gpu: u32, driver: Option<&Driver>) -> Fit {
         return Fit::No;
     }
     let takes_desktop_code =
-        driver.map(|driver| Floor::cuda(Version(13, 2)).is_met_by(driver, false) == Some(true));
+        driver.map(|driver| MinDriver::cuda(Version(13, 2)).is_met_by(driver, false) == Some(true));
     match (gpu, takes_desktop_code) {
         (72 | 87, Some(takes)) => Fit::from_bool(takes),
         (72 | 87, None) => Fit::Maybe(
@@ -94,7 +94,7 @@ pub fn ptx(image: Sm, gpu: u32) -> Fit {
 /// Whether the driver sees the images of a `--concat` group.
 pub fn group(driver: Option<&Driver>) -> Fit {
     match driver {
-        Some(driver) => Fit::from_bool(Floor::groups().is_met_by(driver, false) == Some(true)),
+        Some(driver) => Fit::from_bool(MinDriver::groups().is_met_by(driver, false) == Some(true)),
         None => {
             Fit::Maybe("drivers before CUDA 13.5 skip --concat groups; settle it with --driver")
         }

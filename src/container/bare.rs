@@ -156,7 +156,7 @@ pub(crate) fn image(payload: Payload, head: &[u8]) -> Image {
 
 /// Wraps one image, and completes its label from the whole of its content, which also shows it to be sound.
 fn container(mut image: Image) -> Result<Container> {
-    if let Some(target) = image.facts()?.target.clone() {
+    if let Some(target) = image.build_info()?.target.clone() {
         image.target = Some(target);
     }
     Ok(Container::new(

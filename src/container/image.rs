@@ -2,11 +2,11 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::bare;
-use super::entry::Entry;
+use super::entry::EntryHeader;
 use crate::arch::{Sm, Target, Version};
 use crate::codec::{self, Compression};
 use crate::error::{Error, Result};
-use crate::module::{self, Facts, Module, ptx_text};
+use crate::module::{self, BuildInfo, Module, ptx_text};
 use crate::source::{self, Source};
 use crate::{bytes, elf};
 
@@ -149,8 +149,8 @@ pub struct Image {
     pub(crate) version: Option<Version>,
     pub(crate) payload: Payload,
     pub(crate) stored_size: u64,
-    pub(crate) entry: Option<Entry>,
-    facts: OnceLock<Box<Result<Facts>>>,
+    pub(crate) entry: Option<EntryHeader>,
+    facts: OnceLock<Box<Result<BuildInfo>>>,
 }
 
 impl Image {
@@ -227,7 +227,7 @@ impl Image {
         self.payload
             .unpack(output)
             .and_then(|()| self.trim(output))
-            .map_err(|error| self.blame(error))
+            .map_err(|error| self.add_context(error))
     }
 
     fn trim(&self, bytes: &mut Vec<u8>) -> Result<()> {
@@ -266,7 +266,7 @@ impl Image {
 
     /// Reads kernels and symbols from the bytes that [`decode_into`](Self::decode_into) gave.
     pub fn module_from(&self, decoded: &[u8]) -> Result<Module> {
-        Module::parse(self.kind, decoded).map_err(|error| self.blame(error))
+        Module::parse(self.kind, decoded).map_err(|error| self.add_context(error))
     }
 
     #[doc(hidden)]
@@ -284,7 +284,7 @@ impl Image {
     }
 
     #[doc(hidden)]
-    pub fn entry(&self) -> Option<&Entry> {
+    pub fn entry(&self) -> Option<&EntryHeader> {
         self.entry.as_ref()
     }
 
@@ -303,20 +303,19 @@ impl Image {
 
     /// What the payload says about how it was built. Decoded once, then remembered.
     #[doc(hidden)]
-    pub fn facts(&self) -> Result<&Facts> {
-        self.facts_with(&mut Vec::new())
+    pub fn build_info(&self) -> Result<&BuildInfo> {
+        self.build_info_with(&mut Vec::new())
     }
 
     /// As [`facts`](Self::facts), reusing the memory of `scratch`.
     #[doc(hidden)]
-    pub fn facts_with(&self, scratch: &mut Vec<u8>) -> Result<&Facts> {
-        let facts =
-            self.facts.get_or_init(|| {
-                let decoded = self.decode_into(scratch);
-                Box::new(decoded.and_then(|()| {
-                    Facts::read(self.kind, scratch).map_err(|error| self.blame(error))
-                }))
-            });
+    pub fn build_info_with(&self, scratch: &mut Vec<u8>) -> Result<&BuildInfo> {
+        let facts = self.facts.get_or_init(|| {
+            let decoded = self.decode_into(scratch);
+            Box::new(decoded.and_then(|()| {
+                BuildInfo::read(self.kind, scratch).map_err(|error| self.add_context(error))
+            }))
+        });
         (**facts).as_ref().map_err(Clone::clone)
     }
 
@@ -325,7 +324,7 @@ impl Image {
         let mut head = Vec::new();
         self.payload
             .unpack_start(64, &mut head)
-            .map_err(|error| self.blame(error))?;
+            .map_err(|error| self.add_context(error))?;
         Ok(head)
     }
 
@@ -339,7 +338,7 @@ impl Image {
     #[doc(hidden)]
     pub fn verify(&self, scratch: &mut Vec<u8>) -> Result<()> {
         if self.is_decodable() {
-            self.compare_label(self.facts_with(scratch)?.target.as_ref(), true)
+            self.compare_label(self.build_info_with(scratch)?.target.as_ref(), true)
         } else {
             Ok(())
         }
@@ -353,7 +352,7 @@ impl Image {
         }
         match bare::identify(&self.head()?).filter(|content| content.kind == self.kind) {
             Some(content) => self.compare_label(content.target.as_ref(), false),
-            None => Err(self.blame(Error::new(format!("holds no {}", self.kind.name())))),
+            None => Err(self.add_context(Error::new(format!("holds no {}", self.kind.name())))),
         }
     }
 
@@ -362,7 +361,7 @@ impl Image {
             (Some(label), Some(content))
                 if !bare::label_fits(self.kind, label, content, is_whole) =>
             {
-                Err(self.blame(Error::new(format!(
+                Err(self.add_context(Error::new(format!(
                     "is mislabelled: it holds {} code",
                     self.kind.label(content)
                 ))))
@@ -371,7 +370,7 @@ impl Image {
         }
     }
 
-    fn blame(&self, error: Error) -> Error {
+    fn add_context(&self, error: Error) -> Error {
         error.within(
             &format!(
                 "the {} image",

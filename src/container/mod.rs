@@ -214,7 +214,7 @@ impl Container {
 
     /// The header of the `--concat` group whose first member is the image at `index`.
     #[doc(hidden)]
-    pub fn group_starting_at(&self, index: usize) -> Option<&entry::Entry> {
+    pub fn group_starting_at(&self, index: usize) -> Option<&entry::EntryHeader> {
         let Detail::Fatbin { groups } = &self.detail else {
             return None;
         };
@@ -255,12 +255,12 @@ impl Container {
 }
 
 /// A container, and the damage that ended its reading early.
-pub(crate) struct Salvage {
+pub(crate) struct PartialContainer {
     pub container: Container,
     pub damage: Option<Error>,
 }
 
-impl From<Container> for Salvage {
+impl From<Container> for PartialContainer {
     fn from(container: Container) -> Self {
         Self {
             container,

@@ -1,14 +1,14 @@
 //! Whether each container of a program meets one requirement of an architecture list.
 
-use crate::arch::driver::{Driver, Floor};
+use crate::arch::driver::{Driver, MinDriver};
 use crate::arch::list::Requirement;
 use crate::arch::runs_on::{self, Fit};
 use crate::arch::{Gpu, Sm, Suffix, Target, gpus};
 use crate::container::image::{Image, Kind};
 use crate::container::{Container, Role};
 use crate::error::Result;
-use crate::select::link_unit::Program;
-use crate::select::{Asking, Outcome, Policy, Selection};
+use crate::select::link_unit::LinkUnit;
+use crate::select::{Outcome, Policy, Query, Selection};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rules<'a> {
@@ -37,7 +37,7 @@ pub struct Finding {
     /// The images that the verdict rests on.
     pub images: Vec<usize>,
     pub reason: String,
-    pub floor: Option<Floor>,
+    pub floor: Option<MinDriver>,
     pub error_code: Option<u32>,
     /// Whether the right image is there, and the driver is too old for it.
     pub is_driver_too_old: bool,
@@ -99,7 +99,7 @@ impl Finding {
 
 /// One finding for each container of `program`, in order.
 pub fn judge(
-    program: &Program<'_>,
+    program: &LinkUnit<'_>,
     requirement: &Requirement,
     rules: Rules<'_>,
 ) -> Vec<Result<Finding>> {
@@ -128,7 +128,7 @@ pub fn judge(
 }
 
 fn by_selection(
-    program: &Program<'_>,
+    program: &LinkUnit<'_>,
     requirement: &Requirement,
     rules: Rules<'_>,
 ) -> Vec<Result<Finding>> {
@@ -152,7 +152,7 @@ fn by_selection(
         let floor = gpu
             .sm()
             .and_then(gpus::limits)
-            .map(|limits| Floor::cuda(limits.first_toolkit));
+            .map(|limits| MinDriver::cuda(limits.first_toolkit));
         floor
             .zip(rules.driver)
             .is_none_or(|(floor, driver)| floor.is_met_by(driver, false) != Some(false))
@@ -203,7 +203,7 @@ pub fn labelled(container: &Container, requirement: &Requirement, exact: bool) -
 }
 
 fn by_label(
-    program: &Program<'_>,
+    program: &LinkUnit<'_>,
     requirement: &Requirement,
     rules: Rules<'_>,
 ) -> Vec<Result<Finding>> {
@@ -243,7 +243,7 @@ fn by_label(
             }
             Some(index) => index,
         };
-        let selection = Asking {
+        let selection = Query {
             container,
             gpu: &loader,
             driver: rules.driver,
@@ -277,7 +277,7 @@ fn by_label(
     {
         // Another linked image that suits the GPU would be taken instead of a link at load time.
         let has_none = |container: &Container| {
-            Asking {
+            Query {
                 container,
                 gpu: &gpu,
                 driver: rules.driver,

@@ -3,7 +3,7 @@
 use super::splice::Splice;
 use crate::codec::Compression;
 use crate::container::fatbin::Group;
-use crate::container::fatbin_write::{self, DEFAULT_LEVEL, Draft};
+use crate::container::fatbin_write::{self, DEFAULT_LEVEL, EntryBuilder};
 use crate::container::image::Image;
 use crate::container::{Container, Detail, bundle};
 use crate::error::{Error, Result};
@@ -84,9 +84,9 @@ fn entries(
                     && image.is_decodable()
             });
             let packed = codec
-                .map(|codec| Draft::from_image(image)?.compress(codec, DEFAULT_LEVEL))
+                .map(|codec| EntryBuilder::from_image(image)?.compress(codec, DEFAULT_LEVEL))
                 .transpose()?
-                .map(Draft::into_bytes);
+                .map(EntryBuilder::into_bytes);
             let packed = packed.filter(|bytes| (bytes.len() as u64) < original.len());
             recompressed |= packed.is_some();
             entries.append(packed.map_or_else(|| Splice::of(original), Splice::from_bytes));
@@ -112,8 +112,8 @@ fn regroup(file: &Source, group: &Group, members: &[Image], keeps: &[bool]) -> R
         .iter()
         .zip(keeps)
         .filter(|(_, keep)| **keep)
-        .map(|(image, _)| Draft::from_image(image));
-    let smaller = Draft::group(kept.collect::<Result<_>>()?, &group.entry)
+        .map(|(image, _)| EntryBuilder::from_image(image));
+    let smaller = EntryBuilder::group(kept.collect::<Result<_>>()?, &group.entry)
         .compress(members[0].compression(), DEFAULT_LEVEL)?
         .into_bytes();
     Ok(if (smaller.len() as u64) < original.len() {

@@ -11,7 +11,7 @@ use super::splice::{Edits, Splice};
 use super::{Attempt, refuse};
 use crate::bytes::Fields;
 use crate::elf::{self, Elf, Segment};
-use crate::error::{Result, grouped};
+use crate::error::{Result, with_commas};
 use crate::host::elf_host::{self, DT_RELR, DT_RELRSZ};
 use crate::source::Source;
 
@@ -38,7 +38,7 @@ pub(super) fn shorten(
     for section in by_saving {
         section.move_symbols(file, elf, section.header.address, edits)?;
         let cut = layout.cut(section).unwrap_or_else(|reason| {
-            let freed = grouped(section.header.size - section.content.len());
+            let freed = with_commas(section.header.size - section.content.len());
             layout.notes.push(format!(
                 "{freed} freed bytes of {} were zeroed and not cut, because {reason}",
                 crate::bytes::text(elf.name(&section.header))
@@ -369,7 +369,7 @@ impl<'a> NewLayout<'a> {
         if padding >= 1 << 20 {
             self.notes.push(format!(
                 "{} bytes of the saving went to padding between two segments",
-                grouped(padding)
+                with_commas(padding)
             ));
         }
         self.padding.push((tail_end, padding));

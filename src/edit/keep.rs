@@ -6,7 +6,7 @@ use crate::codec::Compression;
 use crate::container::image::Kind;
 use crate::container::{Container, Role};
 use crate::coverage;
-use crate::select::{Asking, Policy};
+use crate::select::{Policy, Query};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -52,7 +52,7 @@ impl Plan {
         } else {
             Policy::Load
         };
-        Asking {
+        Query {
             container,
             gpu,
             driver: None,

@@ -11,7 +11,7 @@ pub mod splice;
 use crate::container::{Container, Format};
 use crate::elf::{self, Elf};
 use crate::error::{Error, Result};
-use crate::host::{HostFile, Shape};
+use crate::host::{HostFile, HostKind};
 pub use archive::rebuild_archive;
 use keep::Plan;
 use splice::{Edits, Splice};
@@ -53,7 +53,7 @@ pub fn prune(file: &HostFile, plan: &Plan) -> Result<Option<Pruned>> {
             Vec::new()
         };
         if found.format == Format::OffloadBundle
-            && file.shape() != Shape::Containers
+            && file.shape() != HostKind::Containers
             && keeps.contains(&false)
         {
             return Err(Error::at(
@@ -62,7 +62,7 @@ pub fn prune(file: &HostFile, plan: &Plan) -> Result<Option<Pruned>> {
             ));
         }
         let is_rewritable = plan.touches(found)
-            && (found.format != Format::OffloadBundle || file.shape() == Shape::Containers);
+            && (found.format != Format::OffloadBundle || file.shape() == HostKind::Containers);
         let rewritten = if is_rewritable {
             container::rewrite(file.source(), found, &keeps, plan.compress)?
         } else {
@@ -74,7 +74,7 @@ pub fn prune(file: &HostFile, plan: &Plan) -> Result<Option<Pruned>> {
         return Ok(None);
     }
     containers.sort_by_key(|(container, _)| container.offset);
-    let attempt = if file.shape() == Shape::Containers {
+    let attempt = if file.shape() == HostKind::Containers {
         pack_loose(file, &containers)
     } else {
         shorten(file, &containers)

@@ -59,7 +59,7 @@ impl ReadOptions {
 
 /// What sort of file holds the containers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub enum HostKind {
     /// Containers back to back, and nothing else.
     Containers,
     /// One image.
@@ -76,7 +76,7 @@ pub enum Shape {
 pub struct HostFile {
     source: Source,
     host: String,
-    shape: Shape,
+    shape: HostKind,
     containers: Vec<Container>,
     problems: Vec<Error>,
 }
@@ -90,7 +90,7 @@ impl HostFile {
         let mut file = Self {
             source: source.clone(),
             host: "data".into(),
-            shape: Shape::Other,
+            shape: HostKind::Other,
             containers: Vec::new(),
             problems: Vec::new(),
         };
@@ -121,7 +121,7 @@ impl HostFile {
     }
 
     #[doc(hidden)]
-    pub fn shape(&self) -> Shape {
+    pub fn shape(&self) -> HostKind {
         self.shape
     }
 
@@ -132,7 +132,7 @@ impl HostFile {
             let mut search = Search::new(&flat, options);
             search.sequence(0..source.len(), Role::Loadable)?;
             (self.containers, self.problems, self.shape) =
-                (search.containers, search.problems, Shape::Containers);
+                (search.containers, search.problems, HostKind::Containers);
             self.host = self
                 .containers
                 .first()
@@ -141,7 +141,7 @@ impl HostFile {
             return Ok(());
         }
         if let Some(container) = bare::read_file(source, options.max_image_size)? {
-            (self.host, self.shape) = (container.images[0].kind.name().into(), Shape::Image);
+            (self.host, self.shape) = (container.images[0].kind.name().into(), HostKind::Image);
             self.containers.push(Container {
                 role: Role::Loadable,
                 ..container
@@ -167,9 +167,9 @@ impl HostFile {
     fn fill_from_elf(&mut self, source: &Source, head: &[u8], options: &ReadOptions) -> Result<()> {
         let header = elf::Header::parse(head)?;
         self.shape = if header.kind == elf::ET_REL {
-            Shape::Object
+            HostKind::Object
         } else {
-            Shape::Linked
+            HostKind::Linked
         };
         let elf = match Elf::parse(source) {
             Ok(elf) => {
@@ -198,9 +198,9 @@ impl HostFile {
         (self.host, self.shape) = (
             opened.description,
             if opened.is_object {
-                Shape::Object
+                HostKind::Object
             } else {
-                Shape::Linked
+                HostKind::Linked
             },
         );
         self.problems.extend(opened.damage);
@@ -220,7 +220,7 @@ impl HostFile {
     fn search(&mut self, layout: &Layout<'_>, options: &ReadOptions) -> Result<()> {
         let mut search = Search::new(layout, options);
         search.problems = std::mem::take(&mut self.problems);
-        let outcome = search.host(self.shape == Shape::Object);
+        let outcome = search.host(self.shape == HostKind::Object);
         (self.containers, self.problems) = (search.containers, search.problems);
         outcome
     }

@@ -10,7 +10,7 @@ use super::wrappers::{self, Record};
 use crate::bytes::Fields;
 use crate::container::image::{Image, Kind, Payload};
 use crate::container::{
-    Container, Detail, Format, Role, Salvage, bare, bundle, fatbin, legacy, offload,
+    Container, Detail, Format, PartialContainer, Role, bare, bundle, fatbin, legacy, offload,
 };
 use crate::elf;
 use crate::error::{Error, Result};
@@ -101,7 +101,7 @@ impl<'a> Search<'a> {
         while let Some(start) = self.skip_zeros(offset, span.end)? {
             let label = format!("container {}", self.containers.len());
             let damage = match self.container_at(start, span.end) {
-                Ok(Salvage { container, damage }) => {
+                Ok(PartialContainer { container, damage }) => {
                     let last_image = container
                         .images
                         .last()
@@ -158,7 +158,7 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
-    fn container_at(&self, offset: u64, end: u64) -> Result<Salvage> {
+    fn container_at(&self, offset: u64, end: u64) -> Result<PartialContainer> {
         let (file, limit) = (self.layout.file, self.options.max_image_size);
         match &*file.peek(offset, 24.min(end.saturating_sub(offset)))? {
             head if head.starts_with(fatbin::MAGIC) => fatbin::read(file, offset, end, limit),

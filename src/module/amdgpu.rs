@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rmpv::ValueRef;
 
-use super::{DebugInfo, Facts, Function, Module, Stage, Symbol, SymbolKind};
+use super::{BuildInfo, DebugInfo, Function, Module, Stage, Symbol, SymbolKind};
 use crate::arch::Target;
 use crate::arch::amd::AmdId;
 use crate::bytes;
@@ -71,7 +71,7 @@ fn metadata<'a>(elf: &Elf, bytes: &'a [u8]) -> Result<Vec<ValueRef<'a>>> {
         .collect()
 }
 
-pub(super) fn facts(bytes: &[u8]) -> Result<Facts> {
+pub(super) fn facts(bytes: &[u8]) -> Result<BuildInfo> {
     let elf = parse(bytes)?;
     // A processor that is newer than the table is still named in the metadata.
     let named = || {
@@ -82,7 +82,7 @@ pub(super) fn facts(bytes: &[u8]) -> Result<Facts> {
                 .1,
         )
     };
-    Ok(Facts {
+    Ok(BuildInfo {
         target: target(&elf.header).or_else(named),
         debug: Some(DebugInfo::from_sections(&elf)),
         stage: Some(if elf.header.kind == elf::ET_REL {
@@ -90,7 +90,7 @@ pub(super) fn facts(bytes: &[u8]) -> Result<Facts> {
         } else {
             Stage::Executable
         }),
-        ..Facts::default()
+        ..BuildInfo::default()
     })
 }
 

@@ -61,7 +61,7 @@ impl DebugInfo {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Facts {
+pub struct BuildInfo {
     pub target: Option<Target>,
     pub toolkit: Option<Version>,
     /// The `compute_` number that a cubin was compiled from.
@@ -70,7 +70,7 @@ pub struct Facts {
     pub stage: Option<Stage>,
 }
 
-impl Facts {
+impl BuildInfo {
     pub(crate) fn read(kind: Kind, bytes: &[u8]) -> Result<Self> {
         let staged = |stage, target| {
             Ok(Self {

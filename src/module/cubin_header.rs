@@ -1,6 +1,6 @@
 //! A cubin's target and origin, from its ELF header and notes.
 
-use super::{DebugInfo, Facts, Stage};
+use super::{BuildInfo, DebugInfo, Stage};
 use crate::arch::{Sm, Suffix, Target, Version};
 use crate::bytes::{self, Fields};
 use crate::elf::{self, Elf, Header};
@@ -111,7 +111,7 @@ pub(super) fn parse(cubin: &[u8]) -> Result<Elf> {
     }
 }
 
-pub fn facts(cubin: &[u8]) -> Result<Facts> {
+pub fn facts(cubin: &[u8]) -> Result<BuildInfo> {
     let elf = parse(cubin)?;
     let mut sm = header_sm(&elf.header);
     // The only trace of `f` is in the recorded command line.
@@ -132,7 +132,7 @@ pub fn facts(cubin: &[u8]) -> Result<Facts> {
         true => note.map_or(0, |note| note.u16_at(2).into()),
         false => elf.header.flags >> 16 & 0xff,
     };
-    Ok(Facts {
+    Ok(BuildInfo {
         target: Some(Target::Nvidia(sm)),
         toolkit: toolkit(&elf, cubin),
         virtual_sm: (virtual_sm != 0).then_some(virtual_sm),

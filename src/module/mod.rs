@@ -11,7 +11,7 @@ pub(crate) mod text_cubin;
 
 use crate::container::image::Kind;
 use crate::error::{Error, Result};
-pub use build_info::{DebugInfo, Facts, Stage};
+pub use build_info::{BuildInfo, DebugInfo, Stage};
 
 /// The functions and symbols of one image.
 #[derive(Clone, Debug, Default)]

@@ -12,7 +12,7 @@ pub(crate) const POCL_MAGIC: &[u8] = b"poclbin\0";
 const INTEL_SPIRV: u32 = 0xff00_0009;
 const INTEL_DEVICE_BINARY: u32 = 0xff00_0005;
 
-pub(super) struct Program {
+pub(super) struct OpenclProgram {
     pub target: Option<Target>,
     pub stage: Stage,
     pub kernels: Vec<String>,
@@ -35,9 +35,9 @@ pub(crate) fn is_amd_wrapper(file: &Source, head: &[u8]) -> bool {
         && Elf::parse(file).is_ok_and(|elf| elf.named(".llvmir").is_some())
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<Program> {
+pub(super) fn read(bytes: &[u8]) -> Result<OpenclProgram> {
     if bytes.starts_with(SPIRV_MAGIC) {
-        return Ok(Program {
+        return Ok(OpenclProgram {
             target: None,
             stage: Stage::Ir,
             kernels: spirv_kernels(bytes)?,
@@ -68,12 +68,12 @@ pub(super) fn read(bytes: &[u8]) -> Result<Program> {
     };
     match (content(INTEL_DEVICE_BINARY)?, content(INTEL_SPIRV)?) {
         (Some(binary), _) => intel_device_binary(&binary, stage),
-        (None, Some(spirv)) => Ok(Program {
+        (None, Some(spirv)) => Ok(OpenclProgram {
             target: None,
             stage,
             kernels: spirv_kernels(&spirv)?,
         }),
-        (None, None) => Ok(Program {
+        (None, None) => Ok(OpenclProgram {
             target: None,
             stage,
             kernels: Vec::new(),
@@ -98,7 +98,7 @@ fn spirv_kernels(module: &[u8]) -> Result<Vec<String>> {
     Ok(kernels)
 }
 
-fn pocl(binary: &[u8]) -> Result<Program> {
+fn pocl(binary: &[u8]) -> Result<OpenclProgram> {
     const HEADER_SIZE: u64 = 77;
     let header = binary.bytes(0, HEADER_SIZE)?;
     let flags = header.u64_at(24);
@@ -119,7 +119,7 @@ fn pocl(binary: &[u8]) -> Result<Program> {
         _ => Stage::Executable,
     };
     // PoCL records its device only as a hash.
-    Ok(Program {
+    Ok(OpenclProgram {
         target: Some(Target::Named(format!("pocl-{:016x}", header.u64_at(8)))),
         stage,
         kernels,
@@ -134,7 +134,7 @@ fn intel_target(names: &[(u32, &str)], number: u32, fallback: &str) -> Target {
     ))
 }
 
-fn zebin(elf: &Elf, binary: &[u8]) -> Result<Program> {
+fn zebin(elf: &Elf, binary: &[u8]) -> Result<OpenclProgram> {
     const PRODUCTS: &[(u32, &str)] = &[(18, "skl"), (29, "tgllp")];
     let notes = elf
         .named(".note.intelgt.compat")
@@ -148,7 +148,7 @@ fn zebin(elf: &Elf, binary: &[u8]) -> Result<Program> {
         .sections
         .iter()
         .filter_map(|section| elf.name(section).strip_prefix(b".text."));
-    Ok(Program {
+    Ok(OpenclProgram {
         target: product.map(|product| intel_target(PRODUCTS, product, "product")),
         stage: Stage::Executable,
         kernels: names
@@ -158,7 +158,7 @@ fn zebin(elf: &Elf, binary: &[u8]) -> Result<Program> {
     })
 }
 
-fn intel_device_binary(binary: &[u8], stage: Stage) -> Result<Program> {
+fn intel_device_binary(binary: &[u8], stage: Stage) -> Result<OpenclProgram> {
     const CORES: &[(u32, &str)] = &[(12, "gen9"), (18, "gen12lp")];
     let header = binary.bytes(0, 28)?;
     let (mut kernels, mut offset) = (Vec::new(), 28 + u64::from(header.u32_at(24)));
@@ -172,7 +172,7 @@ fn intel_device_binary(binary: &[u8], stage: Stage) -> Result<Program> {
                 .map(|field| u64::from(record.u32_at(12 + 4 * field)))
                 .sum::<u64>();
     }
-    Ok(Program {
+    Ok(OpenclProgram {
         target: Some(intel_target(CORES, header.u32_at(8), "core")),
         stage,
         kernels,

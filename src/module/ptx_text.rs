@@ -1,7 +1,7 @@
 //! PTX as text: its encodings, its tokens and its header.
 
-use super::{DebugInfo, Facts, Stage};
-use crate::arch::driver::Floor;
+use super::{BuildInfo, DebugInfo, Stage};
+use crate::arch::driver::MinDriver;
 use crate::arch::{Sm, Target, Version};
 use crate::bytes;
 use crate::error::{Error, Result};
@@ -154,7 +154,7 @@ pub(super) fn header(text: &[u8]) -> Result<Header> {
         .ok_or_else(|| Error::new("is not PTX: it does not start with .version and .target"))
 }
 
-pub(super) fn facts(text: &[u8]) -> Result<Facts> {
+pub(super) fn facts(text: &[u8]) -> Result<BuildInfo> {
     let header = header(text)?;
     let (mut depth, mut has_lines) = (0i64, false);
     for token in Tokens::new(text) {
@@ -173,9 +173,9 @@ pub(super) fn facts(text: &[u8]) -> Result<Facts> {
     } else {
         DebugInfo::None
     };
-    Ok(Facts {
+    Ok(BuildInfo {
         target: Some(Target::Nvidia(header.target)),
-        toolkit: banner_toolkit(text).or(Some(Floor::ptx(header.version).cuda)),
+        toolkit: banner_toolkit(text).or(Some(MinDriver::ptx(header.version).cuda)),
         virtual_sm: Some(header.target.number),
         debug: Some(if header.is_debug {
             DebugInfo::Full

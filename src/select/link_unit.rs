@@ -6,15 +6,15 @@ use crate::arch::runs_on::{self, Fit};
 use crate::container::image::Kind;
 use crate::container::{Container, Role};
 use crate::error::Result;
-use crate::select::{Asking, Outcome, Policy, Selection, select};
+use crate::select::{Outcome, Policy, Query, Selection, select};
 
 /// The containers that are linked together: those of one file, or of one static library.
-pub struct Program<'a> {
+pub struct LinkUnit<'a> {
     containers: Vec<&'a Container>,
     has_relocatable_code: bool,
 }
 
-impl<'a> Program<'a> {
+impl<'a> LinkUnit<'a> {
     pub fn new(containers: Vec<&'a Container>) -> Self {
         let has_relocatable_code = containers
             .iter()
@@ -66,7 +66,7 @@ impl<'a> Program<'a> {
             .reduce(|a, b| a && b);
         let relocatable = |container| {
             relocatable(
-                Asking {
+                Query {
                     container,
                     gpu,
                     driver,
@@ -115,7 +115,7 @@ impl<'a> Program<'a> {
 }
 
 /// The LTO-IR that a link for the GPU would compile.
-fn usable_lto(asking: &Asking<'_>) -> Option<usize> {
+fn usable_lto(asking: &Query<'_>) -> Option<usize> {
     let images = asking
         .container
         .images
@@ -133,7 +133,7 @@ fn usable_lto(asking: &Asking<'_>) -> Option<usize> {
         .map(|(index, _)| index)
 }
 
-fn relocatable(asking: Asking<'_>, is_linked: bool) -> Result<Selection> {
+fn relocatable(asking: Query<'_>, is_linked: bool) -> Result<Selection> {
     const SYMBOL_NOT_FOUND: u32 = 500;
     let policy = if matches!(asking.policy, Policy::Load | Policy::NoJit) {
         Policy::Link
@@ -141,7 +141,7 @@ fn relocatable(asking: Asking<'_>, is_linked: bool) -> Result<Selection> {
         asking.policy
     };
     if is_linked {
-        let certain = Asking {
+        let certain = Query {
             policy: Policy::Load,
             ..asking
         }

@@ -2,7 +2,7 @@
 
 pub mod link_unit;
 
-use crate::arch::driver::{Driver, Floor};
+use crate::arch::driver::{Driver, MinDriver};
 use crate::arch::runs_on::{self, Fit};
 use crate::arch::{Device, Gpu, Suffix, Target, Version, gpus};
 use crate::bytes::Fields;
@@ -68,7 +68,7 @@ pub struct Selection {
     pub(crate) worst: Outcome,
     pub(crate) index: Option<usize>,
     pub(crate) reason: String,
-    pub(crate) floor: Option<Floor>,
+    pub(crate) floor: Option<MinDriver>,
     pub(crate) error_code: Option<u32>,
 }
 
@@ -107,7 +107,7 @@ impl Selection {
 
     /// The oldest driver on which the chosen image runs on this GPU.
     #[doc(hidden)]
-    pub fn floor(&self) -> Option<Floor> {
+    pub fn floor(&self) -> Option<MinDriver> {
         self.floor
     }
 
@@ -141,7 +141,7 @@ pub fn select(
     driver: Option<&Driver>,
     policy: Policy,
 ) -> Result<Selection> {
-    let asking = Asking {
+    let asking = Query {
         container,
         gpu,
         driver,
@@ -182,14 +182,14 @@ pub fn select(
 
 /// One question to the driver.
 #[derive(Clone, Copy)]
-pub struct Asking<'a> {
+pub struct Query<'a> {
     pub container: &'a Container,
     pub gpu: &'a Gpu,
     pub driver: Option<&'a Driver>,
     pub policy: Policy,
 }
 
-impl Asking<'_> {
+impl Query<'_> {
     /// Whether the image is a candidate at all.
     fn fit(&self, image: &Image) -> Fit {
         let is_for_linking = image
@@ -313,7 +313,7 @@ impl Asking<'_> {
             .and_then(gpus::limits)
             .map(|limits| limits.first_toolkit);
         needs.extend(first_toolkit.map(|toolkit| Need {
-            floor: Floor::cuda(toolkit),
+            floor: MinDriver::cuda(toolkit),
             what: self.gpu.to_string(),
             error_code: None,
         }));
@@ -396,7 +396,7 @@ impl Asking<'_> {
     /// Why the image at `index` loses, to the one at `winner` if there is one.
     pub fn why_not(&self, index: usize, winner: Option<usize>) -> String {
         let image = &self.container.images[index];
-        let sees_groups = Asking {
+        let sees_groups = Query {
             driver: None,
             ..*self
         }
@@ -444,7 +444,7 @@ fn is_relocatable(image: &Image) -> Result<bool> {
 
 /// Something about an image that only drivers from some release on can handle.
 pub struct Need {
-    pub floor: Floor,
+    pub floor: MinDriver,
     pub what: String,
     error_code: Option<u32>,
 }
@@ -472,23 +472,25 @@ pub fn image_floors(
     if image.entry().is_some_and(|entry| entry.uses_zstd())
         || (image.is_grouped() && image.compression() == Compression::Zstd)
     {
-        need(Floor::zstd(), "zstd compression".into(), None);
+        need(MinDriver::zstd(), "zstd compression".into(), None);
     }
     if image.is_grouped() {
-        need(Floor::groups(), "a --concat group".into(), None);
+        need(MinDriver::groups(), "a --concat group".into(), None);
     }
     match (image.kind, image.version) {
-        (Kind::Ptx, Some(isa)) => {
-            need(Floor::ptx(isa), format!("PTX {isa}"), Some(UNSUPPORTED_PTX))
-        }
+        (Kind::Ptx, Some(isa)) => need(
+            MinDriver::ptx(isa),
+            format!("PTX {isa}"),
+            Some(UNSUPPORTED_PTX),
+        ),
         (Kind::Cubin, _) => match toolkit(container, image, is_exact)? {
             Some(toolkit) if is_linked => need(
-                Floor::cuda(toolkit),
+                MinDriver::cuda(toolkit),
                 format!("linking a CUDA {toolkit} cubin"),
                 None,
             ),
             Some(toolkit) => need(
-                Floor::cubin(toolkit),
+                MinDriver::cubin(toolkit),
                 format!("a CUDA {} cubin", toolkit.0),
                 None,
             ),
@@ -521,7 +523,7 @@ fn toolkit(container: &Container, image: &Image, is_exact: bool) -> Result<Optio
             .filter(|_| at_least.is_none())
     };
     match witness.filter(|witness| witness.is_decodable()) {
-        Some(witness) => Ok(witness.facts()?.toolkit.or(at_least)),
+        Some(witness) => Ok(witness.build_info()?.toolkit.or(at_least)),
         None => Ok(at_least),
     }
 }

@@ -7,7 +7,7 @@ use crate::cmd::{
     arch, check, diff, extract, generate, info, kernels, link, list, pack, prune, select, size,
     symbols,
 };
-use crate::context::{Answer, Context};
+use crate::context::{Context, ExitStatus};
 use crate::options::Global;
 use crate::output::Format;
 
@@ -68,7 +68,7 @@ pub struct Foreign {
 }
 
 impl Command {
-    pub fn run(self, cx: &Context) -> Result<Answer> {
+    pub fn run(self, cx: &Context) -> Result<ExitStatus> {
         let is_for_ci = matches!(cx.out.format, Format::Junit | Format::Github);
         ensure!(
             !is_for_ci || matches!(self, Self::Check(_)),

@@ -13,12 +13,12 @@ use crate::output::{Output, Tone};
 
 /// A command's answer. Any problem outranks it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Answer {
+pub enum ExitStatus {
     Yes,
     No,
 }
 
-impl From<bool> for Answer {
+impl From<bool> for ExitStatus {
     fn from(is_yes: bool) -> Self {
         if is_yes { Self::Yes } else { Self::No }
     }
@@ -93,7 +93,7 @@ impl Context {
     }
 
     /// The value, or `None` once the error is reported as a problem of `file`.
-    pub fn attempt<T>(&self, file: &str, result: Result<T, fatbinkit::Error>) -> Option<T> {
+    pub fn ok_or_report<T>(&self, file: &str, result: Result<T, fatbinkit::Error>) -> Option<T> {
         result
             .map_err(|error| self.problem(Problem::from_error(file, &error)))
             .ok()
@@ -115,14 +115,14 @@ impl Context {
     }
 
     /// The answer of a listing with `count` rows. An empty one says so, unless the lack of device code was said already.
-    pub fn found(&self, count: usize, has_device_code: bool, noun: &str) -> Answer {
+    pub fn found(&self, count: usize, has_device_code: bool, noun: &str) -> ExitStatus {
         if count == 0 && has_device_code && !self.has_problems() {
             self.note(format!("no {noun} matches"));
         }
         (count > 0).into()
     }
 
-    pub fn finish(self, answer: anyhow::Result<Answer>) -> ExitCode {
+    pub fn finish(self, answer: anyhow::Result<ExitStatus>) -> ExitCode {
         if let Err(error) = &answer {
             self.problem(Problem {
                 file: None,
@@ -136,8 +136,8 @@ impl Context {
             self.problem(Problem::new("standard output", error));
         }
         ExitCode::from(match answer {
-            Ok(Answer::Yes) if !self.has_problems() => 0,
-            Ok(Answer::No) if !self.has_problems() => 1,
+            Ok(ExitStatus::Yes) if !self.has_problems() => 0,
+            Ok(ExitStatus::No) if !self.has_problems() => 1,
             _ => 2,
         })
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use fatbinkit::internal::{Floor, Program, Requirement, Target, Vendor, gpus, image_floors};
+use fatbinkit::internal::{LinkUnit, MinDriver, Requirement, Target, Vendor, gpus, image_floors};
 use fatbinkit::{Container, Format, Gpu, Image, Kind, Outcome, Policy, Role};
 
 use crate::context::Context;
@@ -21,7 +21,7 @@ pub fn is_judged(container: &Container) -> bool {
 struct Tally {
     served: usize,
     worst: Option<Outcome>,
-    floor: Option<Floor>,
+    floor: Option<MinDriver>,
 }
 
 #[derive(Clone, Default)]
@@ -36,7 +36,7 @@ pub struct Reach {
     /// Embedded and bare code, where one container that serves a GPU is enough.
     pooled: Side,
     /// The oldest driver that can load something from every container.
-    loose_floor: Option<Floor>,
+    loose_floor: Option<MinDriver>,
     pub is_for_windows: bool,
 }
 
@@ -46,7 +46,7 @@ pub struct Verdict {
     pub outcome: Outcome,
     pub served: usize,
     pub total: usize,
-    pub floor: Option<Floor>,
+    pub floor: Option<MinDriver>,
 }
 
 /// Every known NVIDIA GPU, later ones, and any other that the containers name.
@@ -88,7 +88,7 @@ impl Reach {
         cx.input.pipeline.map(floors, floor, |(at, floor)| {
             self.loose_floor = self
                 .loose_floor
-                .max(cx.attempt(&at.file.name, floor).flatten());
+                .max(cx.ok_or_report(&at.file.name, floor).flatten());
         });
         self.judged.add(cx, &judged, &gpus, false);
         pooled
@@ -138,7 +138,7 @@ impl Reach {
     }
 
     /// The oldest driver on which at least one GPU runs everything.
-    pub fn oldest_driver(&self) -> Option<Floor> {
+    pub fn oldest_driver(&self) -> Option<MinDriver> {
         self.gpus()
             .iter()
             .filter_map(|gpu| self.verdict(gpu).floor)
@@ -148,7 +148,7 @@ impl Reach {
 }
 
 /// The oldest driver that can load any of the container's images. `None` too for one that does not matter.
-pub fn oldest_floor(container: &Container) -> Result<Option<Floor>, fatbinkit::Error> {
+pub fn oldest_floor(container: &Container) -> Result<Option<MinDriver>, fatbinkit::Error> {
     let mut floors = Vec::new();
     for (index, _) in container
         .images()
@@ -177,7 +177,7 @@ impl Side {
         gpus: &BTreeSet<Gpu>,
         is_pool: bool,
     ) {
-        let program = Program::new(containers.iter().map(|at| at.container).collect());
+        let program = LinkUnit::new(containers.iter().map(|at| at.container).collect());
         // A file of nothing but empty containers is still described by them.
         let has_code = containers
             .iter()
@@ -202,7 +202,7 @@ impl Side {
                 .filter(|(at, _)| matters(at, gpu.vendor()))
             {
                 let Some(selection) = cx
-                    .attempt(&at.file.name, selection)
+                    .ok_or_report(&at.file.name, selection)
                     .filter(|selection| selection.outcome() <= Outcome::Uncertain)
                 else {
                     continue;

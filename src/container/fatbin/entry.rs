@@ -53,9 +53,9 @@ mod at {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry(pub(crate) Vec<u8>);
+pub struct EntryHeader(pub(crate) Vec<u8>);
 
-impl Entry {
+impl EntryHeader {
     /// A header with no tail and no payload.
     pub(crate) fn new(kind: u16, sm: Sm, code_version: Version, flags: u64) -> Self {
         let suffix = match sm.suffix {

@@ -6,13 +6,13 @@ pub mod write;
 use std::ops::Range;
 
 use super::image::{self, Image, Payload};
-use super::{Container, Detail, Format, Salvage};
+use super::{Container, Detail, Format, PartialContainer};
 use crate::arch::Target;
 use crate::bytes::{self, Fields};
 use crate::codec::{self, Compression};
 use crate::error::{Error, Result, cut_short};
 use crate::source::Source;
-use entry::{Entry, FIXED_SIZE};
+use entry::{EntryHeader, FIXED_SIZE};
 
 pub(crate) const MAGIC: &[u8] = &[0x50, 0xed, 0x55, 0xba];
 /// The magic, version 1 and a header size of 16.
@@ -22,7 +22,7 @@ pub(crate) const HEADER_SIZE: u64 = 16;
 /// A `--concat` entry, and which images of its container lie in it.
 #[derive(Clone, Debug)]
 pub(crate) struct Group {
-    pub entry: Entry,
+    pub entry: EntryHeader,
     pub members: Range<usize>,
 }
 
@@ -36,7 +36,7 @@ impl Group {
 }
 
 /// Reads the container at `offset`, which must end by `end`.
-pub(crate) fn read(file: &Source, offset: u64, end: u64, limit: u64) -> Result<Salvage> {
+pub(crate) fn read(file: &Source, offset: u64, end: u64, limit: u64) -> Result<PartialContainer> {
     let whole = if end >= file.len() { "file" } else { "section" };
     let available = end - offset;
     if available < HEADER_SIZE {
@@ -73,17 +73,17 @@ pub(crate) fn read(file: &Source, offset: u64, end: u64, limit: u64) -> Result<S
         walk.images,
         detail,
     );
-    let is_named = |entry: &&Entry| entry.kind_code() != entry::RELOCATABLE_PTX;
+    let is_named = |entry: &&EntryHeader| entry.kind_code() != entry::RELOCATABLE_PTX;
     let identifier = container
         .images
         .iter()
         .filter_map(Image::entry)
         .filter(is_named)
-        .find_map(Entry::identifier);
+        .find_map(EntryHeader::identifier);
     container.source_name = identifier
         .map(|name| bytes::text(name.trim_ascii()))
         .filter(|name| !name.is_empty());
-    Ok(Salvage { container, damage })
+    Ok(PartialContainer { container, damage })
 }
 
 struct Walk<'a> {
@@ -108,7 +108,7 @@ impl Walk<'_> {
     fn entry(&mut self, offset: u64) -> Result<u64> {
         let available = self.end - offset;
         // Nearly every header fits this one read.
-        let mut entry = Entry(self.file.read(offset, available.min(128))?.into_owned());
+        let mut entry = EntryHeader(self.file.read(offset, available.min(128))?.into_owned());
         let (header_size, payload_size) = (entry.header_size(), entry.payload_size());
         if available < FIXED_SIZE as u64
             || header_size < FIXED_SIZE as u64
@@ -136,7 +136,7 @@ impl Walk<'_> {
         Ok(offset + header_size + payload_size)
     }
 
-    fn payload(&self, entry: &Entry, offset: u64) -> Result<Payload> {
+    fn payload(&self, entry: &EntryHeader, offset: u64) -> Result<Payload> {
         let mut payload = Payload::plain(self.file, offset, entry.payload_size(), self.limit)?;
         payload.compression = entry.compression();
         match payload.compression {
@@ -167,14 +167,15 @@ impl Walk<'_> {
         Ok(payload)
     }
 
-    fn group(&mut self, entry: Entry, payload: &Payload) -> Result<()> {
+    fn group(&mut self, entry: EntryHeader, payload: &Payload) -> Result<()> {
         let broken = || Error::new("is a group whose member table does not add up");
         let mut table = entry.0.get(FIXED_SIZE + 8..).ok_or_else(broken)?;
         let mut members = Vec::new();
         for _ in 0..entry.0.u32_at(FIXED_SIZE) {
-            let header = bytes::range(table, 0, Entry::member_length(table)).ok_or_else(broken)?;
+            let header =
+                bytes::range(table, 0, EntryHeader::member_length(table)).ok_or_else(broken)?;
             table = &table[header.len()..];
-            let member = Entry(header.to_vec());
+            let member = EntryHeader(header.to_vec());
             let end = member
                 .header_size()
                 .checked_add(member.payload_size())
@@ -201,7 +202,7 @@ impl Walk<'_> {
     }
 }
 
-fn labelled(entry: Entry, payload: Payload) -> Image {
+fn labelled(entry: EntryHeader, payload: Payload) -> Image {
     let target = Some(entry.sm())
         .filter(|sm| sm.number != 0)
         .map(Target::Nvidia);

@@ -4,20 +4,20 @@ use crate::arch::{Sm, Target, Version};
 use crate::bytes;
 use crate::codec::{self, Compression};
 use crate::container::bare;
-use crate::container::entry::{self, Entry};
+use crate::container::entry::{self, EntryHeader};
 use crate::container::fatbin::{HEADER_SIZE, SIGNATURE};
 use crate::container::image::{Image, Kind};
 use crate::error::{Error, Result};
 use crate::limits::MAX_CONTAINER_SIZE;
-use crate::module::{Facts, cubin_header, ptx_text};
+use crate::module::{BuildInfo, cubin_header, ptx_text};
 
 /// The zstd level of fatbinary's default mode.
 pub const DEFAULT_LEVEL: i32 = 5;
 
 /// An entry on its way into a container.
 #[derive(Clone, Debug)]
-pub struct Draft {
-    entry: Entry,
+pub struct EntryBuilder {
+    entry: EntryHeader,
     payload: Vec<u8>,
 }
 
@@ -39,7 +39,7 @@ impl Default for Origin<'_> {
     }
 }
 
-impl Draft {
+impl EntryBuilder {
     /// An uncompressed entry. `content` is stored as it is, with a NUL added to PTX.
     pub fn new(
         kind_code: u16,
@@ -54,7 +54,7 @@ impl Draft {
         } else {
             0
         };
-        let mut entry = Entry::new(kind_code, sm, code_version, origin.flags | new_isa);
+        let mut entry = EntryHeader::new(kind_code, sm, code_version, origin.flags | new_isa);
         if !origin.identifier.is_empty() {
             entry.append_identifier(origin.identifier);
         }
@@ -95,7 +95,7 @@ impl Draft {
             ptx_text::normalize(&mut content);
             content.truncate(bytes::until_nul(&content).len());
         }
-        let sm = match (label, Facts::read(identity.kind, &content)?.target) {
+        let sm = match (label, BuildInfo::read(identity.kind, &content)?.target) {
             (Some(label), Some(held))
                 if !bare::label_fits(identity.kind, &Target::Nvidia(label), &held, true) =>
             {
@@ -151,7 +151,7 @@ impl Draft {
         Ok(Self { entry, payload })
     }
 
-    pub fn entry(&self) -> &Entry {
+    pub fn entry(&self) -> &EntryHeader {
         &self.entry
     }
 
@@ -172,9 +172,9 @@ impl Draft {
     }
 
     /// Joins uncompressed entries into one uncompressed group. `like` gives the flags.
-    pub fn group(members: Vec<Self>, like: &Entry) -> Self {
+    pub fn group(members: Vec<Self>, like: &EntryHeader) -> Self {
         let shared = entry::IS_64_BIT | entry::DEBUG | entry::LINUX | entry::MAC | entry::WINDOWS;
-        let mut entry = Entry::new(
+        let mut entry = EntryHeader::new(
             entry::GROUP,
             Sm::plain(0),
             Version(0, 1),
@@ -220,7 +220,7 @@ pub(crate) fn header(size: u64) -> Result<Vec<u8>> {
     Ok([SIGNATURE, &size.to_le_bytes()].concat())
 }
 
-pub fn container(drafts: Vec<Draft>) -> Result<Vec<u8>> {
+pub fn container(drafts: Vec<EntryBuilder>) -> Result<Vec<u8>> {
     let mut bytes = vec![0; HEADER_SIZE as usize];
     drafts
         .into_iter()
@@ -252,7 +252,7 @@ pub fn pack(
 ) -> Result<Vec<u8>> {
     let mut drafts = Vec::new();
     for (index, content) in images.into_iter().enumerate() {
-        let draft = Draft::from_content(content, None, Origin::default());
+        let draft = EntryBuilder::from_content(content, None, Origin::default());
         drafts.push(draft.map_err(|error| Error::new(format!("image {index} {error}")))?);
     }
     if let Some((first, second, label)) = find_twins(&drafts) {
@@ -269,9 +269,9 @@ pub fn pack(
 }
 
 /// The first two entries of one kind and target, with their label.
-pub fn find_twins(drafts: &[Draft]) -> Option<(usize, usize, String)> {
+pub fn find_twins(drafts: &[EntryBuilder]) -> Option<(usize, usize, String)> {
     let mut seen = std::collections::HashMap::new();
-    let known = drafts.iter().map(Draft::entry).enumerate();
+    let known = drafts.iter().map(EntryBuilder::entry).enumerate();
     known
         .filter(|(_, entry)| {
             entry.kind() != Kind::Unknown && entry.kind_code() != entry::RELOCATABLE_PTX

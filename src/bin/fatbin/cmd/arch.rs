@@ -2,12 +2,12 @@ use anyhow::{Result, bail};
 use fatbinkit::Gpu;
 use fatbinkit::internal::gpus::{self, Limits};
 use fatbinkit::internal::runs_on::{self, Fit};
-use fatbinkit::internal::{Sm, Suffix, grouped};
+use fatbinkit::internal::{Sm, Suffix, with_commas};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::cells;
-use crate::context::{Answer, Context};
+use crate::context::{Context, ExitStatus};
 use crate::options::ArchList;
 use crate::output::{Column, Entry, Record, text};
 
@@ -140,7 +140,7 @@ impl Row {
         let plain_ptx = format!("up to {}", self.arch.replace("sm", "compute"));
         [
             ("Family", known(self.family)),
-            ("GPUs", text::some_of(&self.gpus, 9)),
+            ("GPUs", text::join_truncated(&self.gpus, 9)),
             ("CUDA toolkits", self.toolkits()),
             ("Warp size", number(self.warp_size)),
             ("Threads per SM", number(self.max_threads_per_sm)),
@@ -172,7 +172,7 @@ impl Row {
             ("On some drivers also", self.may_run.join(" ")),
             (
                 "Compiles PTX",
-                text::some_of(std::iter::once(&plain_ptx).chain(&self.compiles), 9),
+                text::join_truncated(std::iter::once(&plain_ptx).chain(&self.compiles), 9),
             ),
         ]
     }
@@ -183,14 +183,14 @@ fn known(value: Option<impl ToString>) -> String {
 }
 
 fn number(value: Option<u32>) -> String {
-    known(value.map(|value| grouped(value.into())))
+    known(value.map(|value| with_commas(value.into())))
 }
 
 fn kibibytes(value: Option<u32>) -> String {
     known(value.map(|bytes| format!("{} KiB", bytes / 1024)))
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
     let mut rows: Vec<Row> = Vec::new();
     if options.gpus.is_empty() {
         rows.extend(gpus::ALL.iter().map(|limits| Row::new(limits.sm)));
@@ -208,7 +208,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         architectures: rows,
     };
     cx.out.report(&report, &report.architectures);
-    Ok(Answer::Yes)
+    Ok(ExitStatus::Yes)
 }
 
 fn overview(cx: &Context, rows: &[Row]) {

@@ -2,12 +2,12 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use fatbinkit::internal::fatbin_write::{self, Draft};
+use fatbinkit::internal::fatbin_write::{self, EntryBuilder};
 use fatbinkit::{Image, Kind};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::context::{Answer, Context, Problem};
+use crate::context::{Context, ExitStatus, Problem};
 use crate::input;
 use crate::names::UniqueNames;
 use crate::options::{Filter, FilterOptions, Paths};
@@ -54,11 +54,11 @@ fn content(image: &Image, buffer: &mut Vec<u8>) -> Result<(), fatbinkit::Error> 
     if image.is_decodable() {
         return image.decode_into(buffer);
     }
-    *buffer = fatbin_write::container(vec![Draft::from_image(image)?])?;
+    *buffer = fatbin_write::container(vec![EntryBuilder::from_image(image)?])?;
     Ok(())
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
     let filter = options.filter.build()?;
     match &options.output {
         Some(directory) => to_directory(cx, options, &filter, directory),
@@ -71,7 +71,7 @@ fn to_directory(
     options: &Options,
     filter: &Filter<'_>,
     directory: &Path,
-) -> Result<Answer> {
+) -> Result<ExitStatus> {
     cx.out.begin::<Row>();
     let (mut names, mut count, mut total) = (UniqueNames::default(), 0, 0);
     let has_failed = std::cell::Cell::new(false);
@@ -112,7 +112,7 @@ fn to_directory(
         cx.input.pipeline.images(
             images.into_iter().take_while(|_| !has_failed.get()),
             write,
-            |(at, path), image, written| match cx.attempt(&at.file.name, written) {
+            |(at, path), image, written| match cx.ok_or_report(&at.file.name, written) {
                 Some(Ok(written_size)) => {
                     (count, total) = (count + 1, total + written_size);
                     cx.out.record(&Row {
@@ -149,7 +149,7 @@ fn to_directory(
 
 const LISTED_FILES: usize = 20;
 
-fn to_stdout(cx: &Context, paths: &[PathBuf], filter: &Filter<'_>) -> Result<Answer> {
+fn to_stdout(cx: &Context, paths: &[PathBuf], filter: &Filter<'_>) -> Result<ExitStatus> {
     ensure!(
         !cx.out.is_data(),
         "--stdout writes the image itself, so it cannot be combined with JSON or CSV"
@@ -177,7 +177,7 @@ fn to_stdout(cx: &Context, paths: &[PathBuf], filter: &Filter<'_>) -> Result<Ans
     );
     let mut buffer = Vec::new();
     for (file, image) in images.iter().take_while(|_| !cx.out.is_closed()) {
-        match cx.attempt(file, content(image, &mut buffer)) {
+        match cx.ok_or_report(file, content(image, &mut buffer)) {
             Some(()) if is_terminal => cx.out.raw(text::printable_lines(&buffer).as_bytes()),
             Some(()) => cx.out.raw(&buffer),
             None => {}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use fatbinkit::internal::fatbin_write::{self, DEFAULT_LEVEL, Draft, Origin};
+use fatbinkit::internal::fatbin_write::{self, DEFAULT_LEVEL, EntryBuilder, Origin};
 use fatbinkit::internal::{Sm, bare, entry, ptx_text};
 use fatbinkit::{Compression, Kind};
 
@@ -187,7 +187,7 @@ impl Spec {
         })
     }
 
-    fn draft(&self, arguments: &Arguments) -> Result<Draft> {
+    fn draft(&self, arguments: &Arguments) -> Result<EntryBuilder> {
         let content = std::fs::read(&self.file).context("Could not open input file")?;
         let identity = bare::identify(&content)
             .filter(|identity| identity.kind == self.kind || identity.kind == Kind::Unknown);
@@ -236,11 +236,13 @@ impl Spec {
             identifier: arguments.value("ident").unwrap_or_default().as_bytes(),
             options: arguments.value(options).unwrap_or_default().as_bytes(),
         };
-        Ok(Draft::new(kind_code, self.sm, version, content, origin))
+        Ok(EntryBuilder::new(
+            kind_code, self.sm, version, content, origin,
+        ))
     }
 }
 
-fn compress(mut drafts: Vec<Draft>, arguments: &Arguments) -> Result<Vec<Draft>> {
+fn compress(mut drafts: Vec<EntryBuilder>, arguments: &Arguments) -> Result<Vec<EntryBuilder>> {
     let mode = arguments.value("compress-mode").unwrap_or("default");
     let (codec, level) = match mode {
         "default" | "balance" => (Compression::Zstd, DEFAULT_LEVEL),
@@ -261,15 +263,15 @@ fn compress(mut drafts: Vec<Draft>, arguments: &Arguments) -> Result<Vec<Draft>>
     if arguments.has("concat") {
         ensure!(codec != Compression::None, "--concat needs compression");
         for class in 0..3 {
-            let is_member = |draft: &Draft| draft.group_class() == Some(class);
+            let is_member = |draft: &EntryBuilder| draft.group_class() == Some(class);
             if drafts.iter().filter(|draft| is_member(draft)).count() > 1 {
                 let members: Vec<_> = drafts.extract_if(.., |draft| is_member(draft)).collect();
                 let like = members[0].entry().clone();
-                drafts.push(Draft::group(members, &like));
+                drafts.push(EntryBuilder::group(members, &like));
             }
         }
     }
-    let compress = |draft: Draft| {
+    let compress = |draft: EntryBuilder| {
         if covers_cubins || draft.entry().kind_code() != entry::CUBIN {
             draft.compress(codec, level)
         } else {

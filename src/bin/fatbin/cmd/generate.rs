@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use crate::context::{Answer, Context, Problem};
+use crate::context::{Context, ExitStatus, Problem};
 use crate::output::{Record, SCHEMA_VERSION, file};
 
 /// Print a completion script for a shell
@@ -40,15 +40,15 @@ pub fn completions(
     cx: &Context,
     options: &Completions,
     mut command: clap::Command,
-) -> Result<Answer> {
+) -> Result<ExitStatus> {
     let mut script = Vec::new();
     clap_complete::generate(options.shell, &mut command, "fatbin", &mut script);
     cx.out.suppress_report();
     cx.out.raw(&script);
-    Ok(Answer::Yes)
+    Ok(ExitStatus::Yes)
 }
 
-pub fn manpages(options: &Manpages, command: clap::Command) -> Result<Answer> {
+pub fn manpages(options: &Manpages, command: clap::Command) -> Result<ExitStatus> {
     file::create_directory(&options.directory)?;
     let mut command = command.disable_help_subcommand(true);
     command.build();
@@ -57,7 +57,7 @@ pub fn manpages(options: &Manpages, command: clap::Command) -> Result<Answer> {
         page.render(&mut text)?;
         file::write(&options.directory.join(page.get_filename()), &text)?;
     }
-    Ok(Answer::Yes)
+    Ok(ExitStatus::Yes)
 }
 
 /// A command's name, and what makes the schema of its own keys.
@@ -79,7 +79,7 @@ pub fn schema_of_rows<R: Record>() -> Value {
     json!({ "properties": { R::KEY: { "type": "array", "items": schema_of::<R>() } } })
 }
 
-pub fn schema(cx: &Context, options: &Schema, sources: &[SchemaSource]) -> Result<Answer> {
+pub fn schema(cx: &Context, options: &Schema, sources: &[SchemaSource]) -> Result<ExitStatus> {
     let names = || {
         sources
             .iter()
@@ -109,5 +109,5 @@ pub fn schema(cx: &Context, options: &Schema, sources: &[SchemaSource]) -> Resul
     });
     cx.out.suppress_report();
     cx.out.raw(format!("{schema:#}\n").as_bytes());
-    Ok(Answer::Yes)
+    Ok(ExitStatus::Yes)
 }

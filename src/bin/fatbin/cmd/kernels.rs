@@ -2,12 +2,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use fatbinkit::internal::{gpus, grouped};
+use fatbinkit::internal::{gpus, with_commas};
 use fatbinkit::{Function, Gpu, Image};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::context::{Answer, Context};
+use crate::context::{Context, ExitStatus};
 use crate::input::{self, Located, short_name};
 use crate::modules::{self, ASSUMED_BLOCK_SIZE, has_module};
 use crate::options::{FilterOptions, Paths, parse_size};
@@ -296,7 +296,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
     let (filter, paths) = (options.filter.build()?, &options.input.paths);
     cx.out.begin::<Row>();
     let (names, mut printer, mut unsorted, mut unreadable) = (
@@ -326,7 +326,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
                 .filter(|(_, image)| has_module(image))
                 .take_while(|_| !cx.out.is_closed() && !is_done.get());
             cx.input.pipeline.images(images, read, |at, image, read| {
-                let (module, demangled) = cx.attempt(&at.file.name, read).unwrap_or_default();
+                let (module, demangled) = cx.ok_or_report(&at.file.name, read).unwrap_or_default();
                 for (function, demangled) in module
                     .functions()
                     .iter()
@@ -369,7 +369,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     if has_occupancy {
         cx.out.blank();
         cx.out
-            .toned(Tone::Faint, &assumptions(options, filter.gpu.as_ref()));
+            .styled(Tone::Faint, &assumptions(options, filter.gpu.as_ref()));
     }
     if unreadable > 0 {
         cx.note(format!(
@@ -390,6 +390,6 @@ fn assumptions(options: &Options, gpu: Option<&Gpu>) -> String {
     };
     format!(
         "Occupancy is on {gpu}, with {} bytes of dynamic shared memory and {block}.",
-        grouped(options.dynamic_shared)
+        with_commas(options.dynamic_shared)
     )
 }

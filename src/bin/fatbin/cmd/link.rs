@@ -8,7 +8,7 @@ use fatbinkit::{Container, Driver, Gpu, Image, Kind, Module, Outcome, Policy, Ro
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::context::{Answer, Context};
+use crate::context::{Context, ExitStatus};
 use crate::input::{self, Binary, Located};
 use crate::options::{ArchList, Paths};
 use crate::output::rows::outcome_cell;
@@ -86,7 +86,7 @@ impl Part {
         } else {
             Policy::PreferPtx
         };
-        let selection = cx.attempt(
+        let selection = cx.ok_or_report(
             &at.file.name,
             fatbinkit::select(at.container, gpu, options.driver.as_ref(), policy),
         )?;
@@ -95,7 +95,7 @@ impl Part {
             Some(image) => Some((
                 at.container.clone(),
                 image.clone(),
-                cx.attempt(&at.file.name, image.module())?,
+                cx.ok_or_report(&at.file.name, image.module())?,
             )),
             None => None,
         };
@@ -188,7 +188,7 @@ fn resolve(parts: &mut [Part]) {
     }
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
     let (gpu, _) = ArchList::one_gpu(&options.arch)?;
     let sm = gpu
         .sm()
@@ -230,7 +230,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         } else {
             "nothing was linked".into()
         });
-        return Ok(Answer::No);
+        return Ok(ExitStatus::No);
     }
     if let Some(output) = options.output.as_ref().filter(|_| !options.dry_run) {
         let jit = Jit::new(cx, &options.compiler);
@@ -245,7 +245,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
             text::size(cubin.len() as u64)
         ));
     }
-    Ok(Answer::Yes)
+    Ok(ExitStatus::Yes)
 }
 
 /// Gives the number of unresolved names.
@@ -292,7 +292,7 @@ fn print_plan(cx: &Context, parts: &[Part]) -> usize {
         cx.note(format!(
             "unresolved: {name}{}, needed by {}",
             readable.unwrap_or_default(),
-            text::some_of(files, 4)
+            text::join_truncated(files, 4)
         ));
     }
     needers.len()

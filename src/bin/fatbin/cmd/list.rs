@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use crate::cells;
-use crate::context::{Answer, Context};
+use crate::context::{Context, ExitStatus};
 use crate::input::{self, short_name};
 use crate::options::{FilterOptions, Paths};
 use crate::output::rows::ImageRow;
@@ -19,7 +19,7 @@ pub struct Options {
     filter: FilterOptions,
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
     let (filter, paths) = (options.filter.build()?, &options.input.paths);
     cx.out.begin::<ImageRow>();
     let mut table = cx.out.table(vec![

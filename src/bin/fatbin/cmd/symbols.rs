@@ -2,7 +2,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::context::{Answer, Context};
+use crate::context::{Context, ExitStatus};
 use crate::input::{self, short_name};
 use crate::modules::{self, has_module};
 use crate::options::{FilterOptions, Paths};
@@ -43,7 +43,7 @@ impl Record for Row {
     const KEY: &'static str = "symbols";
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
     let (filter, paths) = (options.filter.build()?, &options.input.paths);
     cx.out.begin::<Row>();
     let mut table = cx.out.table(vec![
@@ -64,7 +64,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         cx.input
             .pipeline
             .images(images, modules::read_module, |at, image, module| {
-                let module = cx.attempt(&at.file.name, module).unwrap_or_default();
+                let module = cx.ok_or_report(&at.file.name, module).unwrap_or_default();
                 for symbol in module
                     .symbols()
                     .iter()

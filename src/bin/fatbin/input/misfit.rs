@@ -87,5 +87,5 @@ pub fn diagnose(name: &str, head: &[u8], is_named: bool) -> Option<&'static str>
 
 /// Whether reading found no known format and nothing inside.
 pub fn is_unrecognised(host: &fatbinkit::HostFile) -> bool {
-    host.shape() == fatbinkit::internal::Shape::Other && host.containers().is_empty()
+    host.shape() == fatbinkit::internal::HostKind::Other && host.containers().is_empty()
 }

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use fatbinkit::internal::Shape;
+use fatbinkit::internal::HostKind;
 use fatbinkit::{Archive, HostFile, Source};
 
-use super::packed::{Packing, ZipMember};
+use super::packed::{ArchiveFormat, ZipMember};
 use super::spool::{self, Budget};
 use super::{Settings, misfit};
 
@@ -48,7 +48,7 @@ pub enum Opened {
     /// A file of this size without device code.
     Plain(u64),
     Library(Source, Archive),
-    Packed(Source, Packing),
+    Packed(Source, ArchiveFormat),
     Failed(String),
 }
 
@@ -96,12 +96,12 @@ impl Entry {
             return Ok(Opened::Library(source, archive));
         }
         let head = source.read(0, source.len().min(1024))?.into_owned();
-        if let Some(packing) = Packing::of(&head) {
+        if let Some(packing) = ArchiveFormat::of(&head) {
             return Ok(Opened::Packed(source, packing));
         }
         let host = HostFile::read(source, &settings.read);
         // With its header gone, a library would otherwise pass for a blob of embedded code.
-        if host.shape() == Shape::Other
+        if host.shape() == HostKind::Other
             && host.problems().is_empty()
             && !host.containers().is_empty()
             && misfit::is_shared_library(&self.name)

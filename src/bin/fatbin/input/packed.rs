@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use fatbinkit::Source;
-use fatbinkit::internal::grouped;
+use fatbinkit::internal::with_commas;
 
 use super::Settings;
 use super::open::{Content, Entry};
@@ -15,7 +15,7 @@ use super::spool::{Budget, spool};
 const TAR_BLOCK: usize = 512;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Packing {
+pub enum ArchiveFormat {
     Zip,
     Tar,
     Gzip,
@@ -24,7 +24,7 @@ pub enum Packing {
     Bzip2,
 }
 
-impl Packing {
+impl ArchiveFormat {
     pub fn of(head: &[u8]) -> Option<Self> {
         Some(match head {
             _ if is_tar(head) => Self::Tar,
@@ -64,7 +64,7 @@ fn is_tar(head: &[u8]) -> bool {
 pub fn too_many_members(settings: &Settings) -> String {
     format!(
         "the archive has more than the limit of {} members (see --max-members)",
-        grouped(settings.max_members)
+        with_commas(settings.max_members)
     )
 }
 
@@ -74,7 +74,7 @@ type Members<'a> = &'a mut dyn Iterator<Item = Entry>;
 pub fn members(
     archive: &Entry,
     source: &Source,
-    packing: Packing,
+    packing: ArchiveFormat,
     settings: &Settings,
     visit: impl FnOnce(Members<'_>),
 ) -> Result<()> {
@@ -88,12 +88,12 @@ pub fn members(
     };
     let reader = BufReader::with_capacity(64 << 10, source.reader());
     let mut stream: Box<dyn Read> = match packing {
-        Packing::Zip => return zip_members(source, settings, &budget, member, visit),
-        Packing::Tar => Box::new(reader),
-        Packing::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
-        Packing::Xz => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(reader)),
-        Packing::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(reader)),
-        Packing::Zstd => {
+        ArchiveFormat::Zip => return zip_members(source, settings, &budget, member, visit),
+        ArchiveFormat::Tar => Box::new(reader),
+        ArchiveFormat::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
+        ArchiveFormat::Xz => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(reader)),
+        ArchiveFormat::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(reader)),
+        ArchiveFormat::Zstd => {
             let mut decoder = zstd::Decoder::with_buffer(reader)?;
             decoder.window_log_max(31)?;
             Box::new(decoder)
@@ -178,8 +178,8 @@ fn tar_members(
             ensure!(
                 content.len() == size,
                 "member {name} claims {} bytes but the archive ends after {} (truncated download?)",
-                grouped(size),
-                grouped(content.len())
+                with_commas(size),
+                with_commas(content.len())
             );
             allowance.set(LONGEST_HEADER);
             Ok(Some(member(

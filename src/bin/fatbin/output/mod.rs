@@ -140,7 +140,7 @@ impl Output {
     }
 
     /// One line of prose. Whatever came from a file stays text.
-    pub fn toned(&self, tone: Tone, line: &str) {
+    pub fn styled(&self, tone: Tone, line: &str) {
         let rendered = match self.format {
             Format::Json | Format::Csv | Format::Junit => return,
             Format::Markdown if line.is_empty() => String::new(),
@@ -168,7 +168,7 @@ impl Output {
     }
 
     pub fn line(&self, line: &str) {
-        self.toned(Tone::Plain, line);
+        self.styled(Tone::Plain, line);
     }
 
     pub fn blank(&self) {

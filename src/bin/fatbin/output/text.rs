@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use anyhow::{Context, Result};
-use fatbinkit::internal::grouped;
+use fatbinkit::internal::with_commas;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// `812 B`, `4.2 kB`, `518 MB`.
@@ -51,7 +51,7 @@ pub fn parse_size(text: &str) -> Result<u64> {
 pub fn count(number: usize, noun: &str) -> String {
     format!(
         "{} {noun}{}",
-        grouped(number as u64),
+        with_commas(number as u64),
         if number == 1 { "" } else { "s" }
     )
 }
@@ -61,7 +61,7 @@ pub fn percent(part: u64, whole: u64) -> String {
 }
 
 /// The first few items, and how many more there are.
-pub fn some_of<S: AsRef<str>>(items: impl IntoIterator<Item = S>, shown: usize) -> String {
+pub fn join_truncated<S: AsRef<str>>(items: impl IntoIterator<Item = S>, shown: usize) -> String {
     let mut items = items.into_iter();
     let first = items
         .by_ref()
@@ -71,7 +71,7 @@ pub fn some_of<S: AsRef<str>>(items: impl IntoIterator<Item = S>, shown: usize) 
         .join(", ");
     match items.count() {
         0 => first,
-        more => format!("{first} and {} more", grouped(more as u64)),
+        more => format!("{first} and {} more", with_commas(more as u64)),
     }
 }
 

@@ -136,7 +136,7 @@ pub(super) fn waive(waivers: &[Waiver], findings: &mut [Finding]) -> Vec<String>
         .filter(|(_, is_used)| !is_used)
         .map(|(waiver, _)| waiver);
     let pattern = |waiver: &Waiver| {
-        text::some_of(
+        text::join_truncated(
             [&waiver.file, &waiver.source, &waiver.kernel]
                 .into_iter()
                 .flatten(),

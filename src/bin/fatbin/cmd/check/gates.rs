@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fatbinkit::internal::coverage::{self, Status};
 use fatbinkit::internal::rewrite::keep::is_modelled;
-use fatbinkit::internal::{DebugInfo, Facts, Requirement, entry, grouped};
+use fatbinkit::internal::{BuildInfo, DebugInfo, Requirement, entry, with_commas};
 use fatbinkit::{Function, Image, Kind, Module, SymbolKind};
 
 use super::policy::Policy;
@@ -127,9 +127,9 @@ impl<'a> Gates<'a> {
         let read = |_: &(usize, Located<'_>),
                     image: &Image,
                     buffer: &mut Vec<u8>|
-         -> Result<(Option<Facts>, Option<Module>), fatbinkit::Error> {
+         -> Result<(Option<BuildInfo>, Option<Module>), fatbinkit::Error> {
             let facts = (policy.no_debug && image.is_decodable())
-                .then(|| image.facts_with(buffer).cloned())
+                .then(|| image.build_info_with(buffer).cloned())
                 .transpose()?;
             Ok((
                 facts,
@@ -142,7 +142,7 @@ impl<'a> Gates<'a> {
             .input
             .pipeline
             .images(images.into_iter(), read, |(position, at), image, read| {
-                let Some((facts, module)) = self.cx.attempt(&at.file.name, read) else {
+                let Some((facts, module)) = self.cx.ok_or_report(&at.file.name, read) else {
                     return;
                 };
                 let is_flagged = image.kind() == Kind::Debug
@@ -260,7 +260,7 @@ impl<'a> Gates<'a> {
                         let reason = if rule == Rule::NoSpills {
                             what
                         } else {
-                            format!("{what}, over the limit of {}", grouped(limit))
+                            format!("{what}, over the limit of {}", with_commas(limit))
                         };
                         self.findings.push(Finding {
                             kernels: vec![function.name.clone()],
@@ -303,8 +303,8 @@ impl<'a> Gates<'a> {
             if let Some(limit) = self.policy.max_size.filter(|&limit| bytes > limit) {
                 let reason = format!(
                     "its device code takes {} bytes, over the limit of {}",
-                    grouped(bytes),
-                    grouped(limit)
+                    with_commas(bytes),
+                    with_commas(limit)
                 );
                 self.findings.push(Finding {
                     value: Some(bytes),
@@ -316,7 +316,12 @@ impl<'a> Gates<'a> {
             let missing = |arch, reason| Finding {
                 arch,
                 kernels: vec![name.clone()],
-                ..Finding::new(Rule::RequireSymbol, &text::some_of(paths, 3), "", reason)
+                ..Finding::new(
+                    Rule::RequireSymbol,
+                    &text::join_truncated(paths, 3),
+                    "",
+                    reason,
+                )
             };
             if definitions.is_empty() {
                 self.findings
@@ -359,7 +364,7 @@ fn measure(rule: Rule, function: &Function) -> Option<(u64, String)> {
         }
         Rule::MaxStack => function
             .stack
-            .map(|bytes| (bytes, format!("{} bytes of stack", grouped(bytes)))),
+            .map(|bytes| (bytes, format!("{} bytes of stack", with_commas(bytes)))),
         _ => modules::known_spills(function)
             .map(|count| (count.into(), text::count(count as usize, "spill"))),
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use fatbinkit::internal::coverage::{self, Rules, Status};
-use fatbinkit::internal::{Floor, Program, Requirement, Vendor};
+use fatbinkit::internal::{LinkUnit, MinDriver, Requirement, Vendor};
 use fatbinkit::{Image, Kind};
 
 use super::gates::{Gates, Reliance};
@@ -25,7 +25,7 @@ struct Tally {
     served: usize,
     total: usize,
     served_by: BTreeMap<String, usize>,
-    floor: Option<Floor>,
+    floor: Option<MinDriver>,
     is_for_windows: bool,
 }
 
@@ -147,7 +147,7 @@ impl<'a> Judge<'a> {
         }
         let (judged, pooled): (Vec<usize>, Vec<usize>) =
             (0..located.len()).partition(|&position| reach::is_judged(located[position].container));
-        let program = Program::new(
+        let program = LinkUnit::new(
             judged
                 .iter()
                 .map(|&position| located[position].container)
@@ -180,7 +180,8 @@ impl<'a> Judge<'a> {
             let findings = findings.filter_map(|(&position, finding)| {
                 Some((
                     position,
-                    self.cx.attempt(&located[position].file.name, finding)?,
+                    self.cx
+                        .ok_or_report(&located[position].file.name, finding)?,
                 ))
             });
             let mut findings: Vec<_> = findings
@@ -247,7 +248,7 @@ impl<'a> Judge<'a> {
     fn decode_ahead(&self, judged: &[Located<'_>]) {
         let (requirements, rules) = (&self.policy.requirements, self.rules());
         let decode = |at: &Located<'_>| {
-            let alone = Program::new(vec![at.container]);
+            let alone = LinkUnit::new(vec![at.container]);
             requirements
                 .iter()
                 .for_each(|requirement| drop(coverage::judge(&alone, requirement, rules)));
@@ -331,13 +332,13 @@ impl<'a> Judge<'a> {
             }
             let at = located[position];
             let findings = coverage::judge(
-                &Program::new(vec![at.container]),
+                &LinkUnit::new(vec![at.container]),
                 &self.policy.requirements[number],
                 self.rules(),
             );
             for mut finding in findings
                 .into_iter()
-                .filter_map(|finding| self.cx.attempt(&at.file.name, finding))
+                .filter_map(|finding| self.cx.ok_or_report(&at.file.name, finding))
             {
                 if finding.status == Status::Harmless {
                     (finding.status, finding.reason) = (Status::Gap, "it does not serve it".into());
@@ -398,7 +399,7 @@ impl<'a> Judge<'a> {
                 .fold(0, u64::saturating_add)
                 <= VERIFIED_IN_FULL;
         let report =
-            |at: Located<'_>, outcome| self.cx.attempt(&at.file.name, outcome).unwrap_or(());
+            |at: Located<'_>, outcome| self.cx.ok_or_report(&at.file.name, outcome).unwrap_or(());
         if is_full {
             self.cx.input.pipeline.images(
                 wanted.into_iter(),
@@ -493,7 +494,7 @@ impl<'a> Judge<'a> {
 
     /// Nothing to judge must never look like nothing wrong.
     fn judge_absences(&mut self, is_sound: &[bool]) {
-        let everything = text::some_of(&self.paths, 3);
+        let everything = text::join_truncated(&self.paths, 3);
         if self.states.iter().all(|state| !state.has_device_code) {
             if !self.policy.allow_empty && !is_sound.contains(&false) {
                 let fix = Some("pass --allow-empty if that is intended".into());

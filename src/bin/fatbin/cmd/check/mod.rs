@@ -14,7 +14,7 @@ use fatbinkit::internal::list;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::context::{Answer, Context};
+use crate::context::{Context, ExitStatus};
 use crate::input;
 use crate::options::Paths;
 use crate::output::{Format, Record, file};
@@ -159,7 +159,7 @@ impl Finding {
     }
 }
 
-pub fn run(cx: &Context, options: Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: Options) -> Result<ExitStatus> {
     let paths = &options.input.paths;
     let outcome = check(
         cx,

@@ -43,7 +43,7 @@ pub(super) fn print(cx: &Context, paths: &[PathBuf], report: &Report) {
             .iter()
             .map(|finding| (finding.accepted_by.as_deref().unwrap_or_default(), finding)),
     ) {
-        cx.out.toned(
+        cx.out.styled(
             Tone::Faint,
             &format!(
                 "Accepted: {} ({reason})",
@@ -61,13 +61,12 @@ pub(super) fn print(cx: &Context, paths: &[PathBuf], report: &Report) {
         );
     }
     let most = if cx.verbose { usize::MAX } else { 5 };
-    report
-        .warnings
-        .iter()
-        .take(most)
-        .for_each(|warning| cx.out.toned(Tone::Doubtful, &format!("Warning: {warning}")));
+    report.warnings.iter().take(most).for_each(|warning| {
+        cx.out
+            .styled(Tone::Doubtful, &format!("Warning: {warning}"))
+    });
     if report.warnings.len() > most {
-        cx.out.toned(
+        cx.out.styled(
             Tone::Doubtful,
             &format!(
                 "And {}; --verbose shows all.",
@@ -85,10 +84,11 @@ pub(super) fn print(cx: &Context, paths: &[PathBuf], report: &Report) {
         .filter(|(count, _)| *count > 0)
         .map(|(count, noun)| text::count(*count, noun));
     match report.ok {
-        true => cx.out.toned(Tone::Good, "Passed."),
-        false => cx
-            .out
-            .toned(Tone::Bad, &format!("Failed: {}.", text::some_of(counts, 3))),
+        true => cx.out.styled(Tone::Good, "Passed."),
+        false => cx.out.styled(
+            Tone::Bad,
+            &format!("Failed: {}.", text::join_truncated(counts, 3)),
+        ),
     }
 }
 
@@ -129,7 +129,7 @@ fn served_by(row: &RequirementRow) -> String {
     match &row.served_by[..] {
         [] => "-".into(),
         [only] => only.clone(),
-        labels => text::some_of(
+        labels => text::join_truncated(
             labels
                 .iter()
                 .zip(&row.served_by_counts)
@@ -209,7 +209,7 @@ fn group(cx: &Context, paths: &[PathBuf], findings: &[&Finding], shown: usize) {
         } else {
             cause
         };
-        cx.out.toned(
+        cx.out.styled(
             Tone::Bad,
             &format!(
                 "{subject}{count}: {}{cause}",
@@ -250,14 +250,14 @@ fn group(cx: &Context, paths: &[PathBuf], findings: &[&Finding], shown: usize) {
             ));
         }
         if members.len() > listed {
-            cx.out.toned(
+            cx.out.styled(
                 Tone::Faint,
                 &format!("  and {} more; --verbose shows all", members.len() - listed),
             );
         }
     }
     if causes.len() > shown.max(2) {
-        cx.out.toned(
+        cx.out.styled(
             Tone::Faint,
             &format!(
                 "  and {}; --verbose shows all",

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use fatbinkit::internal::cubin::{Cubin, Routine, UNBOUNDED_STACK};
-use fatbinkit::internal::entry::{self, Entry};
+use fatbinkit::internal::entry::{self, EntryHeader};
 
 use fatbinkit::{Image, Kind};
 
@@ -120,7 +120,7 @@ impl<'a> Dump<'a> {
     }
 }
 
-fn block(entry: &Entry, indent: &str) -> Vec<u8> {
+fn block(entry: &EntryHeader, indent: &str) -> Vec<u8> {
     let (kind, options) = match entry.kind_code() {
         entry::PTX | entry::RELOCATABLE_PTX => ("ptx", Some("ptxasOptions")),
         entry::CUBIN => ("elf", None),

@@ -98,7 +98,7 @@ impl Build {
             cx.input
                 .pipeline
                 .images(binary.images(), read, |at, image, read| {
-                    let Some((hash, module)) = cx.attempt(&at.file.name, read) else {
+                    let Some((hash, module)) = cx.ok_or_report(&at.file.name, read) else {
                         return;
                     };
                     library.code.push(hash);

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::context::{Answer, Context};
+use crate::context::{Context, ExitStatus};
 use crate::options::parse_size;
 use crate::output::Record;
 use crate::reach::{self, Reach};
@@ -160,7 +160,7 @@ impl Change {
     }
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
     let (old, new) = (Build::read(cx, &options.old), Build::read(cx, &options.new));
     let mut changes = Vec::new();
     compare_reach(&old.reach, &new.reach, None, &mut changes);
@@ -324,15 +324,18 @@ fn compare_reach(old: &Reach, new: &Reach, file: Option<&str>, changes: &mut Vec
             newer_drivers.push((gpu.clone(), floors));
         }
     }
-    let driver =
-        |name: &str, (before, after): (fatbinkit::internal::Floor, fatbinkit::internal::Floor)| {
-            Change {
-                old: json!(before.driver(old.is_for_windows)),
-                new: json!(after.driver(new.is_for_windows)),
-                worse: after > before,
-                ..Change::new(What::Driver, name)
-            }
-        };
+    let driver = |name: &str,
+                  (before, after): (
+        fatbinkit::internal::MinDriver,
+        fatbinkit::internal::MinDriver,
+    )| {
+        Change {
+            old: json!(before.driver(old.is_for_windows)),
+            new: json!(after.driver(new.is_for_windows)),
+            worse: after > before,
+            ..Change::new(What::Driver, name)
+        }
+    };
     old.oldest_driver()
         .zip(new.oldest_driver())
         .filter(|(before, after)| before != after)
@@ -381,7 +384,7 @@ fn compare_targets(old: &Build, new: &Build, changes: &mut Vec<Change>) {
         json!(if build.codecs.is_empty() {
             "none".into()
         } else {
-            crate::output::text::some_of(build.codecs.iter().map(|codec| codec.name()), 9)
+            crate::output::text::join_truncated(build.codecs.iter().map(|codec| codec.name()), 9)
         })
     };
     if old.codecs != new.codecs {

@@ -102,7 +102,7 @@ pub(super) fn print(cx: &Context, report: &Report, [old_size, new_size]: [u64; 2
             }
         }
     }
-    let names = |what, most| text::some_of(of(what).map(|change| &change.name), most);
+    let names = |what, most| text::join_truncated(of(what).map(|change| &change.name), most);
     row("Files removed", true, names(What::FileRemoved, shown));
     row("Files added", false, names(What::FileAdded, shown));
     row(
@@ -141,7 +141,7 @@ pub(super) fn print(cx: &Context, report: &Report, [old_size, new_size]: [u64; 2
     row(
         "Size by target",
         false,
-        text::some_of(of(What::Size).map(size), shown.max(6)),
+        text::join_truncated(of(What::Size).map(size), shown.max(6)),
     );
     for (title, what) in [
         ("Kernels removed", What::KernelRemoved),
@@ -164,7 +164,7 @@ pub(super) fn print(cx: &Context, report: &Report, [old_size, new_size]: [u64; 2
             } else {
                 format!(
                     "{count}: {}",
-                    text::some_of(of(what).map(name), shown.min(count).max(1))
+                    text::join_truncated(of(what).map(name), shown.min(count).max(1))
                 )
             },
         );
@@ -185,7 +185,7 @@ pub(super) fn print(cx: &Context, report: &Report, [old_size, new_size]: [u64; 2
     row(
         "Worse/better",
         false,
-        text::some_of(figures.iter().filter_map(tally), 4),
+        text::join_truncated(figures.iter().filter_map(tally), 4),
     );
     let differing: u64 = of(What::Code).map(|change| change.weight).sum();
     row(

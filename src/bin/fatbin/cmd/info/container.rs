@@ -1,6 +1,6 @@
 //! `info --container`: every field of one container.
 
-use fatbinkit::internal::{Facts, grouped, legacy};
+use fatbinkit::internal::{BuildInfo, legacy, with_commas};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -45,7 +45,7 @@ impl ContainerRow {
             size: container.size(),
             source: at.source(),
             device_linked: container.is_device_linked(),
-            key: cx.attempt(&at.file.name, container.key()),
+            key: cx.ok_or_report(&at.file.name, container.key()),
             version: descriptor.map(|descriptor| descriptor.version),
             gpu_info_version: descriptor.map(|descriptor| descriptor.gpu_info_version),
             ident: descriptor.and_then(|descriptor| descriptor.ident.clone()),
@@ -95,7 +95,7 @@ impl ContainerRow {
 
 pub(super) fn describe_container(cx: &Context, at: Located<'_>, report: &mut Report) {
     let row = ContainerRow::new(cx, at);
-    cx.out.toned(
+    cx.out.styled(
         Tone::Heading,
         &format!("{}: container {}", row.file, row.container),
     );
@@ -115,7 +115,7 @@ pub(super) fn describe_container(cx: &Context, at: Located<'_>, report: &mut Rep
         ),
         ("Section", text::or_dash(row.section.as_ref())),
         ("Offset", format!("{:#x}", row.offset)),
-        ("Size", format!("{} bytes", grouped(row.size))),
+        ("Size", format!("{} bytes", with_commas(row.size))),
         ("Source", text::or_dash(row.source.as_ref())),
     ];
     print_fields(cx, fields.into_iter().chain(row.identity()));
@@ -123,9 +123,9 @@ pub(super) fn describe_container(cx: &Context, at: Located<'_>, report: &mut Rep
     for (at, image) in at.images() {
         let facts = image
             .is_decodable()
-            .then(|| cx.attempt(&at.file.name, image.facts()))
+            .then(|| cx.ok_or_report(&at.file.name, image.build_info()))
             .flatten();
-        let mut row = DetailRow::new(at, image, facts.unwrap_or(&Facts::default()));
+        let mut row = DetailRow::new(at, image, facts.unwrap_or(&BuildInfo::default()));
         let header = image
             .entry()
             .map(|entry| entry.fields())
@@ -145,7 +145,7 @@ pub(super) fn describe_container(cx: &Context, at: Located<'_>, report: &mut Rep
                 ""
             }
         );
-        cx.out.toned(
+        cx.out.styled(
             Tone::Heading,
             &format!(
                 "Image {}: {} {}, {place}",

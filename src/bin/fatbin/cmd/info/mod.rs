@@ -6,13 +6,13 @@ mod summary;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use fatbinkit::internal::{DebugInfo, Facts};
+use fatbinkit::internal::{BuildInfo, DebugInfo};
 use fatbinkit::{Compression, Image, Kind, Outcome};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::cells;
-use crate::context::{Answer, Context};
+use crate::context::{Context, ExitStatus};
 use crate::input::{self, File, Located};
 use crate::options::Paths;
 use crate::output::rows::ImageRow;
@@ -83,7 +83,7 @@ struct DetailRow {
     header: Vec<String>,
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
     let (mut report, mut summaries) = (Report::default(), Vec::<Summary>::new());
     let paths = &options.input.paths;
     let has_code = input::each_binary(cx, paths, |binary| {
@@ -178,7 +178,7 @@ fn ptx_version(image: &Image) -> Option<(u16, u16)> {
 }
 
 impl DetailRow {
-    fn new(at: Located<'_>, image: &Image, facts: &Facts) -> Self {
+    fn new(at: Located<'_>, image: &Image, facts: &BuildInfo) -> Self {
         Self {
             image: ImageRow::new(at, image),
             toolkit: facts.toolkit.map(|toolkit| toolkit.to_string()),

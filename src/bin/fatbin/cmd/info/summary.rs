@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use fatbinkit::internal::{Target, grouped};
+use fatbinkit::internal::{Target, with_commas};
 use fatbinkit::{Compression, Format, Image, Kind, Outcome, Role};
 
 use crate::cells;
@@ -125,7 +125,7 @@ impl Summary {
         {
             for (at, image) in binary.images().filter(|(_, image)| has_module(image)) {
                 let module = cx
-                    .attempt(&at.file.name, image.module())
+                    .ok_or_report(&at.file.name, image.module())
                     .unwrap_or_default();
                 self.kernels
                     .extend(module.kernels().map(|kernel| kernel.name.clone()));
@@ -140,13 +140,13 @@ impl Summary {
         report: &mut Report,
     ) {
         let read = |_: &Located<'_>, image: &Image, buffer: &mut Vec<u8>| {
-            image.facts_with(buffer).cloned()
+            image.build_info_with(buffer).cloned()
         };
         cx.input.pipeline.images(
             images.into_iter().filter(|(_, image)| image.is_decodable()),
             read,
             |at, image, facts| {
-                let Some(facts) = cx.attempt(&at.file.name, facts) else {
+                let Some(facts) = cx.ok_or_report(&at.file.name, facts) else {
                     return;
                 };
                 let row = DetailRow::new(at, image, &facts);
@@ -185,7 +185,7 @@ impl Summary {
                 text::size(self.size)
             ),
         };
-        cx.out.toned(Tone::Heading, &title);
+        cx.out.styled(Tone::Heading, &title);
         print_fields(cx, self.overview(cx, path));
         cx.out.blank();
         self.print_targets(cx);
@@ -220,7 +220,7 @@ impl Summary {
         let roles = joined(
             self.roles
                 .iter()
-                .map(|(role, count)| format!("{} {}", grouped(*count as u64), role.name())),
+                .map(|(role, count)| format!("{} {}", with_commas(*count as u64), role.name())),
         );
         let codecs =
             joined(distinct(totals().flat_map(|total| &total.codecs)).map(|codec| codec.name()));
@@ -256,7 +256,7 @@ impl Summary {
         let fields = [
             (
                 "Files",
-                text::some_of(files, if cx.verbose { usize::MAX } else { 3 }),
+                text::join_truncated(files, if cx.verbose { usize::MAX } else { 3 }),
             ),
             ("Containers", format!("{roles}; {images}")),
             (
@@ -269,7 +269,7 @@ impl Summary {
                 ),
             ),
             ("Built as", format!("{}{sampled}", built.join("; "))),
-            ("Kernels", text::some_of(&self.kernels, 6)),
+            ("Kernels", text::join_truncated(&self.kernels, 6)),
             (
                 "Oldest driver",
                 self.reach
@@ -329,7 +329,7 @@ impl Summary {
             };
             table.row(cells![
                 label,
-                grouped(total.images as u64),
+                with_commas(total.images as u64),
                 text::size(total.stored),
                 text::size(total.size),
                 ptx,
@@ -390,7 +390,7 @@ impl Summary {
                 ),
                 Outcome::Native => (
                     Entry("natively".into(), Tone::Good),
-                    text::some_of(
+                    text::join_truncated(
                         gpus.iter()
                             .filter_map(|gpu| gpu.products().first().copied()),
                         6,
@@ -418,7 +418,7 @@ impl Summary {
         }
         drop(table);
         if self.reach.is_pooled() {
-            cx.out.toned(
+            cx.out.styled(
                 Tone::Faint,
                 "Pooled: this is all embedded or bare code, so one image that suits a GPU counts.",
             );

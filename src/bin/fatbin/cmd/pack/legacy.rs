@@ -10,7 +10,7 @@ use fatbinkit::internal::{Sm, Target, bare, hex};
 use sha2::{Digest, Sha256};
 
 use super::{Codec, Inputs, Report};
-use crate::context::{Answer, Context};
+use crate::context::{Context, ExitStatus};
 use crate::input;
 use crate::output::file;
 use crate::output::rows::ImageRow;
@@ -122,7 +122,7 @@ pub(super) fn run(
     options: &super::Options,
     inputs: &Inputs,
     symbol: &str,
-) -> Result<Answer> {
+) -> Result<ExitStatus> {
     ensure!(
         matches!(options.compress, Codec::Auto | Codec::None),
         "a legacy descriptor cannot be compressed"
@@ -203,5 +203,5 @@ pub(super) fn run(
         descriptor.version,
         place.unwrap_or_default()
     ));
-    Ok(Answer::Yes)
+    Ok(ExitStatus::Yes)
 }

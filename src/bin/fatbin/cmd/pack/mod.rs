@@ -6,13 +6,13 @@ mod modern;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use fatbinkit::internal::{Shape, Sm, Target, Vendor, bundle, legacy_write};
+use fatbinkit::internal::{HostKind, Sm, Target, Vendor, bundle, legacy_write};
 use fatbinkit::{Container, Format, HostFile, Image, Kind, Role, Source};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::cells;
-use crate::context::{Answer, Context, Problem};
+use crate::context::{Context, ExitStatus, Problem};
 use crate::input::{self, File};
 use crate::output::rows::ImageRow;
 use crate::output::{Column, file, text};
@@ -161,7 +161,7 @@ impl Inputs {
             .filter(|container| container.role() != Role::Embedded || !has_registered)
         {
             // `extract` writes an obfuscated image as a fatbin of its own.
-            let is_wrapped = file.host.shape() == Shape::Containers
+            let is_wrapped = file.host.shape() == HostKind::Containers
                 && all.len() == 1
                 && matches!(container.images(), [image] if !image.is_decodable());
             match (container.images(), label) {
@@ -213,16 +213,16 @@ impl Inputs {
     }
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
     let inputs = Inputs::read(cx, &options.inputs, &options.output)?;
     for (file, container) in &inputs.containers {
         container.images().iter().for_each(|image| {
-            cx.attempt(file, image.verify(&mut Vec::new()))
+            cx.ok_or_report(file, image.verify(&mut Vec::new()))
                 .unwrap_or(())
         });
     }
     if cx.has_problems() {
-        return Ok(Answer::No);
+        return Ok(ExitStatus::No);
     }
     let symbol = c_name(options)?;
     if options.legacy.legacy {
@@ -283,7 +283,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
     if packed.host.containers().len() > 1 {
         cx.note("the output holds several containers, and cuModuleLoadData reads only the one that it is pointed at");
     }
-    Ok(Answer::Yes)
+    Ok(ExitStatus::Yes)
 }
 
 fn print(cx: &Context, output: &Path, size: usize, report: &Report) {

@@ -1,8 +1,8 @@
 //! Packing NVIDIA images into fatbin containers.
 
 use anyhow::{Result, anyhow, bail};
-use fatbinkit::internal::Floor;
-use fatbinkit::internal::fatbin_write::{self, DEFAULT_LEVEL, Draft, Origin};
+use fatbinkit::internal::MinDriver;
+use fatbinkit::internal::fatbin_write::{self, DEFAULT_LEVEL, EntryBuilder, Origin};
 use fatbinkit::{Compression, Container, HostFile, Kind, ReadOptions, Source};
 
 use super::{Codec, Inputs, Options};
@@ -24,7 +24,7 @@ pub(super) fn fatbins(
         groups.insert(inputs.loose_position, loose(inputs, options)?);
     }
     let write = |compression| -> Result<Vec<u8>> {
-        let container = |drafts: &Vec<Draft>| {
+        let container = |drafts: &Vec<EntryBuilder>| {
             fatbin_write::container(
                 drafts
                     .iter()
@@ -50,7 +50,7 @@ pub(super) fn fatbins(
         .map(reach::oldest_floor)
         .collect::<Result<Vec<_>, _>>()?;
     let code_floor = floors.into_iter().flatten().min();
-    let zstd_is_free = code_floor.is_some_and(|floor| floor >= Floor::zstd());
+    let zstd_is_free = code_floor.is_some_and(|floor| floor >= MinDriver::zstd());
     Ok(match options.compress {
         Codec::None => (write(Compression::None)?, None),
         Codec::Lz4 => (portable, None),
@@ -58,7 +58,7 @@ pub(super) fn fatbins(
             portable,
             Some(format!(
                 "; lz4, because zstd would raise that to {}",
-                Floor::zstd().driver(false)
+                MinDriver::zstd().driver(false)
             )),
         ),
         Codec::Auto | Codec::Zstd => {
@@ -70,7 +70,7 @@ pub(super) fn fatbins(
     })
 }
 
-fn loose(inputs: &Inputs, options: &Options) -> Result<Vec<Draft>> {
+fn loose(inputs: &Inputs, options: &Options) -> Result<Vec<EntryBuilder>> {
     let mut drafts = Vec::new();
     for loose in &inputs.loose {
         let ptxas_options = options
@@ -84,11 +84,11 @@ fn loose(inputs: &Inputs, options: &Options) -> Result<Vec<Draft>> {
             ..Origin::default()
         };
         let draft = match loose.image.entry() {
-            Some(_) => Draft::from_image(&loose.image),
+            Some(_) => EntryBuilder::from_image(&loose.image),
             None => loose
                 .image
                 .decode()
-                .and_then(|content| Draft::from_content(content, loose.label, origin)),
+                .and_then(|content| EntryBuilder::from_content(content, loose.label, origin)),
         };
         drafts.push(draft.map_err(|error| anyhow!("{} {error}", loose.file))?);
     }
@@ -101,7 +101,7 @@ fn loose(inputs: &Inputs, options: &Options) -> Result<Vec<Draft>> {
     Ok(drafts)
 }
 
-fn converted(cx: &Context, file: &str, container: &Container) -> Result<Vec<Draft>> {
+fn converted(cx: &Context, file: &str, container: &Container) -> Result<Vec<EntryBuilder>> {
     let descriptor = container.descriptor();
     let mut drafts = Vec::new();
     for image in container.images() {
@@ -120,7 +120,7 @@ fn converted(cx: &Context, file: &str, container: &Container) -> Result<Vec<Draf
             continue;
         }
         let draft = match descriptor {
-            None => Draft::from_image(image),
+            None => EntryBuilder::from_image(image),
             Some(descriptor) => {
                 let options = descriptor
                     .usage_mode
@@ -134,7 +134,7 @@ fn converted(cx: &Context, file: &str, container: &Container) -> Result<Vec<Draf
                 };
                 image
                     .decode()
-                    .and_then(|content| Draft::from_content(content, image.sm(), origin))
+                    .and_then(|content| EntryBuilder::from_content(content, image.sm(), origin))
             }
         };
         drafts.push(draft.map_err(|error| anyhow!("{file}: the {label} image {error}"))?);

@@ -11,13 +11,13 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use fatbinkit::internal::limits::MAX_ARCHIVE_NESTING;
 use fatbinkit::internal::rewrite::keep::{self, Plan};
 use fatbinkit::internal::rewrite::splice::Splice;
-use fatbinkit::internal::{Floor, Program, Target, grouped, rewrite};
+use fatbinkit::internal::{LinkUnit, MinDriver, Target, rewrite, with_commas};
 use fatbinkit::{Archive, Compression, Gpu, HostFile, Kind, Outcome, Policy, Source};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::context::{Answer, Context};
-use crate::input::packed::Packing;
+use crate::context::{Context, ExitStatus};
+use crate::input::packed::ArchiveFormat;
 use crate::input::{self, misfit, spool};
 use crate::options::ArchList;
 use crate::output::file::{self, PendingFile};
@@ -85,7 +85,7 @@ struct Pruner<'a> {
     /// For each GPU, the containers that had nothing for it to begin with.
     gaps: BTreeMap<Gpu, usize>,
     /// The highest floor among the containers that are pruned.
-    floor: Option<Floor>,
+    floor: Option<MinDriver>,
     untouched: usize,
 }
 
@@ -168,7 +168,7 @@ impl Pruner<'_> {
             .flat_map(|(_, host)| host.containers())
             .collect();
         let (program, prunes_any) = (
-            Program::new(all.clone()),
+            LinkUnit::new(all.clone()),
             all.iter().any(|container| self.plan.touches(container)),
         );
         for gpu in &self.plan.gpus {
@@ -234,7 +234,7 @@ fn destination(options: &Options) -> Result<Option<PathBuf>> {
     Ok(Some(output))
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
     let name = input::display(&options.path);
     ensure!(
         !options.path.is_dir(),
@@ -272,8 +272,8 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
                 .unwrap_or(Path::new("a temporary file")),
         )
     };
-    let after = match Packing::of(&head) {
-        Some(Packing::Zip) => {
+    let after = match ArchiveFormat::of(&head) {
+        Some(ArchiveFormat::Zip) => {
             let mut target = pending
                 .as_ref()
                 .map_or_else(tempfile::tempfile, |pending| pending.file.try_clone())?;
@@ -312,7 +312,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         } else {
             format!(
                 "nothing in it serves {}",
-                text::some_of(pruner.unserved(), 9)
+                text::join_truncated(pruner.unserved(), 9)
             )
         };
         cx.out.message(
@@ -320,7 +320,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
             Tone::Bad,
             &format!("{name}: {what}, so nothing was written"),
         );
-        return Ok(Answer::No);
+        return Ok(ExitStatus::No);
     }
     if let Some(pending) = pending {
         if let Some(metadata) = options
@@ -338,7 +338,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         pending.commit()?;
     }
     pruner.print(&name, source.len(), after, destination.as_deref());
-    Ok(Answer::Yes)
+    Ok(ExitStatus::Yes)
 }
 
 impl Pruner<'_> {
@@ -362,7 +362,7 @@ impl Pruner<'_> {
         if !unmodelled.is_empty() {
             cx.note(format!(
                 "kept every {} image, since the rules for choosing them are not known",
-                text::some_of(unmodelled, 9)
+                text::join_truncated(unmodelled, 9)
             ));
         }
         if self.untouched > 0 {
@@ -381,14 +381,14 @@ impl Pruner<'_> {
             .floor
             .filter(|_| self.plan.compress == Some(Compression::Zstd))
         {
-            Some(floor) if floor < Floor::zstd() => cx.note(format!(
+            Some(floor) if floor < MinDriver::zstd() => cx.note(format!(
                 "zstd raises the oldest driver from {} to {}",
                 floor.driver(false),
-                Floor::zstd().describe(false)
+                MinDriver::zstd().describe(false)
             )),
             Some(floor) => cx.note(format!(
                 "zstd needs driver {}, and the code needs {} anyway",
-                Floor::zstd().driver(false),
+                MinDriver::zstd().driver(false),
                 floor.driver(false)
             )),
             None => {}
@@ -417,8 +417,8 @@ impl Pruner<'_> {
             );
             table.row(cells![
                 label,
-                grouped(row.kept as u64),
-                grouped(row.dropped as u64),
+                with_commas(row.kept as u64),
+                with_commas(row.dropped as u64),
                 text::size(row.dropped_size)
             ]);
         }
@@ -430,7 +430,7 @@ impl Pruner<'_> {
             text::size(after),
             text::percent(after, before)
         );
-        cx.out.toned(
+        cx.out.styled(
             Tone::Heading,
             &match &report.output {
                 Some(output) => format!("Wrote {output}: from {change}"),

@@ -11,7 +11,7 @@ use fatbinkit::Source;
 use sha2::{Digest, Sha256};
 
 use super::{Pruner, confirm};
-use crate::input::packed::{Packing, open_zip};
+use crate::input::packed::{ArchiveFormat, open_zip};
 use crate::input::spool::{Budget, spool};
 
 pub(super) fn prune(
@@ -100,7 +100,7 @@ pub(super) fn prune(
 }
 
 fn pruned_member(pruner: &mut Pruner<'_>, name: &str, content: &Source) -> Result<Option<Source>> {
-    if Packing::of(&content.read(0, content.len().min(1024))?).is_some() {
+    if ArchiveFormat::of(&content.read(0, content.len().min(1024))?).is_some() {
         pruner.cx.note(format!(
             "{name} is an archive inside the archive, and was left alone"
         ));

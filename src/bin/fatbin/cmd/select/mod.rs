@@ -6,12 +6,12 @@ mod report;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fatbinkit::internal::{Asking, Floor, Program, Requirement, Sm};
+use fatbinkit::internal::{LinkUnit, MinDriver, Query, Requirement, Sm};
 use fatbinkit::{Driver, Gpu, Image, Kind, Outcome, Policy, Selection};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::context::{Answer, Context};
+use crate::context::{Context, ExitStatus};
 use crate::input::{self, Binary, Located};
 use crate::options::{ArchList, Paths, PolicyName};
 use crate::output::Record;
@@ -94,7 +94,7 @@ struct Choice {
     outcome: Outcome,
     is_loadable: bool,
     is_pooled: bool,
-    floor: Option<Floor>,
+    floor: Option<MinDriver>,
     is_for_windows: bool,
     error_code: Option<u32>,
     /// Filled for the first few gaps.
@@ -121,7 +121,7 @@ impl Choice {
             } else {
                 policy
             };
-        let asking = Asking {
+        let asking = Query {
             container: at.container,
             gpu,
             driver,
@@ -194,7 +194,7 @@ impl Choice {
     }
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
     let list = ArchList::new(&options.arch)?;
     let (gpus, driver) = (list.gpus()?, options.driver.clone().or(list.native_driver));
     let questions: Vec<_> = gpus
@@ -258,7 +258,7 @@ fn choose(
     choices: &mut Vec<Choice>,
 ) {
     let located: Vec<_> = binary.containers().collect();
-    let program = Program::new(located.iter().map(|at| at.container).collect());
+    let program = LinkUnit::new(located.iter().map(|at| at.container).collect());
     // Images remember what was decoded, so doing that in parallel first makes the pass below instant.
     let warm = |at: &Located<'_>| {
         (
@@ -289,7 +289,7 @@ fn choose(
             let answer = answers
                 .next()
                 .filter(|_| is_wanted && at.container.is_for(question.gpu.vendor()));
-            let Some(selection) = answer.and_then(|answer| cx.attempt(&at.file.name, answer))
+            let Some(selection) = answer.and_then(|answer| cx.ok_or_report(&at.file.name, answer))
             else {
                 continue;
             };

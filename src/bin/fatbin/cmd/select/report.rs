@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use fatbinkit::Outcome;
-use fatbinkit::internal::grouped;
+use fatbinkit::internal::with_commas;
 
 use super::{Choice, Question};
 use crate::context::Context;
@@ -51,7 +51,7 @@ pub fn print(
         .filter(|choice| !choice.is_loadable)
         .collect();
     let is_fine = gaps.is_empty() || (is_pool && gaps.len() < counted.len());
-    cx.out.toned(
+    cx.out.styled(
         if is_fine { Tone::Heading } else { Tone::Bad },
         &format!(
             "{}: {}",
@@ -81,7 +81,9 @@ pub fn print(
         .iter()
         .filter_map(|choice| choice.row.path.as_ref())
         .collect();
-    remarks.extend((!written.is_empty()).then(|| format!("Wrote {}.", text::some_of(written, 2))));
+    remarks.extend(
+        (!written.is_empty()).then(|| format!("Wrote {}.", text::join_truncated(written, 2))),
+    );
     if !remarks.is_empty() {
         cx.out.blank();
     }
@@ -120,7 +122,7 @@ fn verdict(counted: &[&Choice], gaps: &[&Choice], is_pool: bool) -> String {
         (0, _) => "there are no kernels or variables to load".into(),
         (2.., _) if is_pool => format!(
             "{} of {total} can load (embedded or bare code, judged as one pool)",
-            grouped((counted.len() - gaps.len()) as u64)
+            with_commas((counted.len() - gaps.len()) as u64)
         ),
         (1, 0) => if by_jit == 0 {
             "it loads"
@@ -166,7 +168,7 @@ fn table(cx: &Context, paths: &[PathBuf], shown: &[&Choice]) {
         let mut table = cx.out.table(columns);
         for ((_, _, arch, reason), members) in groups {
             table.row(cells![
-                grouped(members.len() as u64),
+                with_commas(members.len() as u64),
                 result(members[0]),
                 text::or_dash(arch.as_ref()),
                 reason,
@@ -249,7 +251,7 @@ fn advice(gaps: &[&Choice]) -> Vec<String> {
         });
         lines.push(format!(
             "Fix: compile {} with {fix}",
-            text::some_of(sources, 2)
+            text::join_truncated(sources, 2)
         ));
     }
     lines

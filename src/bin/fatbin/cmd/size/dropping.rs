@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use fatbinkit::internal::Asking;
+use fatbinkit::internal::Query;
 use fatbinkit::internal::rewrite::keep::{Plan, is_modelled};
 use fatbinkit::internal::runs_on::Fit;
 use fatbinkit::{Container, Gpu, Kind, Policy};
@@ -83,7 +83,7 @@ impl Fallbacks {
             return;
         };
         let is_certain = |container| {
-            Asking {
+            Query {
                 container,
                 gpu,
                 driver: None,

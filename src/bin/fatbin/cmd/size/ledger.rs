@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use fatbinkit::internal::Shape;
+use fatbinkit::internal::HostKind;
 use fatbinkit::{Compression, Image, Module, Role};
 
 use super::treemap::Tree;
@@ -150,7 +150,7 @@ impl<'a> Ledger<'a> {
         }
         // A linked file keeps its relocatable code only as a spare, whose kernels are in the linked image too.
         let is_spare = |at: &Located<'_>| {
-            at.container.role() == Role::Relocatable && at.file.host.shape() == Shape::Linked
+            at.container.role() == Role::Relocatable && at.file.host.shape() == HostKind::Linked
         };
         let read = |(at, ..): &(Located<'_>, u32, u64), image: &Image, buffer: &mut Vec<u8>| {
             (has_module(image) && !is_spare(at))
@@ -166,7 +166,7 @@ impl<'a> Ledger<'a> {
                     stored,
                     unpacked: image.size(),
                 };
-                match cx.attempt(&at.file.name, module).flatten() {
+                match cx.ok_or_report(&at.file.name, module).flatten() {
                     Some(module) => {
                         self.enter_kernels(at, image, &module, bytes, position, &mut copies)
                     }
@@ -208,7 +208,7 @@ impl<'a> Ledger<'a> {
         self.enter_other(&file.name, HEADERS, headers);
         self.enter_other(
             &file.name,
-            if file.host.shape() == Shape::Containers {
+            if file.host.shape() == HostKind::Containers {
                 HEADERS
             } else {
                 HOST

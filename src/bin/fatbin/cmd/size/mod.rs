@@ -10,7 +10,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::context::{Answer, Context};
+use crate::context::{Context, ExitStatus};
 use crate::options::Paths;
 use crate::output::{Column, Entry, Record, Tone, file, text};
 use crate::{cells, demangle, input};
@@ -92,7 +92,7 @@ struct Duplicate {
     sources: Vec<String>,
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
+pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
     let paths = &options.input.paths;
     options
         .html
@@ -112,7 +112,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         linker_input += binary
             .files
             .iter()
-            .filter(|file| file.host.shape() == fatbinkit::internal::Shape::Object)
+            .filter(|file| file.host.shape() == fatbinkit::internal::HostKind::Object)
             .map(|file| file.host.source().len())
             .sum::<u64>();
         if options.by == Grouping::Arch {
@@ -132,7 +132,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
             path,
             ledger
                 .tree
-                .page(&text::some_of(
+                .page(&text::join_truncated(
                     paths.iter().map(|path| input::display(path)),
                     3,
                 ))
@@ -160,7 +160,7 @@ pub fn run(cx: &Context, options: &Options) -> Result<Answer> {
         rows.push(Row {
             name: format!(
                 "({} others)",
-                fatbinkit::internal::grouped(rest.len() as u64)
+                fatbinkit::internal::with_commas(rest.len() as u64)
             ),
             stored_size,
             size,
@@ -259,7 +259,7 @@ fn print(cx: &Context, options: &Options, report: &Report, has_estimates: bool) 
     );
     drop(table);
     if has_estimates && matches!(options.by, Grouping::Kernel | Grouping::Template) {
-        cx.out.toned(
+        cx.out.styled(
             Tone::Faint,
             "A kernel's stored share of a compressed image is an estimate, by its unpacked size.",
         );
@@ -277,7 +277,7 @@ fn print(cx: &Context, options: &Options, report: &Report, has_estimates: bool) 
                 .sum(),
         );
         cx.out.blank();
-        cx.out.toned(
+        cx.out.styled(
             Tone::Heading,
             &format!(
                 "Duplicated across source files: {}, wasting {wasted}",
@@ -298,7 +298,7 @@ fn print(cx: &Context, options: &Options, report: &Report, has_estimates: bool) 
                 text::size(duplicate.wasted_size),
                 duplicate.copies.to_string(),
                 &duplicate.demangled,
-                text::some_of(&duplicate.sources, 2)
+                text::join_truncated(&duplicate.sources, 2)
             ]);
         }
     }
