@@ -1,90 +1,54 @@
 //! Runs every parser over untrusted bytes. The fuzz targets and the property tests share it.
 
-use fatbinkit::internal::rewrite::keep::Plan;
-use fatbinkit::internal::{LinkUnit, coverage, list, ptx_text, rewrite};
-use fatbinkit::{Archive, Driver, HostFile, ReadOptions, Source};
+use fatbinkit::arch::ArchList;
+use fatbinkit::edit::Destination;
+use fatbinkit::{Driver, ReadOptions, Session, check, prune, summary};
 
-#[path = "../src/bin/fatbin/resolve/ptxas_options.rs"]
+#[path = "../src/bin/fatbin/compat/fatbinary/ptx.rs"]
+mod fatbinary_ptx;
+#[path = "../src/toolchain/ptxas_options.rs"]
 mod ptxas_options;
+
+const SIZE_LIMIT: u64 = 16 << 20;
 
 /// Hosts, archives, containers, codecs, modules, selection and pruning.
 pub fn file(bytes: &[u8]) {
-    let source = Source::from_bytes(bytes.to_vec());
-    let Some(archive) = Archive::read(&source, None) else {
-        return host(source);
-    };
-    let members: Vec<_> = archive
-        .members()
-        .filter_map(|(_, content)| content.ok())
-        .collect();
-    members.iter().take(8).cloned().for_each(host);
-    if archive.damage().is_none() {
-        let _ = rewrite::rebuild_archive(
-            &source,
-            &archive,
-            vec![Some(rewrite::splice::Splice::default())],
-        );
-    }
-}
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    let read_options = ReadOptions::default().deep(true).max_image_size(SIZE_LIMIT);
+    let session = Session::new()
+        .jobs(1)
+        .read_options(read_options)
+        .max_unpacked_size(SIZE_LIMIT);
 
-fn host(source: Source) {
-    let file = HostFile::read(
-        source,
-        &ReadOptions::default().deep(true).max_image_size(16 << 20),
-    );
-    for image in file
-        .containers()
-        .iter()
-        .flat_map(|container| container.images())
-        .take(64)
-    {
-        let _ = (
-            image.module(),
-            image.verify(&mut Vec::new()),
-            image.entry().map(|entry| entry.fields()),
-        );
-    }
-    let requirements = list::parse("9.0+PTX 10.0f gfx1100").unwrap();
-    let (program, driver) = (
-        LinkUnit::new(file.containers().iter().take(64).collect()),
-        "580".parse().unwrap(),
-    );
-    for requirement in &requirements {
-        coverage::judge(
-            &program,
-            requirement,
-            coverage::Rules {
-                driver: Some(&driver),
-                ..Default::default()
-            },
-        );
-    }
-    if let (true, Ok(Some(pruned))) = (
-        file.problems().is_empty(),
-        rewrite::prune(&file, &Plan::new(requirements, true, None)),
-    ) && pruned.content.len() < 1 << 26
-    {
-        let _ = pruned.content.write_to(&mut std::io::sink());
+    let mut options = check::Options::new("9.0+PTX 10.0f gfx1100".parse().unwrap());
+    options.driver = "580".parse().ok();
+    options.verify = true;
+    options.no_spills = true;
+    check::check(&session, &[&file], &options).unwrap();
+    summary::describe_container(&session, &[&file], 0);
+
+    for gpu in ["8.0", "gfx1100"] {
+        let options = prune::Options::new(gpu.parse().unwrap(), Destination::Nowhere);
+        let _ = prune::prune(&session, &file, &options);
     }
 }
 
 /// Architecture lists, driver versions, recorded options, and PTX as fatbinary rewrites it.
 pub fn text(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    if let Ok(requirements) = list::parse(&text) {
+    if let Ok(list) = text.parse::<ArchList>() {
+        let requirements = list.requirements();
         let printed: Vec<_> = requirements.iter().map(ToString::to_string).collect();
-        assert_eq!(
-            list::parse(&printed.join(" ")).as_ref(),
-            Ok(&requirements),
-            "a printed list reads back the same"
-        );
+        let read_back: ArchList = printed.join(" ").parse().unwrap();
+        assert_eq!(read_back.requirements(), requirements);
     }
-    let _ = (text.parse::<Driver>(), ptx_text::first_version(bytes));
-    assert!(ptx_text::strip(bytes).len() <= bytes.len());
-    assert!(
-        ptxas_options::known_options(&text)
-            .0
-            .iter()
-            .all(|option| option.starts_with("--") && !option.contains('/'))
-    );
+    let _ = text.parse::<Driver>();
+
+    fatbinary_ptx::first_version(bytes);
+    assert!(fatbinary_ptx::strip(bytes).len() <= bytes.len());
+
+    for option in ptxas_options::RecordedOptions::parse(&text).passed {
+        assert!(option.starts_with("--") && !option.contains('/'));
+    }
 }

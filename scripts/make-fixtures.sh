@@ -60,6 +60,7 @@ cuda_files() {
     library whole.so a.o b90.o hostonly.o stub.o
     cp a.o b.o debug.o lines.o helper.o caller.o ./*.fatbin ./*.cubin ./*.ptx helper.ltoir gap.so repeated.so whole.so "$out"
     cp gap.so "$root/samples/libdemo.so"
+    "$root/scripts/make-sample-wheel.py"
 }
 
 # rdc NAME A_TARGETS B_TARGETS LINK_TARGETS

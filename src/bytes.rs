@@ -1,6 +1,8 @@
-//! Little-endian fields of a byte slice.
+//! Fields and strings in a byte slice.
 
-/// Fixed-width reads. A field past the end reads as zero, so callers check the record's length once.
+/// Little-endian reads, unless the name says otherwise.
+///
+/// A field past the end reads as zero, so callers check a record's length only once.
 pub(crate) trait Fields {
     fn array<const N: usize>(&self, offset: usize) -> [u8; N];
 
@@ -16,6 +18,10 @@ pub(crate) trait Fields {
         u64::from_le_bytes(self.array(offset))
     }
 
+    fn big_endian_u32_at(&self, offset: usize) -> u32 {
+        u32::from_be_bytes(self.array(offset))
+    }
+
     /// A field of 4 or 8 bytes.
     fn word_at(&self, offset: usize, width: usize) -> u64 {
         if width == 8 {
@@ -28,10 +34,8 @@ pub(crate) trait Fields {
 
 impl Fields for [u8] {
     fn array<const N: usize>(&self, offset: usize) -> [u8; N] {
-        self.get(offset..)
-            .and_then(<[u8]>::first_chunk)
-            .copied()
-            .unwrap_or([0; N])
+        let rest = self.get(offset..).unwrap_or_default();
+        rest.first_chunk().copied().unwrap_or([0; N])
     }
 }
 
@@ -39,22 +43,27 @@ pub(crate) fn put(bytes: &mut [u8], offset: usize, field: &[u8]) {
     bytes[offset..offset + field.len()].copy_from_slice(field);
 }
 
+/// The `length` bytes at `offset`, if they are all there.
 pub(crate) fn range(bytes: &[u8], offset: u64, length: u64) -> Option<&[u8]> {
-    bytes
-        .get(usize::try_from(offset).ok()?..)?
-        .get(..usize::try_from(length).ok()?)
+    let offset = usize::try_from(offset).ok()?;
+    let length = usize::try_from(length).ok()?;
+    bytes.get(offset..)?.get(..length)
+}
+
+/// The first `length` bytes, or all if there are fewer.
+pub(crate) fn start(bytes: &[u8], length: usize) -> &[u8] {
+    &bytes[..bytes.len().min(length)]
 }
 
 pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
-    &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
+    let end = memchr::memchr(0, bytes).unwrap_or(bytes.len());
+    &bytes[..end]
 }
 
-/// The C string at `offset` of a string table; empty when the offset is outside it.
+/// The C string at `offset` of a string table. It is empty when the offset is outside the table.
 pub(crate) fn string_at(table: &[u8], offset: u64) -> &[u8] {
-    usize::try_from(offset)
-        .ok()
-        .and_then(|offset| table.get(offset..))
-        .map_or(&[], until_nul)
+    let offset = usize::try_from(offset).unwrap_or(usize::MAX);
+    until_nul(table.get(offset..).unwrap_or_default())
 }
 
 pub(crate) fn text(bytes: &[u8]) -> String {
@@ -66,6 +75,6 @@ pub(crate) fn pad_to_8(bytes: &mut Vec<u8>) {
 }
 
 /// Lower-case hexadecimal digits.
-pub fn hex(bytes: &[u8]) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -5,12 +5,18 @@ use std::io::{self, BufReader, Read, Write};
 
 use zstd::zstd_safe::{DCtx, DParameter, ResetDirective};
 
-use crate::error::{Error, Result, with_commas};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limit;
 use crate::source::{self, Source};
+use crate::text::with_commas;
 
 pub(crate) const ZSTD_MAGIC: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
 
+/// The zstd level of fatbinary's default mode.
+pub(crate) const DEFAULT_ZSTD_LEVEL: i32 = 5;
+/// A frame may ask for a window of up to 1 GiB.
 const LARGEST_WINDOW_LOG: u32 = 30;
+const STREAM_BUFFER_SIZE: usize = 32 << 10;
 
 /// How an image is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,7 +30,8 @@ pub enum Compression {
     Zstd,
     /// A zlib stream.
     Zlib,
-    /// Scrambled by NVIDIA's tools, as all compressed LTO-IR is. It can be listed and copied, not decoded.
+    /// Scrambled by NVIDIA's tools, as all compressed LTO-IR is. It can be listed and copied, not
+    /// decoded.
     Obfuscated,
     /// Marked as compressed, by a codec that is not known.
     Unknown,
@@ -54,7 +61,8 @@ impl Compression {
     }
 }
 
-/// Refuses a declared size that the stream cannot reach or that is past the limit, before anything is allocated.
+/// Refuses a declared size that is past the limit, or that the stream cannot reach, before
+/// anything is allocated for it.
 pub(crate) fn check_size(
     compression: Compression,
     stored: u64,
@@ -62,22 +70,29 @@ pub(crate) fn check_size(
     limit: u64,
 ) -> Result<()> {
     if size > limit {
-        let (size, limit) = (with_commas(size), with_commas(limit));
-        return Err(Error::new(format!(
-            "unpacks to {size} bytes, over the limit of {limit} (see --max-image-size)"
-        )));
+        let message = format!(
+            "unpacks to {} bytes, over the limit of {}",
+            with_commas(size),
+            with_commas(limit)
+        );
+        return Err(Error::new(
+            ErrorKind::LimitExceeded(Limit::ImageSize),
+            message,
+        ));
     }
     if size > stored.saturating_mul(compression.best_ratio()) {
-        let (size, stored, codec) = (with_commas(size), with_commas(stored), compression.name());
-        return Err(Error::new(format!(
-            "claims to unpack to {size} bytes, more than {stored} bytes of {codec} can hold"
+        return Err(Error::damaged(format!(
+            "claims to unpack to {} bytes, more than {} bytes of {} can hold",
+            with_commas(size),
+            with_commas(stored),
+            compression.name()
         )));
     }
     Ok(())
 }
 
 pub(crate) fn damaged(compression: Compression, cause: impl std::fmt::Display) -> Error {
-    Error::new(format!(
+    Error::damaged(format!(
         "has a damaged {} stream: {cause}",
         compression.name()
     ))
@@ -97,23 +112,27 @@ pub(crate) fn decode(
         }
         Compression::Lz4 => {
             source::resize(output, size)?;
-            let count = lz4_flex::block::decompress_into(&stored.read_all()?, output);
-            output.truncate(count.map_err(|error| damaged(compression, error))?);
+            let length = lz4_flex::block::decompress_into(&stored.read_all()?, output)
+                .map_err(|error| damaged(compression, error))?;
+            output.truncate(length);
         }
         Compression::Zstd => decode_zstd(&stored.read_all()?, size, output)?,
         Compression::Zlib => {
             source::reserve(output, size)?;
-            stream(compression, stored)?
-                .take(size + 1)
+            // One byte more shows a stream that is too long.
+            let mut stream = stream(compression, stored)?.take(size + 1);
+            stream
                 .read_to_end(output)
-                .map_err(|e| damaged(compression, e))?;
+                .map_err(|error| damaged(compression, error))?;
         }
         Compression::Obfuscated => {
-            return Err(Error::new(
+            return Err(Error::unsupported(
                 "is obfuscated, and only NVIDIA's linker can read it",
             ));
         }
-        Compression::Unknown => return Err(Error::new("is compressed with an unknown codec")),
+        Compression::Unknown => {
+            return Err(Error::unsupported("is compressed with an unknown codec"));
+        }
     }
     if output.len() as u64 == size {
         Ok(())
@@ -137,14 +156,16 @@ fn decode_zstd(frame: &[u8], size: u64, output: &mut Vec<u8>) -> Result<()> {
     thread_local! {
         static DECODER: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
     }
-    if let Some(declared) = zstd_content_size(frame).filter(|&declared| declared != size) {
-        return Err(wrong_size(Compression::Zstd, declared, size));
+    if let Some(in_frame) = zstd_content_size(frame)
+        && in_frame != size
+    {
+        return Err(wrong_size(Compression::Zstd, in_frame, size));
     }
     source::reserve(output, size)?;
-    let outcome = DECODER.with_borrow_mut(|decoder| decoder.decompress_to_buffer(frame, output));
-    outcome
-        .map(drop)
-        .map_err(|error| damaged(Compression::Zstd, error))
+    match DECODER.with_borrow_mut(|decoder| decoder.decompress_to_buffer(frame, output)) {
+        Ok(_) => Ok(()),
+        Err(error) => Err(damaged(Compression::Zstd, error)),
+    }
 }
 
 pub(crate) fn zstd_content_size(frame: &[u8]) -> Option<u64> {
@@ -153,31 +174,60 @@ pub(crate) fn zstd_content_size(frame: &[u8]) -> Option<u64> {
         .flatten()
 }
 
-/// The length of the zstd frame at `offset`, found from its block headers alone.
+/// The length of the zstd frame at `offset`, found from its block headers alone (RFC 8878).
+///
+/// The zstd crate can do this only for a frame that is in memory.
 pub(crate) fn zstd_frame_length(source: &Source, offset: u64) -> Option<u64> {
-    let descriptor = *source.peek(offset + 4, 1).ok()?.first()?;
-    let single_segment = descriptor & 0x20 != 0;
-    let size_field = [u64::from(single_segment), 2, 4, 8][usize::from(descriptor >> 6)];
-    let mut length =
-        5 + u64::from(!single_segment) + [0, 1, 2, 4][usize::from(descriptor & 3)] + size_field;
+    const HAS_CHECKSUM: u8 = 0x04;
+    const CHECKSUM_SIZE: u64 = 4;
+    const BLOCK_HEADER_SIZE: u64 = 3;
+    const RUN_LENGTH_BLOCK: u32 = 1;
+    const RESERVED_BLOCK: u32 = 3;
+    const LARGEST_BLOCK: u32 = 128 << 10;
+
+    let descriptor = *source
+        .peek(offset + ZSTD_MAGIC.len() as u64, 1)
+        .ok()?
+        .first()?;
+    let mut length = zstd_header_length(descriptor);
     loop {
-        let header = source.read(offset + length, 3).ok()?;
+        let header = source.read(offset + length, BLOCK_HEADER_SIZE).ok()?;
         let header = u32::from_le_bytes([header[0], header[1], header[2], 0]);
-        let (last, kind, size) = (header & 1 != 0, header >> 1 & 3, header >> 3);
-        if kind == 3 || size > 128 << 10 || (size == 0 && !last) {
+        let is_last = header & 1 != 0;
+        let block_type = (header >> 1) & 3;
+        let size = header >> 3;
+        if block_type == RESERVED_BLOCK || size > LARGEST_BLOCK || (size == 0 && !is_last) {
             return None;
         }
-        length += 3 + if kind == 1 { 1 } else { u64::from(size) };
-        if last {
-            length += if descriptor & 4 != 0 { 4 } else { 0 };
-            return (offset + length <= source.len()).then_some(length);
+        let stored_size = if block_type == RUN_LENGTH_BLOCK {
+            1
+        } else {
+            size
+        };
+        length += BLOCK_HEADER_SIZE + u64::from(stored_size);
+        if is_last {
+            break;
         }
     }
+    if descriptor & HAS_CHECKSUM != 0 {
+        length += CHECKSUM_SIZE;
+    }
+    (offset + length <= source.len()).then_some(length)
+}
+
+fn zstd_header_length(descriptor: u8) -> u64 {
+    const IS_SINGLE_SEGMENT: u8 = 0x20;
+
+    let is_single_segment = descriptor & IS_SINGLE_SEGMENT != 0;
+    let window_field = u64::from(!is_single_segment);
+    let dictionary_field = [0, 1, 2, 4][usize::from(descriptor & 3)];
+    let size_field = [u64::from(is_single_segment), 2, 4, 8][usize::from(descriptor >> 6)];
+    ZSTD_MAGIC.len() as u64 + 1 + window_field + dictionary_field + size_field
 }
 
 /// A decoder that unpacks only as much as is read. LZ4 blocks cannot be read this way.
 pub(crate) fn stream(compression: Compression, stored: &Source) -> Result<Box<dyn Read>> {
-    let reader = BufReader::with_capacity(32 << 10, stored.reader());
+    let reader = BufReader::with_capacity(STREAM_BUFFER_SIZE, stored.reader());
     Ok(match compression {
         Compression::None => Box::new(reader),
         Compression::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(reader)),
@@ -187,7 +237,7 @@ pub(crate) fn stream(compression: Compression, stored: &Source) -> Result<Box<dy
             Box::new(decoder)
         }
         _ => {
-            return Err(Error::new(format!(
+            return Err(Error::unsupported(format!(
                 "is stored as {}, which cannot be streamed",
                 compression.name()
             )));
@@ -195,23 +245,23 @@ pub(crate) fn stream(compression: Compression, stored: &Source) -> Result<Box<dy
     })
 }
 
-/// Appends the first `count` bytes of a zstd frame to `output`. A check reads thousands of headers this way, so
-/// each thread keeps one decoder.
+/// Appends the first `count` bytes of a zstd frame to `output`.
 pub(crate) fn read_zstd_start(stored: &Source, count: u64, output: &mut Vec<u8>) -> io::Result<()> {
+    // A check reads thousands of headers this way, so each thread keeps one decoder.
     thread_local! {
         static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
     }
+    let zstd_error = |code| io::Error::other(zstd::zstd_safe::get_error_name(code));
     CONTEXT.with_borrow_mut(|context| {
-        let ready = context
+        context
             .reset(ResetDirective::SessionOnly)
-            .and_then(|_| context.set_parameter(DParameter::WindowLogMax(LARGEST_WINDOW_LOG)));
-        ready.map_err(|code| io::Error::other(zstd::zstd_safe::get_error_name(code)))?;
-        read_exactly(
-            &mut zstd::Decoder::with_context(BufReader::new(stored.reader()), context)
-                .single_frame(),
-            count,
-            output,
-        )
+            .map_err(zstd_error)?;
+        context
+            .set_parameter(DParameter::WindowLogMax(LARGEST_WINDOW_LOG))
+            .map_err(zstd_error)?;
+        let reader = BufReader::new(stored.reader());
+        let mut decoder = zstd::Decoder::with_context(reader, context).single_frame();
+        read_exactly(&mut decoder, count, output)
     })
 }
 
@@ -251,7 +301,7 @@ pub(crate) fn encode(compression: Compression, level: i32, bytes: &[u8]) -> Resu
             encoder.write_all(bytes)?;
             Ok(encoder.finish()?)
         }
-        _ => Err(Error::new(format!(
+        _ => Err(Error::unsupported(format!(
             "images cannot be written as {}",
             compression.name()
         ))),
@@ -263,4 +313,24 @@ pub(crate) fn zlib_stream_length(stored: &Source, size: u64) -> Option<u64> {
     let mut decoder = flate2::read::ZlibDecoder::new(stored.reader());
     let unpacked = io::copy(&mut (&mut decoder).take(size + 1), &mut io::sink()).ok()?;
     (unpacked == size).then(|| decoder.total_in())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frame_length_agrees_with_the_zstd_library() {
+        for size in [0, 100, 300_000] {
+            let frame = zstd::bulk::compress(&vec![7; size], 1).unwrap();
+            let padded = Source::from_bytes([b"ab", &frame[..], b"rest"].concat());
+            assert_eq!(zstd_frame_length(&padded, 2), Some(frame.len() as u64));
+        }
+    }
+
+    #[test]
+    fn a_size_that_the_stream_cannot_reach_is_damage() {
+        let error = check_size(Compression::Lz4, 10, 10_000, u64::MAX).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Damaged);
+    }
 }

@@ -1,8 +1,52 @@
-//! Reads, judges and writes GPU fat binaries, with no CUDA toolkit and no GPU.
+//! Reads, checks and rewrites GPU fat binaries, with no CUDA toolkit and no GPU.
 //!
-//! Data flows one way: a [`Source`] of bytes is read into a [`HostFile`], which has [`Container`]s, which have
-//! [`Image`]s. An image is a label and a byte range until it is decoded, or read into a [`Module`] of kernels and
-//! symbols. [`select`] says which image a [`Gpu`] takes, and [`pack`] writes a container.
+//! This program checks that a wheel covers an architecture list, and prints its gaps:
+//!
+//! ```
+//! # #[cfg(feature = "engines")] {
+//! use fatbinkit::{Session, check};
+//!
+//! let mut options = check::Options::new("8.0;9.0".parse()?);
+//! options.driver = Some("580".parse()?);
+//! let wheel = "samples/demo-1.0-py3-none-any.whl";
+//! let report = check::check(&Session::new(), &[wheel], &options)?;
+//!
+//! for problem in report.reading.problems() {
+//!     eprintln!("error: {problem}");
+//! }
+//! for gap in &report.gaps {
+//!     let source = gap.source.as_deref().unwrap_or("a source file");
+//!     println!("{}: {source}: {}", gap.subject, gap.cause);
+//!     if let Some(fix) = &gap.fix {
+//!         println!("  fix: {fix}");
+//!     }
+//! }
+//! assert!(!report.passed());
+//! assert_eq!(report.gaps[0].source.as_deref(), Some("b.cu"));
+//! # }
+//! # Ok::<(), fatbinkit::Error>(())
+//! ```
+//!
+//! # Whole inputs
+//!
+//! Each command of the `fatbin` program is one call, in a module with an example. A call takes a
+//! `Session`, paths to files, directories or archives, and options, and gives a report.
+//!
+//! | Module | Answers |
+//! |---|---|
+//! | `input` | Which binaries, containers and images are there? |
+//! | `check` | Does the build cover these GPUs? |
+//! | `summary`, `size`, `diff` | What is this, why is it so big, and what changed? |
+//! | `kernels` | What do the kernels need, and which variables are there? |
+//! | `extract`, `pack`, `prune`, `edit` | Write images, containers and changed files |
+//! | `resolve`, `link` | Which code does this GPU get? |
+//!
+//! # One file
+//!
+//! A [`Source`] of bytes is read into a [`HostFile`], which has [`Container`]s, which have
+//! [`Image`]s. An image is a label and a byte range until it is decoded, or read into a [`Module`]
+//! of kernels and symbols. [`select()`] says which image a [`Gpu`] takes, and [`pack()`] writes a
+//! container.
 //!
 //! ```
 //! use fatbinkit::{HostFile, Outcome, Policy, ReadOptions, Source};
@@ -12,7 +56,8 @@
 //!
 //! let mut missing = Vec::new();
 //! for container in file.containers() {
-//!     if fatbinkit::select(container, &"h100".parse()?, None, Policy::Load)?.outcome() == Outcome::None {
+//!     let selection = fatbinkit::select(container, &"h100".parse()?, None, Policy::Load)?;
+//!     if selection.outcome() == Outcome::None {
 //!         let module = container.images()[0].module()?;
 //!         missing.extend(module.kernels().map(|kernel| kernel.name.clone()));
 //!     }
@@ -21,61 +66,99 @@
 //! # Ok::<(), fatbinkit::Error>(())
 //! ```
 //!
-//! Depend on the crate with `default-features = false` to leave out the command-line program's dependencies.
+//! # Features
+//!
+//! With `default-features = false`, the crate reads one file at a time and has few dependencies.
+//! `engines` adds archives and the calls on whole inputs. `toolchain` adds those that run NVIDIA's
+//! programs. `cli`, the default, adds the `fatbin` program.
 
-mod arch;
-mod bytes;
-mod codec;
-mod container;
-mod coverage;
-mod edit;
-mod elf;
-mod error;
-mod host;
+#![deny(missing_docs)]
+// Without the later layers, some of what the earlier ones offer them goes unused.
+#![cfg_attr(not(feature = "toolchain"), allow(dead_code, unused_imports))]
+
+// In layers: each module imports only from those before it. `tests/layers.rs` checks that.
+mod location;
+
 mod limits;
-mod module;
+
+mod error;
+
+pub mod text;
+
+mod bytes;
 mod platform;
-mod select;
+
 mod source;
 
-pub use arch::Gpu;
+mod codec;
+mod elf;
+
+pub mod arch;
+
+mod module;
+
+mod container;
+
+mod host;
+pub mod raw;
+mod select;
+
+#[cfg(feature = "engines")]
+pub mod demangle;
+#[cfg(feature = "engines")]
+pub mod output;
+
+#[cfg(feature = "engines")]
+mod session;
+
+#[cfg(feature = "engines")]
+pub mod input;
+
+#[cfg(feature = "engines")]
+pub mod coverage;
+
+#[cfg(feature = "engines")]
+pub mod check;
+#[cfg(feature = "engines")]
+pub mod diff;
+#[cfg(feature = "engines")]
+pub mod edit;
+#[cfg(feature = "engines")]
+pub mod extract;
+#[cfg(feature = "engines")]
+pub mod kernels;
+#[cfg(feature = "engines")]
+mod resources;
+#[cfg(feature = "engines")]
+pub mod size;
+#[cfg(feature = "engines")]
+pub mod summary;
+#[cfg(feature = "toolchain")]
+pub mod toolchain;
+
+#[cfg(feature = "toolchain")]
+pub mod link;
+#[cfg(feature = "engines")]
+pub mod pack;
+#[cfg(feature = "engines")]
+pub mod prune;
+#[cfg(feature = "toolchain")]
+pub mod resolve;
+
 pub use arch::driver::Driver;
+pub use arch::gpu::Gpu;
 pub use codec::Compression;
-pub use container::fatbin_write::pack;
-pub use container::image::{Image, Kind};
-pub use container::{Container, Format, Role};
-pub use error::Error;
+pub use container::fatbin::write::pack;
+pub use container::{Container, Format, Image, Role};
+pub use error::{Error, ErrorKind};
 pub use host::archive::Archive;
 pub use host::{HostFile, ReadOptions};
-pub use module::{Function, Module, Symbol, SymbolKind};
-pub use select::{Outcome, Policy, Selection, select};
+pub use limits::Limit;
+pub use location::Location;
+pub use module::{BuildInfo, DebugInfo, Function, Kind, Label, Module, StackSize, Stage};
+pub use module::{Symbol, SymbolKind};
+pub use select::{CudaError, DriverFeature, Fix, Outcome, Policy, Reason, Selection, select};
+pub use select::{Rejection, RejectionCause};
+#[cfg(feature = "engines")]
+pub use session::{Observer, Session};
 pub use source::Source;
-
-/// What the `fatbin` program needs beyond the public interface. Like every hidden item, it may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::arch::amd::AmdId;
-    pub use crate::arch::driver::MinDriver;
-    pub use crate::arch::list::Requirement;
-    pub use crate::arch::{Sm, Suffix, Target, Vendor, Version, gpus, list, occupancy, runs_on};
-    pub use crate::bytes::hex;
-    pub use crate::container::{bare, bundle, entry, fatbin_write, legacy, legacy_write};
-    pub use crate::error::with_commas;
-    pub use crate::host::HostKind;
-    pub use crate::module::{BuildInfo, DebugInfo, Stage, cubin, cubin_header, ptx_text};
-    pub use crate::select::link_unit::LinkUnit;
-    pub use crate::select::{Query, image_floors};
-
-    pub mod coverage {
-        pub use crate::coverage::*;
-    }
-    pub mod limits {
-        pub use crate::limits::*;
-    }
-    pub mod platform {
-        pub use crate::platform::*;
-    }
-    pub mod rewrite {
-        pub use crate::edit::*;
-    }
-}

@@ -1,18 +1,32 @@
 //! Every limit on untrusted input, in one place.
 
+/// A limit that an input can exceed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Limit {
+    /// The bytes that one image unpacks to.
+    ImageSize,
+    /// The bytes that one archive unpacks to, with all archives inside it.
+    UnpackedSize,
+    /// The members of one archive.
+    Members,
+    /// How deep archives lie inside archives. It cannot be changed.
+    Nesting,
+}
+
 /// The default cap on one unpacked image. The largest seen in a shipped library is 160 MB.
-pub const MAX_IMAGE_SIZE: u64 = 2 << 30;
+pub(crate) const MAX_IMAGE_SIZE: u64 = 2 << 30;
 /// The default cap on the bytes unpacked from one archive.
-pub const MAX_UNPACKED_SIZE: u64 = 64 << 30;
+pub(crate) const MAX_UNPACKED_SIZE: u64 = 64 << 30;
 /// The default cap on the members of one archive.
-pub const MAX_ARCHIVE_MEMBERS: u64 = 1_000_000;
+pub(crate) const MAX_ARCHIVE_MEMBERS: u64 = 1_000_000;
 /// How deep archives may lie inside archives.
-pub const MAX_ARCHIVE_NESTING: usize = 8;
+pub(crate) const MAX_ARCHIVE_NESTING: usize = 8;
 /// The driver is reported to read a container's size as a signed 32-bit number.
-pub const MAX_CONTAINER_SIZE: u64 = i32::MAX as u64;
+pub(crate) const MAX_CONTAINER_SIZE: u64 = i32::MAX as u64;
 /// The longest path, identifier or target name that is read from a file.
-pub const MAX_NAME_LENGTH: u64 = 64 << 10;
+pub(crate) const MAX_NAME_LENGTH: u64 = 64 << 10;
 /// The most images in one offload bundle or legacy descriptor. Real ones hold a few dozen.
-pub const MAX_LISTED_IMAGES: u64 = 4096;
+pub(crate) const MAX_LISTED_IMAGES: u64 = 4096;
 /// How far into a text file its `.version` line may lie.
-pub const MAX_PTX_PREAMBLE: u64 = 1 << 20;
+pub(crate) const MAX_PTX_PREAMBLE: u64 = 1 << 20;

@@ -7,20 +7,20 @@ use std::path::{Path, PathBuf};
 
 /// Equal for two paths that name one file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct FileIdentity(imp::Identity);
+pub(crate) struct FileIdentity(imp::Identity);
 
 /// Identifies the file that `path` leads to, following links.
-pub fn identity(path: &Path) -> io::Result<FileIdentity> {
+pub(crate) fn identity(path: &Path) -> io::Result<FileIdentity> {
     imp::identity(path).map(FileIdentity)
 }
 
 /// Turns a name stored in an archive into a path.
-pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     imp::os_string(bytes).into()
 }
 
 pub(crate) use imp::read_exact_at;
-pub use unnamed::{create_unnamed, name_unnamed};
+pub(crate) use unnamed::{create_unnamed, name_unnamed};
 
 #[cfg(unix)]
 mod imp {
@@ -28,6 +28,7 @@ mod imp {
     use std::os::unix::ffi::OsStringExt;
     use std::os::unix::fs::{FileExt, MetadataExt};
 
+    /// The device and the inode.
     pub type Identity = (u64, u64);
 
     pub fn identity(path: &Path) -> io::Result<Identity> {
@@ -82,10 +83,11 @@ mod unnamed {
     pub fn create_unnamed(directory: &Path) -> Option<File> {
         let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
         let file = File::from(rustix::fs::open(directory, flags, Mode::from_raw_mode(0o666)).ok()?);
-        Path::new(&descriptor_path(&file))
+        // Without /proc, the file could never be given a name.
+        let can_be_named = Path::new(&descriptor_path(&file))
             .symlink_metadata()
-            .is_ok()
-            .then_some(file)
+            .is_ok();
+        can_be_named.then_some(file)
     }
 
     /// Gives a file from [`create_unnamed`] the name `path`, which must be free.

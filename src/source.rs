@@ -1,10 +1,14 @@
+//! Checked reads by position, from a file or from memory.
+
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::error::{Error, Result, cut_short, with_commas};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::MAX_NAME_LENGTH;
+use crate::text::with_commas;
 use crate::{bytes, platform};
 
 /// Bytes in a file or in memory, read by position. Cloning and slicing copy nothing.
@@ -24,6 +28,7 @@ pub struct Source {
 
 enum Store {
     File(File),
+    /// Opened anew for each read.
     Path(PathBuf),
     Memory(Vec<u8>),
 }
@@ -53,7 +58,8 @@ impl Source {
         }
     }
 
-    /// Opens the file anew for every read, so that thousands can be held without running out of descriptors.
+    /// Opens the file anew for every read, so that thousands can be held without running out of
+    /// descriptors.
     pub(crate) fn reopening(path: PathBuf) -> Result<Self> {
         let len = regular_length(&path.metadata()?)?;
         Ok(Self {
@@ -87,9 +93,8 @@ impl Source {
     pub fn read(&self, offset: u64, len: u64) -> Result<Cow<'_, [u8]>> {
         self.check(offset, len)?;
         if let Store::Memory(bytes) = &*self.store {
-            return Ok(Cow::Borrowed(
-                &bytes[(self.start + offset) as usize..][..len as usize],
-            ));
+            let start = (self.start + offset) as usize;
+            return Ok(Cow::Borrowed(&bytes[start..start + len as usize]));
         }
         let mut buffer = Vec::new();
         resize(&mut buffer, len)?;
@@ -99,10 +104,7 @@ impl Source {
 
     /// A sequential reader over the bytes.
     pub fn reader(&self) -> impl Read + Seek + Clone + Send + Sync + use<> {
-        Reader {
-            source: self.clone(),
-            position: 0,
-        }
+        SourceReader::new(self)
     }
 
     pub(crate) fn read_all(&self) -> Result<Cow<'_, [u8]>> {
@@ -117,25 +119,31 @@ impl Source {
 
     /// The length of the C string at `offset`, if it ends within `limit` bytes.
     pub(crate) fn string_length(&self, offset: u64, limit: u64) -> Result<Option<u64>> {
-        let (mut length, mut step) = (0, 256);
+        const LARGEST_READ: u64 = 1 << 20;
+
+        // Most strings are short names, and a few are megabytes of PTX, so the reads grow.
+        let mut read_size = 256;
+        let mut length = 0;
         while length < limit {
-            let chunk = self.peek(offset.saturating_add(length), step)?;
+            let chunk = self.peek(offset.saturating_add(length), read_size)?;
             match memchr::memchr(0, &chunk) {
                 Some(end) => return Ok(Some(length + end as u64)),
                 None if chunk.is_empty() => break,
                 None => length += chunk.len() as u64,
             }
-            step = (step * 4).min(1 << 20);
+            read_size = (read_size * 4).min(LARGEST_READ);
         }
         Ok(None)
     }
 
     /// The C string at `offset`, which is a name of some kind and so not long.
     pub(crate) fn name_at(&self, offset: u64) -> Result<String> {
-        let length = self.string_length(offset, crate::limits::MAX_NAME_LENGTH)?;
-        let length = length
-            .ok_or_else(|| Error::new(format!("has a string at {offset:#x} that does not end")))?;
-        Ok(bytes::text(&self.read(offset, length)?))
+        match self.string_length(offset, MAX_NAME_LENGTH)? {
+            Some(length) => Ok(bytes::text(&self.read(offset, length)?)),
+            None => Err(Error::damaged(format!(
+                "has a string at {offset:#x} that does not end"
+            ))),
+        }
     }
 
     pub(crate) fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
@@ -151,13 +159,13 @@ impl Source {
                 Ok(())
             }
         };
-        outcome.map_err(|error| Error::at(offset, format!("cannot be read: {error}")))
+        outcome.map_err(|error| Error::io("cannot be read", error).at(offset))
     }
 
     fn check(&self, offset: u64, len: u64) -> Result<()> {
         let available = self.len.saturating_sub(offset);
         if offset > self.len || len > available {
-            Err(cut_short(len, available, "file"))
+            Err(truncated_file(len, available))
         } else {
             Ok(())
         }
@@ -170,21 +178,40 @@ impl std::fmt::Debug for Source {
     }
 }
 
+/// The error for a part that is longer than what is left of the `whole` around it.
+pub(crate) fn truncated(claimed: u64, available: u64, whole: &str) -> Error {
+    let claimed = with_commas(claimed);
+    let available = with_commas(available);
+    let message = format!("claims {claimed} bytes but the {whole} ends after {available}");
+    Error::new(ErrorKind::Truncated, message)
+}
+
+/// As [`truncated`], where it is the file that ends.
+pub(crate) fn truncated_file(claimed: u64, available: u64) -> Error {
+    let cause = truncated(claimed, available, "file");
+    Error::new(
+        ErrorKind::Truncated,
+        format!("{cause} (truncated download?)"),
+    )
+}
+
 fn regular_length(metadata: &std::fs::Metadata) -> Result<u64> {
     if metadata.is_file() {
         Ok(metadata.len())
     } else {
-        Err(Error::new("not a regular file"))
+        Err(Error::unsupported("not a regular file"))
     }
 }
 
-/// Empties `buffer` and makes room for `len` bytes, with an error rather than an abort when memory runs out.
+/// Empties `buffer` and makes room for `len` bytes, with an error rather than an abort when memory
+/// runs out.
 pub(crate) fn reserve(buffer: &mut Vec<u8>, len: u64) -> Result<usize> {
     let no_memory = || {
-        Error::new(format!(
+        let message = format!(
             "needs {} bytes of memory, which are not available",
             with_commas(len)
-        ))
+        );
+        Error::new(ErrorKind::Io, message)
     };
     let len = usize::try_from(len).map_err(|_| no_memory())?;
     if buffer.capacity() < len {
@@ -195,6 +222,7 @@ pub(crate) fn reserve(buffer: &mut Vec<u8>, len: u64) -> Result<usize> {
     Ok(len)
 }
 
+/// As [`reserve`], for a buffer that is then overwritten: bytes that it has are not cleared first.
 pub(crate) fn resize(buffer: &mut Vec<u8>, len: u64) -> Result<()> {
     let len = if buffer.len() as u64 >= len {
         len as usize
@@ -206,18 +234,24 @@ pub(crate) fn resize(buffer: &mut Vec<u8>, len: u64) -> Result<()> {
 }
 
 #[derive(Clone)]
-struct Reader {
+pub(crate) struct SourceReader {
     source: Source,
     position: u64,
 }
 
-impl Read for Reader {
+impl SourceReader {
+    pub fn new(source: &Source) -> Self {
+        Self {
+            source: source.clone(),
+            position: 0,
+        }
+    }
+}
+
+impl Read for SourceReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self
-            .source
-            .len
-            .saturating_sub(self.position)
-            .min(buffer.len() as u64) as usize;
+        let left = self.source.len.saturating_sub(self.position);
+        let count = left.min(buffer.len() as u64) as usize;
         if count > 0 {
             self.source
                 .read_into(self.position, &mut buffer[..count])
@@ -228,7 +262,7 @@ impl Read for Reader {
     }
 }
 
-impl Seek for Reader {
+impl Seek for SourceReader {
     fn seek(&mut self, from: SeekFrom) -> io::Result<u64> {
         let position = match from {
             SeekFrom::Start(position) => Some(position),
@@ -262,9 +296,9 @@ impl ReadAt for [u8] {
     }
 
     fn bytes(&self, offset: u64, len: u64) -> Result<Cow<'_, [u8]>> {
-        let short = || cut_short(len, self.size().saturating_sub(offset), "data");
-        bytes::range(self, offset, len)
-            .map(Cow::Borrowed)
-            .ok_or_else(short)
+        match bytes::range(self, offset, len) {
+            Some(bytes) => Ok(Cow::Borrowed(bytes)),
+            None => Err(truncated(len, self.size().saturating_sub(offset), "data")),
+        }
     }
 }

@@ -1,15 +1,11 @@
 //! Seeded with mangled names. A stall shows as a timeout.
 #![no_main]
-#![allow(dead_code)]
 
-#[path = "../../src/bin/fatbin/demangle.rs"]
-mod demangle;
-#[path = "../../src/bin/fatbin/output"]
-mod output {
-    pub mod text;
-}
+#[allow(dead_code)]
+#[path = "../../src/bin/fatbin/render/fit.rs"]
+mod fit;
 
 libfuzzer_sys::fuzz_target!(|name: &str| {
-    demangle::shorten(&demangle::stable(&demangle::full(name)), 40);
-    demangle::template(name);
+    fit::cpp_name(&fatbinkit::demangle::full(name), 40);
+    fit::kernel_name(name, 40);
 });

@@ -2,34 +2,47 @@
 
 use std::fmt;
 
-use super::gpus::squeeze;
-use super::runs_on::Fit;
+use super::hardware::product_key;
+use super::runs_on::{Doubt, Fit};
 
-/// A target ID such as `gfx90a:xnack+`. A feature that is `None` is left open.
+/// An AMD target ID: a processor, and the settings that it states. It prints as `gfx90a:xnack+`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AmdId {
     /// First, so that gfx90a sorts before gfx1030.
     generation: u32,
-    pub processor: String,
-    pub sramecc: Option<bool>,
-    pub xnack: Option<bool>,
+    processor: String,
+    sramecc: Setting,
+    xnack: Setting,
 }
+
+/// What a target ID says about one feature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Setting {
+    Unstated,
+    Off,
+    On,
+}
+
+const USUAL_XNACK: Setting = Setting::Off;
+const USUAL_SRAMECC: Setting = Setting::On;
 
 /// The processor number in `e_flags`, and its name after `gfx`.
 #[rustfmt::skip]
 const PROCESSORS: &[(u8, &str)] = &[
-    (0x20, "600"), (0x21, "601"), (0x3a, "602"), (0x22, "700"), (0x23, "701"), (0x24, "702"), (0x25, "703"),
-    (0x26, "704"), (0x3b, "705"), (0x28, "801"), (0x29, "802"), (0x2a, "803"), (0x3c, "805"), (0x2b, "810"),
-    (0x2c, "900"), (0x2d, "902"), (0x2e, "904"), (0x2f, "906"), (0x30, "908"), (0x31, "909"), (0x3f, "90a"),
-    (0x32, "90c"), (0x40, "940"), (0x4b, "941"), (0x4c, "942"), (0x4f, "950"), (0x33, "1010"), (0x34, "1011"),
-    (0x35, "1012"), (0x42, "1013"), (0x36, "1030"), (0x37, "1031"), (0x38, "1032"), (0x39, "1033"), (0x3e, "1034"),
-    (0x3d, "1035"), (0x45, "1036"), (0x41, "1100"), (0x46, "1101"), (0x47, "1102"), (0x44, "1103"), (0x43, "1150"),
-    (0x4a, "1151"), (0x55, "1152"), (0x58, "1153"), (0x48, "1200"), (0x4e, "1201"), (0x49, "1250"), (0x5a, "1251"),
-    (0x51, "9-generic"), (0x5f, "9-4-generic"), (0x52, "10-1-generic"), (0x53, "10-3-generic"),
-    (0x54, "11-generic"), (0x59, "12-generic"),
+    (0x20, "600"), (0x21, "601"), (0x3a, "602"), (0x22, "700"), (0x23, "701"), (0x24, "702"),
+    (0x25, "703"), (0x26, "704"), (0x3b, "705"), (0x28, "801"), (0x29, "802"), (0x2a, "803"),
+    (0x3c, "805"), (0x2b, "810"), (0x2c, "900"), (0x2d, "902"), (0x2e, "904"), (0x2f, "906"),
+    (0x30, "908"), (0x31, "909"), (0x3f, "90a"), (0x32, "90c"), (0x40, "940"), (0x4b, "941"),
+    (0x4c, "942"), (0x4f, "950"), (0x33, "1010"), (0x34, "1011"), (0x35, "1012"), (0x42, "1013"),
+    (0x36, "1030"), (0x37, "1031"), (0x38, "1032"), (0x39, "1033"), (0x3e, "1034"), (0x3d, "1035"),
+    (0x45, "1036"), (0x41, "1100"), (0x46, "1101"), (0x47, "1102"), (0x44, "1103"), (0x43, "1150"),
+    (0x4a, "1151"), (0x55, "1152"), (0x58, "1153"), (0x48, "1200"), (0x4e, "1201"), (0x49, "1250"),
+    (0x5a, "1251"), (0x51, "9-generic"), (0x5f, "9-4-generic"), (0x52, "10-1-generic"),
+    (0x53, "10-3-generic"), (0x54, "11-generic"), (0x59, "12-generic"),
 ];
 
-const GENERIC: &[(&str, &[&str])] = &[
+/// Each generic target, and the processors that run its code.
+const GENERIC_TARGETS: &[(&str, &[&str])] = &[
     (
         "gfx9-generic",
         &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"],
@@ -54,6 +67,7 @@ const GENERIC: &[(&str, &[&str])] = &[
     ("gfx12-generic", &["gfx1200", "gfx1201"]),
 ];
 
+/// Each processor, and well-known products that have it.
 const PRODUCTS: &[(&str, &[&str])] = &[
     ("gfx900", &["MI25"]),
     ("gfx906", &["MI50", "MI60"]),
@@ -69,31 +83,66 @@ const PRODUCTS: &[(&str, &[&str])] = &[
     ("gfx1201", &["RX 9070", "RX 9070 XT"]),
 ];
 
+impl Setting {
+    /// Code objects from version 4 on give each feature two bits.
+    fn from_two_bits(bits: u32) -> Self {
+        match bits & 3 {
+            2 => Self::Off,
+            3 => Self::On,
+            _ => Self::Unstated,
+        }
+    }
+
+    /// Older code objects only say when a feature is on.
+    fn from_one_bit(bit: u32) -> Self {
+        if bit & 1 == 0 {
+            Self::Unstated
+        } else {
+            Self::On
+        }
+    }
+
+    fn or(self, fallback: Self) -> Self {
+        if self == Self::Unstated {
+            fallback
+        } else {
+            self
+        }
+    }
+
+    fn contradicts(self, other: Self) -> bool {
+        self != other && self != Self::Unstated && other != Self::Unstated
+    }
+
+    /// Whether code with this setting runs on a GPU with the setting `gpu`.
+    fn runs_on(self, gpu: Self, usual: Self) -> Fit {
+        if self.contradicts(gpu) {
+            Fit::No
+        } else if self.contradicts(gpu.or(usual)) {
+            Fit::Maybe(Doubt::UnusualAmdFeature)
+        } else {
+            Fit::Yes
+        }
+    }
+}
+
 impl AmdId {
     /// Reads a target ID in lower case. A processor that is newer than the table is accepted.
-    pub fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         let mut parts = text.split(':');
         let processor = parts.next()?;
-        let name = processor.strip_prefix("gfx")?;
-        let generation = match name.strip_suffix("-generic") {
-            Some(family) => family.split('-').next()?,
-            None if (3..=4).contains(&name.len())
-                && name.bytes().all(|c| c.is_ascii_hexdigit()) =>
-            {
-                &name[..name.len() - 2]
-            }
-            None => return None,
-        };
         let mut id = Self {
-            generation: generation.parse().ok()?,
+            generation: generation_of(processor)?,
             processor: processor.to_owned(),
-            sramecc: None,
-            xnack: None,
+            sramecc: Setting::Unstated,
+            xnack: Setting::Unstated,
         };
         for feature in parts {
             match feature {
-                "xnack+" | "xnack-" => id.xnack = Some(feature.ends_with('+')),
-                "sramecc+" | "sramecc-" => id.sramecc = Some(feature.ends_with('+')),
+                "xnack+" => id.xnack = Setting::On,
+                "xnack-" => id.xnack = Setting::Off,
+                "sramecc+" => id.sramecc = Setting::On,
+                "sramecc-" => id.sramecc = Setting::Off,
                 _ => return None,
             }
         }
@@ -101,102 +150,169 @@ impl AmdId {
     }
 
     pub(super) fn by_product(name: &str) -> Option<Self> {
-        let has_name = |products: &[&str]| {
-            products
-                .iter()
-                .any(|product| squeeze(product) == squeeze(name))
-        };
-        Self::parse(PRODUCTS.iter().find(|(_, products)| has_name(products))?.0)
+        let name = product_key(name);
+        for (processor, products) in PRODUCTS {
+            if products.iter().any(|product| product_key(product) == name) {
+                return Self::parse(processor);
+            }
+        }
+        None
     }
 
     /// Reads the `e_flags` of a code object.
-    pub(crate) fn from_flags(flags: u32, code_object_version: u16) -> Option<Self> {
-        let name = PROCESSORS
+    pub(crate) fn from_elf_flags(flags: u32, code_object_version: u16) -> Option<Self> {
+        let processor_number = flags as u8;
+        let (_, name) = PROCESSORS
             .iter()
-            .find(|(number, _)| *number == flags as u8)?
-            .1;
+            .find(|(number, _)| *number == processor_number)?;
         let mut id = Self::parse(&format!("gfx{name}"))?;
         if code_object_version >= 4 {
-            let setting = |bits: u32| (bits & 3 >= 2).then_some(bits & 3 == 3);
-            (id.xnack, id.sramecc) = (setting(flags >> 8), setting(flags >> 10));
+            id.xnack = Setting::from_two_bits(flags >> 8);
+            id.sramecc = Setting::from_two_bits(flags >> 10);
         } else {
-            (id.xnack, id.sramecc) = (
-                (flags & 0x100 != 0).then_some(true),
-                (flags & 0x200 != 0).then_some(true),
-            );
+            id.xnack = Setting::from_one_bit(flags >> 8);
+            id.sramecc = Setting::from_one_bit(flags >> 9);
         }
         Some(id)
     }
 
-    pub(super) fn with_defaults(&self, xnack: bool, sramecc: bool) -> Self {
-        Self {
-            xnack: self.xnack.or(Some(xnack)),
-            sramecc: self.sramecc.or(Some(sramecc)),
-            ..self.clone()
+    /// This ID with the features that it leaves open set in every way.
+    pub(super) fn in_every_setting(&self) -> Vec<Self> {
+        let mut ids = Vec::new();
+        for xnack in [Setting::Off, Setting::On] {
+            for sramecc in [Setting::Off, Setting::On] {
+                ids.push(Self {
+                    xnack: self.xnack.or(xnack),
+                    sramecc: self.sramecc.or(sramecc),
+                    ..self.clone()
+                });
+            }
         }
+        ids
     }
 
-    pub fn products(&self) -> Vec<&'static str> {
-        PRODUCTS
-            .iter()
-            .find(|(name, _)| *name == self.processor)
-            .map(|row| row.1.to_vec())
-            .unwrap_or_default()
+    pub(super) fn products(&self) -> &'static [&'static str] {
+        look_up(PRODUCTS, &self.processor)
     }
 
     /// The real GPUs that this ID stands for: itself, or the members of a generic target.
-    pub fn members(&self) -> Vec<Self> {
-        let member = |name: &&str| {
-            Some(Self {
-                sramecc: self.sramecc,
-                xnack: self.xnack,
-                ..Self::parse(name)?
-            })
-        };
-        match GENERIC.iter().find(|(name, _)| *name == self.processor) {
-            Some((_, members)) => members.iter().filter_map(member).collect(),
-            None => vec![self.clone()],
+    pub(super) fn members(&self) -> Vec<Self> {
+        let mut members = Vec::new();
+        for processor in look_up(GENERIC_TARGETS, &self.processor) {
+            if let Some(member) = Self::parse(processor) {
+                members.push(Self {
+                    sramecc: self.sramecc,
+                    xnack: self.xnack,
+                    ..member
+                });
+            }
         }
+        if members.is_empty() {
+            members.push(self.clone());
+        }
+        members
     }
 
-    /// Whether code with this ID runs on `gpu`. A feature that the GPU leaves open is taken to be at its usual
-    /// setting: xnack off, sramecc on.
+    /// Whether code with this ID runs on `gpu`.
     pub(crate) fn runs_on(&self, gpu: &Self) -> Fit {
-        let covers = |(name, members): &(&str, &[&str])| {
-            *name == self.processor && members.contains(&&*gpu.processor)
-        };
-        let feature = |code: Option<bool>, gpu: Option<bool>, usual: bool| match (code, gpu) {
-            (Some(code), Some(gpu)) => Fit::from_bool(code == gpu),
-            (Some(code), None) if code != usual => Fit::Maybe(
-                "it needs a feature setting that GPUs do not usually have; state it, as in gfx90a:xnack+",
-            ),
-            _ => Fit::Yes,
-        };
-        Fit::from_bool(self.processor == gpu.processor || GENERIC.iter().any(covers))
-            .and(feature(self.xnack, gpu.xnack, false))
-            .and(feature(self.sramecc, gpu.sramecc, true))
+        let members = look_up(GENERIC_TARGETS, &self.processor);
+        let is_for_processor =
+            self.processor == gpu.processor || members.contains(&gpu.processor.as_str());
+        Fit::from_bool(is_for_processor)
+            .and(self.xnack.runs_on(gpu.xnack, USUAL_XNACK))
+            .and(self.sramecc.runs_on(gpu.sramecc, USUAL_SRAMECC))
+    }
+
+    /// Whether both name one processor, and no feature is on in one and off in the other.
+    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
+        self.processor == other.processor
+            && !self.xnack.contradicts(other.xnack)
+            && !self.sramecc.contradicts(other.sramecc)
+    }
+
+    /// Whether this ID states all that `pattern` states.
+    pub(crate) fn is_described_by(&self, pattern: &Self) -> bool {
+        self.processor == pattern.processor
+            && self.xnack == pattern.xnack.or(self.xnack)
+            && self.sramecc == pattern.sramecc.or(self.sramecc)
     }
 
     /// Higher for code that is made more exactly for its GPU.
     pub(crate) fn exactness(&self) -> u32 {
-        let features = u32::from(self.xnack.is_some()) + u32::from(self.sramecc.is_some());
-        features
-            + if self.processor.ends_with("-generic") {
-                0
-            } else {
-                3
-            }
+        // Being for one processor counts for more than stating both features.
+        let processor_score = if self.processor.ends_with("-generic") {
+            0
+        } else {
+            3
+        };
+        processor_score
+            + u32::from(self.xnack != Setting::Unstated)
+            + u32::from(self.sramecc != Setting::Unstated)
+    }
+}
+
+/// 9 for `gfx90a` and for `gfx9-4-generic`, 11 for `gfx1100`.
+fn generation_of(processor: &str) -> Option<u32> {
+    let name = processor.strip_prefix("gfx")?;
+    if let Some(family) = name.strip_suffix("-generic") {
+        return family.split('-').next()?.parse().ok();
+    }
+    if !(3..=4).contains(&name.len()) || !name.bytes().all(|c| c.is_ascii_hexdigit()) {
+        return None;
+    }
+    // The last two digits are the minor version and the stepping.
+    name[..name.len() - 2].parse().ok()
+}
+
+fn look_up(table: &[(&str, &'static [&'static str])], processor: &str) -> &'static [&'static str] {
+    match table.iter().find(|(known, _)| *known == processor) {
+        Some((_, values)) => values,
+        None => &[],
     }
 }
 
 impl fmt::Display for AmdId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.processor)?;
-        for (name, setting) in [("sramecc", self.sramecc), ("xnack", self.xnack)] {
-            if let Some(on) = setting {
-                write!(f, ":{name}{}", if on { '+' } else { '-' })?;
+        for (feature, setting) in [("sramecc", self.sramecc), ("xnack", self.xnack)] {
+            match setting {
+                Setting::Unstated => {}
+                Setting::Off => write!(f, ":{feature}-")?,
+                Setting::On => write!(f, ":{feature}+")?,
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fit(code: &str, gpu: &str) -> Fit {
+        AmdId::parse(code)
+            .unwrap()
+            .runs_on(&AmdId::parse(gpu).unwrap())
+    }
+
+    #[test]
+    fn generic_code_runs_on_the_members_of_its_family() {
+        assert_eq!(fit("gfx11-generic", "gfx1151"), Fit::Yes);
+        assert_eq!(fit("gfx11-generic", "gfx1200"), Fit::No);
+    }
+
+    #[test]
+    fn features_that_both_sides_state_must_agree() {
+        assert_eq!(fit("gfx90a:xnack+", "gfx90a:xnack-"), Fit::No);
+        assert_eq!(fit("gfx90a", "gfx90a:xnack+"), Fit::Yes);
+    }
+
+    #[test]
+    fn an_unstated_gpu_feature_is_taken_at_its_usual_setting() {
+        assert_eq!(fit("gfx90a:xnack-", "gfx90a"), Fit::Yes);
+        assert_eq!(
+            fit("gfx90a:xnack+", "gfx90a"),
+            Fit::Maybe(Doubt::UnusualAmdFeature)
+        );
     }
 }

@@ -1,68 +1,90 @@
 //! NVIDIA drivers, and the oldest one that each feature needs.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
-use super::Version;
+use super::target::Version;
 use crate::error::{Error, Result};
 
-/// CUDA release, the PTX ISA that it brought, and its first Linux and Windows drivers.
+/// A CUDA release, the PTX ISA that it brought, and its first drivers.
+struct Release {
+    cuda: Version,
+    ptx: Version,
+    drivers: DriverNumbers,
+}
+
 /// A bare branch stands where the exact number is not published.
-const RELEASES: &[(Version, Version, &str, &str)] = &[
-    (Version(1, 0), Version(1, 0), "100", "100"),
-    (Version(1, 1), Version(1, 1), "169", "169"),
-    (Version(2, 0), Version(1, 2), "177", "177"),
-    (Version(2, 1), Version(1, 3), "180", "180"),
-    (Version(2, 2), Version(1, 4), "185", "185"),
-    (Version(2, 3), Version(1, 5), "190", "190"),
-    (Version(3, 0), Version(2, 0), "195", "195"),
-    (Version(3, 1), Version(2, 1), "256", "256"),
-    (Version(3, 2), Version(2, 2), "260", "260"),
-    (Version(4, 0), Version(2, 3), "270", "270"),
-    (Version(4, 1), Version(3, 0), "285", "285"),
-    (Version(4, 2), Version(3, 0), "295", "295"),
-    (Version(5, 0), Version(3, 1), "302", "302"),
-    (Version(5, 5), Version(3, 2), "319", "319"),
-    (Version(6, 0), Version(4, 0), "331", "331"),
-    (Version(6, 5), Version(4, 1), "340", "340"),
-    (Version(7, 0), Version(4, 2), "346.46", "347.62"),
-    (Version(7, 5), Version(4, 3), "352.31", "353.66"),
-    (Version(8, 0), Version(5, 0), "367.48", "369.30"),
-    (Version(9, 0), Version(6, 0), "384.81", "385.54"),
-    (Version(9, 1), Version(6, 1), "390.46", "391.29"),
-    (Version(9, 2), Version(6, 2), "396.26", "397.44"),
-    (Version(10, 0), Version(6, 3), "410.48", "411.31"),
-    (Version(10, 1), Version(6, 4), "418.39", "418.96"),
-    (Version(10, 2), Version(6, 5), "440.33", "441.22"),
-    (Version(11, 0), Version(7, 0), "450.51.05", "451.48"),
-    (Version(11, 1), Version(7, 1), "455.23", "456.38"),
-    (Version(11, 2), Version(7, 2), "460.27.03", "460.82"),
-    (Version(11, 3), Version(7, 3), "465.19.01", "465.89"),
-    (Version(11, 4), Version(7, 4), "470.42.01", "471.11"),
-    (Version(11, 5), Version(7, 5), "495.29.05", "496.04"),
-    (Version(11, 6), Version(7, 6), "510.39.01", "511.23"),
-    (Version(11, 7), Version(7, 7), "515.43.04", "516.01"),
-    (Version(11, 8), Version(7, 8), "520.61.05", "520.06"),
-    (Version(12, 0), Version(8, 0), "525.60.13", "527.41"),
-    (Version(12, 1), Version(8, 1), "530.30.02", "531.14"),
-    (Version(12, 2), Version(8, 2), "535.54.03", "536.25"),
-    (Version(12, 3), Version(8, 3), "545.23.06", "545.84"),
-    (Version(12, 4), Version(8, 4), "550.54.14", "551.61"),
-    (Version(12, 5), Version(8, 5), "555.42.02", "555.85"),
-    (Version(12, 6), Version(8, 5), "560", "560"),
-    (Version(12, 7), Version(8, 6), "565", "565"),
-    (Version(12, 8), Version(8, 7), "570.26", "570.65"),
-    (Version(12, 9), Version(8, 8), "575.51.03", "576.02"),
-    (Version(13, 0), Version(9, 0), "580.65.06", "580"),
-    (Version(13, 1), Version(9, 1), "590.44.01", "590"),
-    (Version(13, 2), Version(9, 2), "595", "595"),
-    (Version(13, 3), Version(9, 3), "610", "610"),
-    (Version(13, 4), Version(9, 4), "615", "615"),
-    (Version(13, 5), Version(9, 5), "620", "620"),
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct DriverNumbers {
+    linux: &'static str,
+    windows: &'static str,
+}
+
+/// Versions are written without their dot: 129 is 12.9.
+const fn release(cuda: u16, ptx: u16, linux: &'static str, windows: &'static str) -> Release {
+    Release {
+        cuda: Version::from_tenths(cuda),
+        ptx: Version::from_tenths(ptx),
+        drivers: DriverNumbers { linux, windows },
+    }
+}
+
+const RELEASES: &[Release] = &[
+    release(10, 10, "100", "100"),
+    release(11, 11, "169", "169"),
+    release(20, 12, "177", "177"),
+    release(21, 13, "180", "180"),
+    release(22, 14, "185", "185"),
+    release(23, 15, "190", "190"),
+    release(30, 20, "195", "195"),
+    release(31, 21, "256", "256"),
+    release(32, 22, "260", "260"),
+    release(40, 23, "270", "270"),
+    release(41, 30, "285", "285"),
+    release(42, 30, "295", "295"),
+    release(50, 31, "302", "302"),
+    release(55, 32, "319", "319"),
+    release(60, 40, "331", "331"),
+    release(65, 41, "340", "340"),
+    release(70, 42, "346.46", "347.62"),
+    release(75, 43, "352.31", "353.66"),
+    release(80, 50, "367.48", "369.30"),
+    release(90, 60, "384.81", "385.54"),
+    release(91, 61, "390.46", "391.29"),
+    release(92, 62, "396.26", "397.44"),
+    release(100, 63, "410.48", "411.31"),
+    release(101, 64, "418.39", "418.96"),
+    release(102, 65, "440.33", "441.22"),
+    release(110, 70, "450.51.05", "451.48"),
+    release(111, 71, "455.23", "456.38"),
+    release(112, 72, "460.27.03", "460.82"),
+    release(113, 73, "465.19.01", "465.89"),
+    release(114, 74, "470.42.01", "471.11"),
+    release(115, 75, "495.29.05", "496.04"),
+    release(116, 76, "510.39.01", "511.23"),
+    release(117, 77, "515.43.04", "516.01"),
+    release(118, 78, "520.61.05", "520.06"),
+    release(120, 80, "525.60.13", "527.41"),
+    release(121, 81, "530.30.02", "531.14"),
+    release(122, 82, "535.54.03", "536.25"),
+    release(123, 83, "545.23.06", "545.84"),
+    release(124, 84, "550.54.14", "551.61"),
+    release(125, 85, "555.42.02", "555.85"),
+    release(126, 85, "560", "560"),
+    release(127, 86, "565", "565"),
+    release(128, 87, "570.26", "570.65"),
+    release(129, 88, "575.51.03", "576.02"),
+    release(130, 90, "580.65.06", "580"),
+    release(131, 91, "590.44.01", "590"),
+    release(132, 92, "595", "595"),
+    release(133, 93, "610", "610"),
+    release(134, 94, "615", "615"),
+    release(135, 95, "620", "620"),
 ];
 
-/// An NVIDIA driver. It parses from `535.104.05`, from `535` (that branch's newest release) or from a
-/// CUDA version such as `12.2`.
+/// An NVIDIA driver. It parses from `535.104.05`, from `535` (that branch's newest release) or from
+/// a CUDA version such as `12.2`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Driver {
     text: String,
@@ -72,6 +94,7 @@ pub struct Driver {
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum KnownBy {
     Cuda(Version),
+    /// The branch, and up to two more parts.
     Number(Vec<u32>),
 }
 
@@ -83,14 +106,15 @@ impl FromStr for Driver {
         let text = text
             .trim_start_matches("cuda")
             .trim_start_matches(['r', 'v', ' ', '-']);
-        let known_by = match numbers(text).as_deref() {
+        // Driver branches start at 100, and CUDA versions are far below it.
+        let known_by = match split_numbers(text).as_deref() {
+            Some(&[major @ 1..100]) => KnownBy::Cuda(Version::new(major as u16, 0)),
             Some(&[major @ 1..100, minor @ ..100, ..]) => {
-                KnownBy::Cuda(Version(major as u16, minor as u16))
+                KnownBy::Cuda(Version::new(major as u16, minor as u16))
             }
-            Some(&[major @ 1..100]) => KnownBy::Cuda(Version(major as u16, 0)),
             Some(parts @ &[100..10_000, ..]) if parts.len() <= 3 => KnownBy::Number(parts.to_vec()),
             _ => {
-                return Err(Error::new(
+                return Err(Error::invalid(
                     "expected a driver such as 535.104.05 or 535, or a CUDA version such as 12.2",
                 ));
             }
@@ -102,7 +126,7 @@ impl FromStr for Driver {
     }
 }
 
-fn numbers(text: &str) -> Option<Vec<u32>> {
+fn split_numbers(text: &str) -> Option<Vec<u32>> {
     text.split('.').map(|part| part.parse().ok()).collect()
 }
 
@@ -115,85 +139,200 @@ impl fmt::Display for Driver {
     }
 }
 
-/// The oldest driver that has some feature. Floors order from old to new.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// The system that code was built for. Each numbers its drivers in its own way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Platform {
+    /// Linux, and any system that is not Windows.
+    #[default]
+    Linux,
+    /// Windows.
+    Windows,
+}
+
+/// The oldest driver that can do something. It prints as `550.54.14 (CUDA 12.4)`.
+///
+/// These order from old to new. The platform only decides which number is shown.
+#[derive(Clone, Copy, Debug)]
 pub struct MinDriver {
-    pub cuda: Version,
-    /// The Linux and Windows drivers; `None` for a release newer than the table.
-    drivers: Option<(&'static str, &'static str)>,
+    cuda: Version,
+    /// `None` for a release that is newer than the table.
+    drivers: Option<DriverNumbers>,
+    platform: Platform,
 }
 
 impl MinDriver {
-    pub fn cuda(cuda: Version) -> Self {
-        let release = RELEASES.iter().find(|release| release.0 >= cuda);
+    /// The oldest driver that reads zstd.
+    pub const ZSTD: Self = Self::of_cuda(Version::new(12, 4));
+    pub(crate) const DESKTOP_CUBINS_ON_JETSON: Self = Self::of_cuda(Version::new(13, 2));
+    pub(crate) const CONCAT_GROUPS: Self = Self::of_cuda(Version::new(13, 5));
+
+    /// The first driver of a CUDA release.
+    pub(crate) const fn of_cuda(cuda: Version) -> Self {
+        let mut drivers = None;
+        let mut index = 0;
+        while drivers.is_none() && index < RELEASES.len() {
+            let known = RELEASES[index].cuda;
+            if known.major > cuda.major || (known.major == cuda.major && known.minor >= cuda.minor)
+            {
+                drivers = Some(RELEASES[index].drivers);
+            }
+            index += 1;
+        }
         Self {
             cuda,
-            drivers: release.map(|release| (release.2, release.3)),
+            drivers,
+            platform: Platform::Linux,
         }
     }
 
-    pub fn zstd() -> Self {
-        Self::cuda(Version(12, 4))
+    /// The first driver that can compile this PTX ISA.
+    pub(crate) fn of_ptx(isa: Version) -> Self {
+        match RELEASES.iter().find(|release| release.ptx >= isa) {
+            Some(release) => Self::of_cuda(release.cuda),
+            // Since PTX 9.0, the ISA is numbered 4 below its toolkit.
+            None => Self::of_cuda(Version::new(isa.major.saturating_add(4), isa.minor)),
+        }
     }
 
-    pub fn groups() -> Self {
-        Self::cuda(Version(13, 5))
-    }
-
-    /// The first driver that can compile this PTX ISA. Since 9.0, the ISA is numbered 4 below its toolkit.
-    pub fn ptx(isa: Version) -> Self {
-        let release = RELEASES.iter().find(|release| release.1 >= isa);
-        Self::cuda(release.map_or(Version(isa.0.saturating_add(4), isa.1), |release| release.0))
-    }
-
-    /// The first driver that loads a cubin from this toolkit: since CUDA 11, any driver of its major release.
-    pub fn cubin(toolkit: Version) -> Self {
-        match toolkit.0 {
-            ..11 => Self::cuda(toolkit),
+    /// The first driver that loads a cubin from this toolkit. Since CUDA 11, that is the first
+    /// driver of its major release.
+    pub(crate) fn of_cubin(toolkit: Version) -> Self {
+        match toolkit.major {
+            ..11 => Self::of_cuda(toolkit),
+            // Minor version compatibility began a little after 11.0 did.
             11 => Self {
-                cuda: Version(11, 0),
-                drivers: Some(("450.80.02", "452.39")),
+                drivers: Some(DriverNumbers {
+                    linux: "450.80.02",
+                    windows: "452.39",
+                }),
+                ..Self::of_cuda(Version::new(11, 0))
             },
-            major => Self::cuda(Version(major, 0)),
+            major => Self::of_cuda(Version::new(major, 0)),
         }
     }
 
-    /// The driver's number, or the CUDA release where that is not known. Either is valid as a [`Driver`].
-    pub fn driver(&self, windows: bool) -> String {
-        match self.drivers {
-            Some((linux, on_windows)) => if windows { on_windows } else { linux }.to_owned(),
-            None => format!("CUDA {}", self.cuda),
+    pub(crate) fn on(self, platform: Platform) -> Self {
+        Self { platform, ..self }
+    }
+
+    /// The CUDA release that came with it.
+    pub fn cuda(&self) -> Version {
+        self.cuda
+    }
+
+    /// Its number, or the CUDA release where that is not known. Either parses as a [`Driver`].
+    pub fn number(&self) -> String {
+        match (self.drivers, self.platform) {
+            (Some(drivers), Platform::Linux) => drivers.linux.to_owned(),
+            (Some(drivers), Platform::Windows) => drivers.windows.to_owned(),
+            (None, _) => format!("CUDA {}", self.cuda),
         }
     }
 
-    /// `550.54.14 (CUDA 12.4)`.
-    pub fn describe(&self, windows: bool) -> String {
-        match self.drivers {
-            Some(_) => format!("{} (CUDA {})", self.driver(windows), self.cuda),
-            None => format!("for CUDA {}", self.cuda),
-        }
-    }
-
-    /// Whether `driver` is new enough; `None` when both are newer than the table.
-    pub fn is_met_by(&self, driver: &Driver, windows: bool) -> Option<bool> {
+    /// Whether `driver` is new enough. `None` when both are newer than the table.
+    pub(crate) fn is_met_by(&self, driver: &Driver, platform: Platform) -> Option<bool> {
         let number = match &driver.known_by {
             KnownBy::Cuda(version) => return Some(*version >= self.cuda),
             KnownBy::Number(number) => number,
         };
-        let Some((linux, on_windows)) = self.drivers else {
-            let newest_branch = numbers(RELEASES.last()?.2)?[0];
-            return (number[0] <= newest_branch).then_some(false);
+        let branch = number[0];
+        let Some(drivers) = self.drivers else {
+            let newest_known_branch = split_numbers(RELEASES.last()?.drivers.linux)?[0];
+            return if branch <= newest_known_branch {
+                Some(false)
+            } else {
+                None
+            };
         };
+
         // Windows drivers always have two parts, and a branch is named alike on both systems.
-        let floor = numbers(if windows && number.len() == 2 {
-            on_windows
+        let is_windows_number = platform == Platform::Windows && number.len() == 2;
+        let minimum = split_numbers(if is_windows_number {
+            drivers.windows
         } else {
-            linux
+            drivers.linux
         })?;
-        Some(if number.len() == 1 {
-            number[0] >= floor[0]
+        let is_whole_branch = number.len() == 1;
+        Some(if is_whole_branch {
+            branch >= minimum[0]
         } else {
-            *number >= floor
+            *number >= minimum
         })
+    }
+
+    fn age(&self) -> (Version, Option<DriverNumbers>) {
+        (self.cuda, self.drivers)
+    }
+}
+
+impl PartialEq for MinDriver {
+    fn eq(&self, other: &Self) -> bool {
+        self.age() == other.age()
+    }
+}
+
+impl Eq for MinDriver {}
+
+impl PartialOrd for MinDriver {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for MinDriver {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.age().cmp(&other.age())
+    }
+}
+
+impl fmt::Display for MinDriver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.drivers {
+            Some(_) => write!(f, "{} (CUDA {})", self.number(), self.cuda),
+            None => write!(f, "for CUDA {}", self.cuda),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reads_zstd(driver: &str, platform: Platform) -> Option<bool> {
+        MinDriver::ZSTD.is_met_by(&driver.parse().unwrap(), platform)
+    }
+
+    #[test]
+    fn a_bare_branch_stands_for_its_newest_release() {
+        assert_eq!(reads_zstd("550", Platform::Linux), Some(true));
+        assert_eq!(reads_zstd("550.40.07", Platform::Linux), Some(false));
+    }
+
+    #[test]
+    fn windows_code_is_compared_with_windows_drivers() {
+        assert_eq!(reads_zstd("551.23", Platform::Linux), Some(true));
+        assert_eq!(reads_zstd("551.23", Platform::Windows), Some(false));
+    }
+
+    #[test]
+    fn a_cubin_needs_only_the_first_driver_of_its_major_release() {
+        assert_eq!(
+            MinDriver::of_cubin(Version::new(12, 9)).number(),
+            "525.60.13"
+        );
+    }
+
+    #[test]
+    fn nothing_is_guessed_past_the_table() {
+        let future_ptx = MinDriver::of_ptx(Version::new(9, 9));
+        assert_eq!(
+            future_ptx.is_met_by(&"620".parse().unwrap(), Platform::Linux),
+            Some(false)
+        );
+        assert_eq!(
+            future_ptx.is_met_by(&"700".parse().unwrap(), Platform::Linux),
+            None
+        );
     }
 }

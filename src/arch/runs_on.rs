@@ -1,15 +1,51 @@
-//! Which NVIDIA GPUs can use an image with a given label.
+//! Which NVIDIA GPUs can use an image with a given label. `docs/selection.md` says how it is known.
 
-use super::driver::{Driver, MinDriver};
-use super::gpus::{self, is_tegra};
-use super::{Sm, Suffix, Version};
+use std::fmt;
 
+use super::driver::{Driver, MinDriver, Platform};
+use super::hardware::{self, Hardware};
+use super::target::{Sm, Suffix};
+
+/// Whether a GPU can use an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fit {
+pub(crate) enum Fit {
     Yes,
-    /// It cannot be told from what is known. The text says why, and how to settle it.
-    Maybe(&'static str),
+    Maybe(Doubt),
     No,
+}
+
+/// Why it cannot be told whether a GPU can use an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Doubt {
+    /// The image is for sm_101 and the GPU is sm_110, or the reverse.
+    ThorByOtherName,
+    /// Xavier and Orin take desktop cubins only on newer drivers, and no driver was given.
+    DesktopCubinOnJetson,
+    /// sm_88 refused other sm_8x cubins on the one driver that was measured.
+    OlderCubinOnSm88,
+    /// Only newer drivers see a `--concat` group, and no driver was given.
+    ConcatGroup,
+    /// The AMD code needs xnack on or sramecc off, and the GPU's setting was not given.
+    UnusualAmdFeature,
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::ThorByOtherName => {
+                "sm_101 and sm_110 both name Thor, and whether one runs on the other is not known"
+            }
+            Self::DesktopCubinOnJetson => "this Jetson takes desktop cubins only from CUDA 13.2",
+            Self::OlderCubinOnSm88 => {
+                "sm_88 refuses other sm_8x cubins on driver 580, and no later driver was measured"
+            }
+            Self::ConcatGroup => "drivers before CUDA 13.5 skip --concat groups",
+            Self::UnusualAmdFeature => {
+                "the code needs an xnack or sramecc setting that GPUs do not usually have"
+            }
+        })
+    }
 }
 
 impl Fit {
@@ -17,6 +53,7 @@ impl Fit {
         if fits { Self::Yes } else { Self::No }
     }
 
+    /// The worse of the two.
     pub fn and(self, other: Self) -> Self {
         match (self, other) {
             (Self::No, _) | (_, Self::No) => Self::No,
@@ -25,11 +62,17 @@ impl Fit {
     }
 }
 
-pub(crate) const THOR: Fit =
-    Fit::Maybe("sm_101 and sm_110 both name Thor, and no driver was measured across the two names");
+const XAVIER: u32 = 72;
+const ORIN: u32 = 87;
+const SM_88: u32 = 88;
+const THOR_IN_CUDA_12: u32 = 101;
+const THOR: u32 = 110;
 
 fn is_thor_by_other_name(image: u32, gpu: u32) -> bool {
-    matches!((image, gpu), (101, 110) | (110, 101))
+    matches!(
+        (image, gpu),
+        (THOR_IN_CUDA_12, THOR) | (THOR, THOR_IN_CUDA_12)
+    )
 }
 
 fn is_later_minor(image: u32, gpu: u32) -> bool {
@@ -37,86 +80,172 @@ fn is_later_minor(image: u32, gpu: u32) -> bool {
 }
 
 fn is_in_family(image: u32, gpu: u32) -> bool {
-    image == gpu || (is_later_minor(image, gpu) && !is_tegra(image) && !is_tegra(gpu))
+    let involves_jetson = hardware::is_jetson(image) || hardware::is_jetson(gpu);
+    image == gpu || (is_later_minor(image, gpu) && !involves_jetson)
 }
 
 /// The known GPUs that `sm_NNNf` code is for, `number` itself first.
-pub fn family(number: u32) -> Vec<u32> {
-    let later = gpus::ALL
-        .iter()
-        .map(|limits| limits.sm)
-        .filter(|&gpu| gpu != number && is_in_family(number, gpu));
-    std::iter::once(number).chain(later).collect()
+pub(crate) fn family(number: u32) -> Vec<u32> {
+    let mut members = vec![number];
+    for gpu in Hardware::all() {
+        if gpu.sm != number && is_in_family(number, gpu.sm) {
+            members.push(gpu.sm);
+        }
+    }
+    members
 }
 
-pub fn cubin(image: Sm, gpu: u32, driver: Option<&Driver>) -> Fit {
+pub(crate) fn cubin(image: Sm, gpu: u32, driver: Option<&Driver>) -> Fit {
     if image.number == gpu {
         return Fit::Yes;
     }
     if is_thor_by_other_name(image.number, gpu) {
-        return THOR;
+        return Fit::Maybe(Doubt::ThorByOtherName);
     }
-    if image.suffix == Suffix::Specific
-        || is_tegra(image.number)
-        || !is_later_minor(image.number, gpu)
-    {
+    if is_for_one_gpu(image) || !is_later_minor(image.number, gpu) {
         return Fit::No;
     }
-    let takes_desktop_code =
-        driver.map(|driver| MinDriver::cuda(Version(13, 2)).is_met_by(driver, false) == Some(true));
-    match (gpu, takes_desktop_code) {
-        (72 | 87, Some(takes)) => Fit::from_bool(takes),
-        (72 | 87, None) => Fit::Maybe(
-            "this Jetson takes desktop cubins only from CUDA 13.2; settle it with --driver",
-        ),
-        (88, Some(false)) => Fit::No,
-        (88, _) => Fit::Maybe(
-            "sm_88 refuses other sm_8x cubins on driver 580, and no later driver was measured",
-        ),
-        _ => Fit::from_bool(!is_tegra(gpu)),
+
+    let is_driver_new =
+        driver.map(|driver| surely_meets(driver, MinDriver::DESKTOP_CUBINS_ON_JETSON));
+    match (gpu, is_driver_new) {
+        (XAVIER | ORIN, Some(is_new)) => Fit::from_bool(is_new),
+        (XAVIER | ORIN, None) => Fit::Maybe(Doubt::DesktopCubinOnJetson),
+        (SM_88, Some(false)) => Fit::No,
+        (SM_88, _) => Fit::Maybe(Doubt::OlderCubinOnSm88),
+        _ => Fit::from_bool(!hardware::is_jetson(gpu)),
     }
 }
 
-/// Also the rule for LTO-IR at link time.
-pub fn ptx(image: Sm, gpu: u32) -> Fit {
+/// Whether the GPU is an exception to the rule that a cubin runs on later minor versions.
+pub(crate) fn may_refuse_older_cubin(image: Sm, gpu: u32) -> bool {
+    is_later_minor(image.number, gpu) && (hardware::is_jetson(gpu) || gpu == SM_88)
+}
+
+fn is_for_one_gpu(image: Sm) -> bool {
+    image.suffix == Suffix::Specific || hardware::is_jetson(image.number)
+}
+
+/// This is also the rule for LTO-IR at link time.
+pub(crate) fn ptx(image: Sm, gpu: u32) -> Fit {
     let fits = match image.suffix {
         Suffix::Plain => gpu >= image.number,
         Suffix::Family => is_in_family(image.number, gpu),
         Suffix::Specific => gpu == image.number,
     };
     if !fits && is_thor_by_other_name(image.number, gpu) {
-        THOR
-    } else {
-        Fit::from_bool(fits)
+        return Fit::Maybe(Doubt::ThorByOtherName);
     }
+    Fit::from_bool(fits)
 }
 
 /// Whether the driver sees the images of a `--concat` group.
-pub fn group(driver: Option<&Driver>) -> Fit {
+pub(crate) fn group(driver: Option<&Driver>) -> Fit {
     match driver {
-        Some(driver) => Fit::from_bool(MinDriver::groups().is_met_by(driver, false) == Some(true)),
-        None => {
-            Fit::Maybe("drivers before CUDA 13.5 skip --concat groups; settle it with --driver")
-        }
+        Some(driver) => Fit::from_bool(surely_meets(driver, MinDriver::CONCAT_GROUPS)),
+        None => Fit::Maybe(Doubt::ConcatGroup),
     }
 }
 
+fn surely_meets(driver: &Driver, minimum: MinDriver) -> bool {
+    minimum.is_met_by(driver, Platform::Linux) == Some(true)
+}
+
 /// Where a cubin with this label runs, in words.
-pub fn cubin_reach(image: Sm) -> String {
-    let (major, minor) = (image.number / 10, image.number % 10);
-    match minor {
-        _ if image.suffix == Suffix::Specific || is_tegra(image.number) => {
-            format!("{major}.{minor} only")
-        }
+pub(crate) fn describe_cubin_gpus(image: Sm) -> String {
+    let major = image.major();
+    match image.minor() {
+        minor if is_for_one_gpu(image) => format!("{major}.{minor} only"),
         0 => format!("{major}.x only"),
-        _ => format!("{major}.{minor} and later {major}.x only"),
+        minor => format!("{major}.{minor} and later {major}.x only"),
     }
 }
 
 /// Where PTX with this label runs, in words.
-pub fn ptx_reach(image: Sm) -> String {
+pub(crate) fn describe_ptx_gpus(image: Sm) -> String {
     match image.suffix {
         Suffix::Plain => format!("{} and later", image.dotted()),
-        _ => cubin_reach(image),
+        Suffix::Family | Suffix::Specific => describe_cubin_gpus(image),
+    }
+}
+
+/// The targets whose code one NVIDIA GPU can use.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Compatibility {
+    /// The cubins that it runs.
+    pub cubins: Vec<Sm>,
+    /// The cubins that it runs on some drivers only.
+    pub cubins_on_some_drivers: Vec<Sm>,
+    /// The `a` and `f` PTX that it compiles. It also compiles plain PTX up to its own number.
+    pub suffixed_ptx: Vec<Sm>,
+}
+
+impl Compatibility {
+    /// What the GPU with this SM number can use, of the known targets and its own.
+    pub fn of(gpu: u32) -> Self {
+        let mut numbers: Vec<u32> = Hardware::all().iter().map(|known| known.sm).collect();
+        numbers.push(gpu);
+        numbers.sort_unstable();
+        numbers.dedup();
+
+        let mut compatibility = Self::default();
+        for number in numbers {
+            for suffix in Suffix::ALL {
+                if number >= suffix.first_sm() {
+                    compatibility.add(Sm { number, suffix }, gpu);
+                }
+            }
+        }
+        compatibility
+    }
+
+    fn add(&mut self, target: Sm, gpu: u32) {
+        match cubin(target, gpu, None) {
+            Fit::Yes => self.cubins.push(target),
+            Fit::Maybe(_) => self.cubins_on_some_drivers.push(target),
+            Fit::No => {}
+        }
+        if target.suffix != Suffix::Plain && ptx(target, gpu) == Fit::Yes {
+            self.suffixed_ptx.push(target);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sm(text: &str) -> Sm {
+        Sm::parse(text).unwrap()
+    }
+
+    #[test]
+    fn a_cubin_runs_on_later_minors_of_its_major() {
+        assert_eq!(cubin(sm("80"), 89, None), Fit::Yes);
+        assert_eq!(cubin(sm("86"), 80, None), Fit::No);
+        assert_eq!(cubin(sm("89"), 90, None), Fit::No);
+    }
+
+    #[test]
+    fn code_with_an_a_runs_on_one_gpu() {
+        assert_eq!(cubin(sm("100a"), 103, None), Fit::No);
+        assert_eq!(ptx(sm("90a"), 100), Fit::No);
+    }
+
+    #[test]
+    fn orin_takes_desktop_cubins_from_cuda_13_2() {
+        let on = |driver: &str| cubin(sm("80"), ORIN, Some(&driver.parse().unwrap()));
+        assert_eq!(on("13.1"), Fit::No);
+        assert_eq!(on("13.2"), Fit::Yes);
+        assert_eq!(
+            cubin(sm("80"), ORIN, None),
+            Fit::Maybe(Doubt::DesktopCubinOnJetson)
+        );
+    }
+
+    #[test]
+    fn a_family_leaves_out_jetson_parts() {
+        assert_eq!(family(100), [100, 103, 107]);
     }
 }

@@ -1,23 +1,26 @@
-//! Containers and their images: one file per format.
+//! Containers and their images, with one module for each format.
 
-pub mod bare;
-pub mod bundle;
-pub mod fatbin;
-pub mod image;
-pub mod legacy;
-pub mod offload;
+pub(crate) mod bare;
+pub(crate) mod bundle;
+mod extent;
+pub(crate) mod fatbin;
+mod image;
+pub(crate) mod legacy;
+pub(crate) mod offload;
+mod payload;
 
-pub use fatbin::{entry, write as fatbin_write};
-pub use legacy::write as legacy_write;
-
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use sha2::{Digest, Sha256};
 
-use crate::arch::{Target, Vendor};
+use crate::arch::Vendor;
 use crate::bytes;
 use crate::error::{Error, Result};
-use image::{Image, Kind};
+use crate::module::{Kind, Module};
+pub(crate) use extent::Extent;
+use fatbin::EntryHeader;
+pub use image::Image;
 
 /// The layout that a container is stored in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,6 +64,9 @@ pub enum Role {
 }
 
 impl Role {
+    /// Every role.
+    pub const ALL: &[Self] = &[Self::Loadable, Self::Relocatable, Self::Embedded];
+
     /// The name used in reports.
     pub fn name(self) -> &'static str {
         match self {
@@ -83,7 +89,7 @@ pub struct Container {
     pub(crate) is_device_linked: bool,
     pub(crate) images: Vec<Image>,
     pub(crate) detail: Detail,
-    pub(crate) holds_code: OnceLock<bool>,
+    has_kernels_or_variables: OnceLock<bool>,
 }
 
 /// What only one format records.
@@ -99,8 +105,12 @@ pub(crate) enum Detail {
     Kpack,
 }
 
-/// An image without kernels or variables is a few kilobytes, and under this size with debug information.
+/// An image without kernels or variables takes a few kilobytes, and less than this even with debug
+/// information. A larger one need not be decoded to know that it has some.
 const LARGEST_IMAGE_WITHOUT_CODE: u64 = 512 << 10;
+
+/// How much of a SHA-256 makes a key.
+pub(crate) const KEY_BYTES: usize = 8;
 
 impl Container {
     pub(crate) fn new(
@@ -120,7 +130,7 @@ impl Container {
             is_device_linked: false,
             images,
             detail,
-            holds_code: OnceLock::new(),
+            has_kernels_or_variables: OnceLock::new(),
         }
     }
 
@@ -167,97 +177,157 @@ impl Container {
     /// Sixteen hex digits that identify the device code, whatever its compression.
     /// A legacy descriptor stores its own key, which may be any text.
     pub fn key(&self) -> Result<String> {
-        if let Some(key) = self
-            .descriptor()
-            .and_then(|descriptor| descriptor.key.clone())
+        if let Some(descriptor) = self.descriptor()
+            && let Some(key) = &descriptor.key
         {
-            return Ok(key);
+            return Ok(key.clone());
         }
         let mut hash = Sha256::new();
+        let mut content = Vec::new();
         for image in &self.images {
-            let bytes = if image.is_decodable() {
-                image.decode()?
-            } else {
-                image.stored_bytes()?
-            };
+            image.content_into(&mut content)?;
+            let arch = image.arch().unwrap_or_default();
             hash.update(format!(
-                "{} {} {}\n",
+                "{} {arch} {}\n",
                 image.kind().name(),
-                image.arch().unwrap_or_default(),
-                bytes.len()
+                content.len()
             ));
-            hash.update(bytes);
+            hash.update(&content);
         }
-        Ok(bytes::hex(&hash.finalize()[..8]))
+        Ok(bytes::hex(&hash.finalize()[..KEY_BYTES]))
     }
 
-    #[doc(hidden)]
+    /// The fields of a legacy descriptor, if it is one.
     pub fn descriptor(&self) -> Option<&legacy::Descriptor> {
-        if let Detail::Legacy(descriptor) = &self.detail {
-            Some(descriptor)
-        } else {
-            None
-        }
-    }
-
-    /// The same container with other images, to ask what a GPU would take from those.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_images(&self, images: Vec<Image>) -> Self {
-        Self {
-            images,
-            section: None,
-            holds_code: OnceLock::new(),
-            ..self.clone()
+        match &self.detail {
+            Detail::Legacy(descriptor) => Some(descriptor),
+            _ => None,
         }
     }
 
     /// The header of the `--concat` group whose first member is the image at `index`.
-    #[doc(hidden)]
-    pub fn group_starting_at(&self, index: usize) -> Option<&entry::EntryHeader> {
+    pub fn group_starting_at(&self, index: usize) -> Option<&EntryHeader> {
+        let group = self.group_of(index)?;
+        (group.members.start == index).then_some(&group.header)
+    }
+
+    pub(crate) fn group_of(&self, index: usize) -> Option<&fatbin::Group> {
         let Detail::Fatbin { groups } = &self.detail else {
             return None;
         };
-        fatbin::Group::starting_at(groups, index).map(|group| &group.entry)
+        let earlier_groups = groups.partition_point(|group| group.members.end <= index);
+        groups
+            .get(earlier_groups)
+            .filter(|group| group.members.contains(&index))
     }
 
-    #[doc(hidden)]
-    pub fn is_in_kpack(&self) -> bool {
+    /// The same container with other images, to ask what a GPU would take from those.
+    pub(crate) fn with_images(&self, images: Vec<Image>) -> Self {
+        Self {
+            images,
+            section: None,
+            has_kernels_or_variables: OnceLock::new(),
+            ..self.clone()
+        }
+    }
+
+    /// A copy that holds no file open. It can no longer be decoded, but keeps what it has learnt.
+    pub(crate) fn detached(&self) -> Self {
+        Self {
+            images: self.images.iter().map(Image::detached).collect(),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn is_in_kpack(&self) -> bool {
         matches!(self.detail, Detail::Kpack)
     }
 
     /// Whether GPUs of `vendor` would look here for their code.
-    #[doc(hidden)]
-    pub fn is_for(&self, vendor: Vendor) -> bool {
+    pub(crate) fn is_for(&self, vendor: Vendor) -> bool {
         match self.format {
             Format::Fatbin | Format::Legacy => vendor == Vendor::Nvidia,
             Format::OffloadBundle if self.images.is_empty() => vendor == Vendor::Amd,
             _ => self
                 .images
                 .iter()
-                .any(|image| image.target.as_ref().and_then(Target::vendor) == Some(vendor)),
+                .any(|image| image.vendor() == Some(vendor)),
         }
     }
 
-    /// False only when every image is shown to have neither kernels nor variables, as in nvcc's link stub.
-    #[doc(hidden)]
-    pub fn holds_code(&self) -> bool {
-        *self.holds_code.get_or_init(|| {
-            let is_code = |image: &&Image| image.kind() != Kind::Debug;
-            let mut images = self.images.iter().filter(is_code);
-            self.images.is_empty()
-                || images
-                    .clone()
-                    .any(|image| image.size() > LARGEST_IMAGE_WITHOUT_CODE)
-                || images.any(|image| !image.module().is_ok_and(|module| module.is_empty()))
+    /// False only when every image is shown to have neither, as in nvcc's link stub.
+    pub(crate) fn has_kernels_or_variables(&self) -> bool {
+        *self
+            .has_kernels_or_variables
+            .get_or_init(|| !self.is_shown_to_be_empty())
+    }
+
+    /// nvcc runs a device link even for a program without relocatable code. This is its result.
+    pub(crate) fn is_link_stub(&self) -> bool {
+        self.is_device_linked && !self.has_kernels_or_variables()
+    }
+
+    fn is_shown_to_be_empty(&self) -> bool {
+        let code = || {
+            self.images
+                .iter()
+                .filter(|image| image.kind() != Kind::Debug)
+        };
+        // With no image at all, nothing shows what the source file had.
+        if self.images.is_empty() || code().any(|image| image.size() > LARGEST_IMAGE_WITHOUT_CODE) {
+            return false;
+        }
+        code().all(|image| {
+            image
+                .module()
+                .is_ok_and(|module| !module.has_kernels_or_variables())
         })
     }
+
+    /// The sorted names of the kernels in its smallest image that has any. That is cheap, and
+    /// enough to say what the container is.
+    pub(crate) fn sample_kernel_names(&self) -> Vec<String> {
+        let mut images: Vec<_> = self.images.iter().collect();
+        images.sort_by_key(|image| image.size());
+        for image in images {
+            let names = kernel_names([image]);
+            if !names.is_empty() {
+                return names;
+            }
+        }
+        Vec::new()
+    }
+
+    /// The sorted names of the kernels in all of its images.
+    pub(crate) fn all_kernel_names(&self) -> Vec<String> {
+        kernel_names(&self.images)
+    }
+}
+
+fn kernel_names<'a>(images: impl IntoIterator<Item = &'a Image>) -> Vec<String> {
+    let mut names = BTreeSet::new();
+    let mut buffer = Vec::new();
+    for image in images {
+        let module: Module = image.module_with(&mut buffer).unwrap_or_default();
+        names.extend(module.kernels().map(|kernel| kernel.name.clone()));
+    }
+    names.into_iter().collect()
 }
 
 /// A container, and the damage that ended its reading early.
 pub(crate) struct PartialContainer {
     pub container: Container,
     pub damage: Option<Error>,
+}
+
+impl PartialContainer {
+    /// The container, if all of it was read.
+    pub fn into_sound(self) -> Result<Container> {
+        match self.damage {
+            Some(damage) => Err(damage),
+            None => Ok(self.container),
+        }
+    }
 }
 
 impl From<Container> for PartialContainer {

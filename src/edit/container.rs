@@ -1,124 +1,280 @@
-//! One container with fewer images.
+//! The bytes of one container after its plan. Where they go is not decided here.
 
+use super::plan::{Action, EditPlan, NewImage};
+use super::remark::RemarkKind;
 use super::splice::Splice;
 use crate::codec::Compression;
-use crate::container::fatbin::Group;
-use crate::container::fatbin_write::{self, DEFAULT_LEVEL, EntryBuilder};
-use crate::container::image::Image;
-use crate::container::{Container, Detail, bundle};
+use crate::container::bundle::Envelope;
+use crate::container::bundle::write::{self as bundle, BundleEntry};
+use crate::container::fatbin::write::{EntryBuilder, container_header};
+use crate::container::fatbin::{EntryHeader, Group};
+use crate::container::{Container, Detail, Format, Image, Role};
 use crate::error::{Error, Result};
+use crate::host::{HostFile, HostKind};
 use crate::source::Source;
 
-/// The container with only the images in `keeps`, in their order. `None` when nothing would change.
+/// A container as it will be.
+pub(super) struct NewContainer {
+    pub content: Splice,
+    /// What it must be found to hold when it is read back.
+    pub images: Vec<Image>,
+}
+
+/// `None` when nothing would change.
 pub(super) fn rewrite(
-    file: &Source,
+    host: &HostFile,
     container: &Container,
-    keeps: &[bool],
-    compress: Option<Compression>,
-) -> Result<Option<Splice>> {
-    let drops_any = keeps.contains(&false);
-    match &container.detail {
-        Detail::Fatbin { groups } => {
-            let (entries, recompressed) = entries(file, container, groups, keeps, compress)?;
-            let mut rewritten = Splice::from_bytes(fatbin_write::header(entries.len())?);
-            rewritten.append(entries);
-            Ok((drops_any || recompressed).then_some(rewritten))
-        }
-        Detail::Bundle(envelope)
-            if drops_any || (compress.is_some() && envelope.compressed_version.is_none()) =>
-        {
-            let kept = envelope
-                .ids
-                .iter()
-                .zip(&container.images)
-                .zip(keeps)
-                .filter(|(_, keep)| **keep);
-            let entries = kept
-                .map(|((id, image), _)| Ok((id.clone(), image.decode()?)))
-                .collect::<Result<Vec<_>>>()?;
-            let plain = bundle::write(envelope.host_id.as_deref(), &entries);
-            let version = envelope.compressed_version.or(compress.map(|_| 2));
-            Ok(Some(Splice::from_bytes(match version {
-                Some(version) => bundle::compress(&plain, version)?,
-                None => plain,
-            })))
-        }
-        _ if drops_any => Err(Error::at(
-            container.offset,
-            format!(
-                "holds a container of format {}, which cannot be pruned",
-                container.format.name()
-            ),
-        )),
-        _ => Ok(None),
+    plan: &EditPlan,
+    remarks: &mut Vec<RemarkKind>,
+) -> Result<Option<NewContainer>> {
+    if plan.is_empty() {
+        return Ok(None);
     }
-}
+    check_plan(container, plan)?;
 
-/// The kept entries, and whether any was compressed anew.
-fn entries(
-    file: &Source,
-    container: &Container,
-    groups: &[Group],
-    keeps: &[bool],
-    compress: Option<Compression>,
-) -> Result<(Splice, bool)> {
-    let (mut entries, mut recompressed) = (Splice::default(), false);
-    for (index, image) in container.images.iter().enumerate() {
-        if image.is_grouped() {
-            if let Some(group) = Group::starting_at(groups, index) {
-                entries.append(regroup(
-                    file,
-                    group,
-                    &container.images[group.members.clone()],
-                    &keeps[group.members.clone()],
-                )?);
-            }
-        } else if let (true, Some(entry)) = (keeps[index], &image.entry) {
-            let original = file.slice(
-                image.offset() - entry.0.len() as u64,
-                entry.0.len() as u64 + entry.payload_size(),
-            )?;
-            let codec = compress.filter(|&codec| {
-                codec != image.compression()
-                    && super::keep::is_modelled(image.kind)
-                    && image.is_decodable()
-            });
-            let packed = codec
-                .map(|codec| EntryBuilder::from_image(image)?.compress(codec, DEFAULT_LEVEL))
-                .transpose()?
-                .map(EntryBuilder::into_bytes);
-            let packed = packed.filter(|bytes| (bytes.len() as u64) < original.len());
-            recompressed |= packed.is_some();
-            entries.append(packed.map_or_else(|| Splice::of(original), Splice::from_bytes));
+    let refusal = match &container.detail {
+        _ if container.role == Role::Embedded && container.format != Format::Bare => {
+            "is embedded, so its length may be recorded elsewhere".to_owned()
         }
-    }
-    Ok((entries, recompressed))
-}
-
-/// Kept members stay in a group. Outside one, older drivers would start to see them.
-fn regroup(file: &Source, group: &Group, members: &[Image], keeps: &[bool]) -> Result<Splice> {
-    let header_size = group.entry.0.len() as u64;
-    let original = Splice::of(file.slice(
-        members[0].offset() - header_size,
-        header_size + group.entry.payload_size(),
-    )?);
-    if !keeps.contains(&true) {
-        return Ok(Splice::default());
-    }
-    if !keeps.contains(&false) || !members[0].is_decodable() {
-        return Ok(original);
-    }
-    let kept = members
-        .iter()
-        .zip(keeps)
-        .filter(|(_, keep)| **keep)
-        .map(|(image, _)| EntryBuilder::from_image(image));
-    let smaller = EntryBuilder::group(kept.collect::<Result<_>>()?, &group.entry)
-        .compress(members[0].compression(), DEFAULT_LEVEL)?
-        .into_bytes();
-    Ok(if (smaller.len() as u64) < original.len() {
-        Splice::from_bytes(smaller)
+        Detail::Fatbin { .. } => return rewrite_fatbin(host.source(), container, plan, remarks),
+        Detail::Bundle(envelope) if host.kind() == HostKind::Containers => {
+            return rewrite_bundle(container, envelope, plan);
+        }
+        Detail::Bundle(_) => {
+            "is a HIP bundle, and only a bundle that is a file of its own can be changed".to_owned()
+        }
+        _ => format!(
+            "is of format {}, which cannot be changed",
+            container.format.name()
+        ),
+    };
+    if plan.changes_images() {
+        Err(Error::unsupported(refusal))
     } else {
-        original
-    })
+        Ok(None)
+    }
+}
+
+fn check_plan(container: &Container, plan: &EditPlan) -> Result<()> {
+    if let Some((&last, _)) = plan.changes.last_key_value()
+        && last >= container.images.len()
+    {
+        return Err(Error::invalid(format!("has no image {last}")));
+    }
+    for NewImage { image, .. } in plan.new_images() {
+        let twins = planned_images(container, plan).filter(|other| other.label == image.label);
+        if twins.count() > 1 {
+            return Err(Error::invalid(format!(
+                "would have two {} images, and the driver only ever takes one",
+                image.label
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn planned_images<'a>(
+    container: &'a Container,
+    plan: &'a EditPlan,
+) -> impl Iterator<Item = &'a Image> {
+    let images = container.images.iter().enumerate();
+    let in_place = images.filter_map(|(index, image)| plan.action(index).result(image));
+    in_place.chain(plan.additions.iter().map(|new| &new.image))
+}
+
+fn rewrite_bundle(
+    container: &Container,
+    envelope: &Envelope,
+    plan: &EditPlan,
+) -> Result<Option<NewContainer>> {
+    let asks_to_compress = |action: &Action| match action {
+        Action::Recompress(compression) => *compression != Compression::None,
+        _ => false,
+    };
+    let is_to_compress = plan.changes.values().any(asks_to_compress)
+        || plan
+            .new_images()
+            .any(|new| new.compression != Compression::None);
+    let version = envelope
+        .compressed_version
+        .or(is_to_compress.then_some(bundle::DEFAULT_COMPRESSED_VERSION));
+    if !plan.changes_images() && version == envelope.compressed_version {
+        return Ok(None);
+    }
+
+    let new_entry = |new: &NewImage| {
+        BundleEntry::for_hip(&new.image.label, new.image.decode()?)
+            .map_err(|error| error.about("cannot take an image that"))
+    };
+    let mut entries = Vec::new();
+    for (index, (id, image)) in envelope.ids.iter().zip(&container.images).enumerate() {
+        match plan.action(index) {
+            Action::Keep | Action::Recompress(_) => entries.push(BundleEntry {
+                id: id.clone(),
+                content: image.decode()?,
+            }),
+            Action::Replace(new) => entries.push(new_entry(new)?),
+            Action::Remove => {}
+        }
+    }
+    for new in &plan.additions {
+        entries.push(new_entry(new)?);
+    }
+
+    let mut bytes = bundle::plain(envelope.host_id.as_deref(), entries);
+    if let Some(version) = version {
+        bytes = bundle::compress(&bytes, version)?;
+    }
+    Ok(Some(NewContainer {
+        content: Splice::from_bytes(bytes),
+        images: planned_images(container, plan).cloned().collect(),
+    }))
+}
+
+fn rewrite_fatbin(
+    file: &Source,
+    container: &Container,
+    plan: &EditPlan,
+    remarks: &mut Vec<RemarkKind>,
+) -> Result<Option<NewContainer>> {
+    let mut entries = Entries {
+        file,
+        content: Splice::default(),
+        images: Vec::new(),
+        is_changed: false,
+    };
+    for (index, image) in container.images.iter().enumerate() {
+        match (container.group_of(index), image.entry()) {
+            (Some(group), _) if group.members.start == index => {
+                entries.push_group(container, group, plan, remarks)?
+            }
+            (None, Some(header)) => entries.push_image(image, header, plan.action(index))?,
+            _ => {}
+        }
+    }
+    for new in &plan.additions {
+        entries.push_new(new)?;
+    }
+    if !entries.is_changed {
+        return Ok(None);
+    }
+
+    let mut content = Splice::from_bytes(container_header(entries.content.len())?);
+    content.append(entries.content);
+    Ok(Some(NewContainer {
+        content,
+        images: entries.images,
+    }))
+}
+
+/// The entries of a new fatbin. Those that do not change are not read, only referred to.
+struct Entries<'a> {
+    file: &'a Source,
+    content: Splice,
+    images: Vec<Image>,
+    is_changed: bool,
+}
+
+impl Entries<'_> {
+    fn stored_entry(&self, header: &EntryHeader, payload_offset: u64) -> Result<Source> {
+        let header_size = header.0.len() as u64;
+        self.file.slice(
+            payload_offset - header_size,
+            header_size + header.payload_size(),
+        )
+    }
+
+    fn push_rebuilt(&mut self, entry: Vec<u8>) {
+        self.content.append(Splice::from_bytes(entry));
+        self.is_changed = true;
+    }
+
+    fn push_new(&mut self, new: &NewImage) -> Result<()> {
+        let entry = EntryBuilder::from_image(&new.image)
+            .map_err(|error| error.about("cannot take an image that"))?;
+        self.push_rebuilt(entry.compress(new.compression)?.into_bytes());
+        self.images.push(new.image.clone());
+        Ok(())
+    }
+
+    fn push_image(&mut self, image: &Image, header: &EntryHeader, action: &Action) -> Result<()> {
+        let original = self.stored_entry(header, image.offset())?;
+        let mut recompressed = None;
+        match action {
+            Action::Remove => {
+                self.is_changed = true;
+                return Ok(());
+            }
+            Action::Replace(new) => return self.push_new(new),
+            Action::Recompress(compression)
+                if *compression != image.compression() && image.is_decodable() =>
+            {
+                recompressed = Some(
+                    EntryBuilder::from_image(image)?
+                        .compress(*compression)?
+                        .into_bytes(),
+                );
+            }
+            Action::Recompress(_) | Action::Keep => {}
+        }
+        match recompressed {
+            Some(entry) if (entry.len() as u64) < original.len() => self.push_rebuilt(entry),
+            _ => self.content.append(Splice::of(original)),
+        }
+        self.images.push(image.clone());
+        Ok(())
+    }
+
+    /// Members stay in a group. Outside one, older drivers would start to see them.
+    fn push_group(
+        &mut self,
+        container: &Container,
+        group: &Group,
+        plan: &EditPlan,
+        remarks: &mut Vec<RemarkKind>,
+    ) -> Result<()> {
+        let members = &container.images[group.members.clone()];
+        let actions: Vec<_> = group
+            .members
+            .clone()
+            .map(|index| plan.action(index))
+            .collect();
+        let original = self.stored_entry(&group.header, members[0].offset())?;
+        let planned: Vec<_> = actions
+            .iter()
+            .zip(members)
+            .filter_map(|(action, member)| action.result(member))
+            .collect();
+        if planned.is_empty() {
+            self.is_changed = true;
+            return Ok(());
+        }
+
+        if actions.iter().any(|action| action.changes_image()) {
+            let has_replacement = actions
+                .iter()
+                .any(|action| matches!(action, Action::Replace(_)));
+            if members[0].is_decodable() || has_replacement {
+                let entry = regroup(&planned, group, members[0].compression())?;
+                if has_replacement || (entry.len() as u64) < original.len() {
+                    self.push_rebuilt(entry);
+                    self.images.extend(planned.into_iter().cloned());
+                    return Ok(());
+                }
+            }
+            remarks.push(RemarkKind::GroupKept);
+        }
+        self.content.append(Splice::of(original));
+        self.images.extend_from_slice(members);
+        Ok(())
+    }
+}
+
+fn regroup(members: &[&Image], group: &Group, compression: Compression) -> Result<Vec<u8>> {
+    let mut entries = Vec::new();
+    for member in members {
+        entries.push(EntryBuilder::from_image(member)?);
+    }
+    let entry = EntryBuilder::group(entries, group.header.flags());
+    Ok(entry.compress(compression)?.into_bytes())
 }

@@ -1,143 +1,85 @@
-//! Pruning of containers and of the files around them.
+//! Changes the images of a fatbin, bundle, object, library, executable or wheel.
+//!
+//! There are three steps. An [`EditPlan`] says what becomes of each image of a container. Then the
+//! new containers are placed in their file, and that in its archives. Last, the result is read back
+//! and compared with the plans, and only then put in place.
+//!
+//! ```
+//! use fatbinkit::edit::{self, Destination, EditPlan};
+//! use fatbinkit::{Kind, Session};
+//!
+//! let directory = tempfile::tempdir()?;
+//! let output = Destination::File(directory.path().join("without-ptx.so"));
+//! let report = edit::edit(&Session::new(), "samples/libdemo.so", &output, |container| {
+//!     let mut plan = EditPlan::default();
+//!     for image in container.images().filter(|image| image.kind() == Kind::Ptx) {
+//!         plan.remove(image.index());
+//!     }
+//!     plan
+//! })?;
+//! assert!(report.new_size <= report.old_size);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A container can grow in a file of containers and in an ELF object, also inside a static library
+//! or a wheel. In a linked file no address may move, so its section must have room.
 
 mod archive;
 mod container;
-mod elf_linked;
-mod elf_object;
-pub mod keep;
-mod packing;
-pub mod splice;
+mod draft;
+mod elf;
+mod placement;
+mod plan;
+mod remark;
+mod splice;
+mod verify;
+mod zip;
 
-use crate::container::{Container, Format};
-use crate::elf::{self, Elf};
-use crate::error::{Error, Result};
-use crate::host::{HostFile, HostKind};
-pub use archive::rebuild_archive;
-use keep::Plan;
-use splice::{Edits, Splice};
+use std::path::{Path, PathBuf};
 
-pub struct Pruned {
-    pub content: Splice,
+use crate::error::Error;
+use crate::input::{Binary, ContainerRef, Task};
+use crate::session::Session;
+pub(crate) use draft::Draft;
+pub use plan::EditPlan;
+pub use remark::{Obstacle, Remark, RemarkKind};
+
+/// Where the result goes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Destination {
+    /// This file, or a file of the input's name in this directory. It must not be the input.
+    File(PathBuf),
+    /// Over the input, atomically.
+    InPlace,
+    /// Nowhere. The report still gives the size.
+    Nowhere,
+}
+
+/// What [`edit`] did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// The input's bytes.
+    pub old_size: u64,
+    /// The output's bytes.
+    pub new_size: u64,
+    /// The file that was written.
+    pub output: Option<PathBuf>,
     /// What the user should know: above all, why a file kept its length.
-    pub notes: Vec<String>,
+    pub remarks: Vec<Remark>,
 }
 
-/// A container and its new bytes, if it has any.
-type Rewritten<'a> = (&'a Container, Option<Splice>);
-
-/// Why a file cannot be shortened safely, or that it cannot be read.
-enum Refusal {
-    Unsafe(String),
-    Failed(Error),
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-type Attempt<T> = std::result::Result<T, Refusal>;
-
-fn refuse<T>(reason: impl Into<String>) -> Attempt<T> {
-    Err(Refusal::Unsafe(reason.into()))
-}
-
-/// The file with only what `plan` keeps, or `None` when nothing would change.
-pub fn prune(file: &HostFile, plan: &Plan) -> Result<Option<Pruned>> {
-    let mut containers: Vec<Rewritten<'_>> = Vec::new();
-    for found in file.containers() {
-        let keeps = if plan.touches(found) {
-            plan.keeps(found)
-        } else {
-            Vec::new()
-        };
-        if found.format == Format::OffloadBundle
-            && file.shape() != HostKind::Containers
-            && keeps.contains(&false)
-        {
-            return Err(Error::at(
-                found.offset,
-                "holds a HIP bundle, and only a bundle that is a file of its own can be pruned",
-            ));
-        }
-        let is_rewritable = plan.touches(found)
-            && (found.format != Format::OffloadBundle || file.shape() == HostKind::Containers);
-        let rewritten = if is_rewritable {
-            container::rewrite(file.source(), found, &keeps, plan.compress)?
-        } else {
-            None
-        };
-        containers.push((found, rewritten));
-    }
-    if containers.iter().all(|(_, rewritten)| rewritten.is_none()) {
-        return Ok(None);
-    }
-    containers.sort_by_key(|(container, _)| container.offset);
-    let attempt = if file.shape() == HostKind::Containers {
-        pack_loose(file, &containers)
-    } else {
-        shorten(file, &containers)
-    };
-    match attempt {
-        Ok(pruned) => Ok(Some(pruned)),
-        Err(Refusal::Failed(error)) => Err(error),
-        Err(Refusal::Unsafe(reason)) => {
-            let mut edits = Edits::default();
-            overwrite_in_place(&containers, &mut edits);
-            let note = format!(
-                "pruned in place at the same length, because {reason}; it now compresses better"
-            );
-            Ok(Some(Pruned {
-                content: edits.apply(file.source())?,
-                notes: vec![note],
-            }))
-        }
-    }
-}
-
-fn pack_loose(file: &HostFile, containers: &[Rewritten<'_>]) -> Attempt<Pruned> {
-    Ok(Pruned {
-        content: packing::pack(file.source(), containers, 0)?.0,
-        notes: Vec::new(),
-    })
-}
-
-/// Each container keeps its start, and what it no longer needs becomes zeros.
-fn overwrite_in_place(containers: &[Rewritten<'_>], edits: &mut Edits) {
-    for (container, rewritten) in containers {
-        if let Some(mut rewritten) = rewritten.clone() {
-            rewritten.pad_to(container.size);
-            edits.replace(container.offset, container.size, rewritten);
-        }
-    }
-}
-
-fn shorten(file: &HostFile, containers: &[Rewritten<'_>]) -> Attempt<Pruned> {
-    let source = file.source();
-    if *source.peek(0, 4)? != *elf::MAGIC {
-        return refuse(format!(
-            "it is a {}, and only ELF files can be shortened (a signature must be made anew)",
-            file.host()
-        ));
-    }
-    let elf = Elf::parse(source)?;
-    if !elf.header.is_64
-        || !matches!(elf.header.machine, elf::EM_X86_64 | elf::EM_AARCH64)
-        || elf.header.endian != object::Endianness::Little
-    {
-        return refuse("only x86-64 and AArch64 files can be shortened");
-    }
-    let mut edits = Edits::default();
-    let sections = packing::PackedSection::all(source, &elf, containers, &mut edits)?;
-    let notes = match elf.header.kind {
-        elf::ET_REL => {
-            elf_object::shorten(source, &elf, sections, &mut edits).map(|()| Vec::new())?
-        }
-        _ => elf_linked::shorten(source, &elf, sections, &mut edits)?,
-    };
-    Ok(Pruned {
-        content: edits.apply(source)?,
-        notes,
-    })
+/// Applies to each container of the file at `path` the plan that `plan_for` gives.
+///
+/// If any part of the file cannot be read, or any plan cannot be carried out, nothing is written.
+pub fn edit(
+    session: &Session,
+    path: impl AsRef<Path>,
+    destination: &Destination,
+    mut plan_for: impl FnMut(ContainerRef<'_>) -> EditPlan,
+) -> Result<Report, Error> {
+    let task = Task::new(session, &[path]);
+    let plan_binary = |binary: &Binary| binary.containers().map(&mut plan_for).collect();
+    Draft::prepare(&task, destination, plan_binary)?.write()
 }

@@ -1,12 +1,14 @@
-//! A new file, described as pieces of the old one and new bytes. Nothing is copied until it is written.
+//! A new file, as pieces of the old one and new bytes. Nothing is copied until it is written.
 
 use std::io::{self, Write};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::source::Source;
 
+const WRITE_SIZE: u64 = 256 << 10;
+
 #[derive(Clone, Debug, Default)]
-pub struct Splice {
+pub(super) struct Splice {
     pieces: Vec<Piece>,
     len: u64,
 }
@@ -38,7 +40,7 @@ impl Splice {
         Self::of(Source::from_bytes(bytes))
     }
 
-    pub(crate) fn zeros(count: u64) -> Self {
+    pub fn zeros(count: u64) -> Self {
         Self {
             len: count,
             pieces: vec![Piece::Zeros(count)],
@@ -49,23 +51,19 @@ impl Splice {
         self.len
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
-    pub(crate) fn append(&mut self, mut other: Self) {
+    pub fn append(&mut self, mut other: Self) {
         self.len += other.len;
         self.pieces.append(&mut other.pieces);
     }
 
-    pub(crate) fn pad_to(&mut self, len: u64) {
+    pub fn pad_to(&mut self, len: u64) {
         self.append(Self::zeros(len.saturating_sub(self.len)));
     }
 
-    pub fn write_to(&self, output: &mut dyn Write) -> io::Result<()> {
-        const STEP: u64 = 256 << 10;
-        let mut buffer = vec![0; STEP.min(self.len) as usize];
-        // Thousands of pieces are small, and the kernel copies whole, aligned blocks much faster.
+    /// Thousands of pieces are small, so they are gathered: whole, aligned blocks write much
+    /// faster.
+    pub fn write_to(&self, mut output: impl Write) -> io::Result<()> {
+        let mut buffer = vec![0; WRITE_SIZE.min(self.len) as usize];
         let mut filled = 0;
         for piece in &self.pieces {
             let mut done = 0;
@@ -78,7 +76,8 @@ impl Splice {
                         .map_err(io::Error::other)?,
                     Piece::Zeros(_) => room[..count].fill(0),
                 }
-                (done, filled) = (done + count as u64, filled + count);
+                done += count as u64;
+                filled += count;
                 if filled == buffer.len() {
                     output.write_all(&buffer)?;
                     filled = 0;
@@ -89,13 +88,33 @@ impl Splice {
     }
 }
 
+/// The least length that holds `needed` bytes, and differs from `old` by a multiple of `step`.
+pub(super) fn resized_in_steps(old: u64, needed: u64, step: u64) -> u64 {
+    if needed > old {
+        old + (needed - old).next_multiple_of(step)
+    } else {
+        old - (old - needed) / step * step
+    }
+}
+
 /// Replacements of ranges of one file, by offsets in the original.
 #[derive(Debug, Default)]
-pub(crate) struct Edits(Vec<(u64, u64, Splice)>);
+pub(super) struct Edits(Vec<Replacement>);
+
+#[derive(Debug)]
+struct Replacement {
+    offset: u64,
+    length: u64,
+    content: Splice,
+}
 
 impl Edits {
-    pub fn replace(&mut self, offset: u64, length: u64, with: Splice) {
-        self.0.push((offset, length, with));
+    pub fn replace(&mut self, offset: u64, length: u64, content: Splice) {
+        self.0.push(Replacement {
+            offset,
+            length,
+            content,
+        });
     }
 
     pub fn overwrite(&mut self, offset: u64, bytes: &[u8]) {
@@ -112,19 +131,58 @@ impl Edits {
 
     /// Fails if two edits overlap, which only a malformed file leads to.
     pub fn apply(mut self, source: &Source) -> Result<Splice> {
-        self.0.sort_by_key(|&(offset, length, _)| (offset, length));
-        let (mut result, mut position) = (Splice::default(), 0);
-        for (offset, length, with) in self.0 {
-            let kept = offset
-                .checked_sub(position)
-                .ok_or_else(|| crate::Error::at(offset, "has parts that overlap"))?;
+        self.0.sort_by_key(|edit| (edit.offset, edit.length));
+        let mut result = Splice::default();
+        let mut position = 0;
+        for Replacement {
+            offset,
+            length,
+            content,
+        } in self.0
+        {
+            let Some(kept) = offset.checked_sub(position) else {
+                return Err(Error::damaged("the file has parts that overlap").at(offset));
+            };
             result.append(Splice::of(source.slice(position, kept)?));
-            result.append(with);
+            result.append(content);
             position = offset.saturating_add(length);
         }
-        result.append(Splice::of(
-            source.slice(position, source.len().saturating_sub(position))?,
-        ));
+        let rest = source.len().saturating_sub(position);
+        result.append(Splice::of(source.slice(position, rest)?));
         Ok(result)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_length_changes_by_whole_steps_in_both_directions() {
+        assert_eq!(resized_in_steps(100, 85, 8), 92);
+        assert_eq!(resized_in_steps(100, 100, 8), 100);
+        assert_eq!(resized_in_steps(100, 101, 8), 108);
+    }
+
+    #[test]
+    fn edits_apply_by_their_offsets_in_the_original() {
+        let mut edits = Edits::default();
+        edits.overwrite(4, b"E");
+        edits.replace(1, 2, Splice::zeros(1));
+        let mut output = Vec::new();
+        edits
+            .apply(&Source::from_bytes(b"abcdef".into()))
+            .unwrap()
+            .write_to(&mut output)
+            .unwrap();
+        assert_eq!(output, b"a\0dEf");
+    }
+
+    #[test]
+    fn edits_that_overlap_are_refused() {
+        let mut edits = Edits::default();
+        edits.overwrite(0, b"AB");
+        edits.overwrite(1, b"BC");
+        assert!(edits.apply(&Source::from_bytes(b"abc".into())).is_err());
     }
 }

@@ -1,17 +1,43 @@
-//! `ar` archives of every flavour, and Mach-O universal binaries: files whose members lie in them whole.
+//! `ar` archives of every flavour, and Mach-O universal binaries: files that hold members whole.
+//!
+//! The `ar` reader is our own because it must still give the members that come before damage.
 
+use std::ops::Range;
 use std::path::Path;
 
+use object::Architecture;
+use object::macho::FAT_MAGIC;
+use object::read::ReadCache;
+use object::read::macho::{FatArch, MachOFatFile32};
+
 use crate::bytes::{self, Fields};
-use crate::error::{Error, Result, cut_short};
-use crate::source::Source;
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::{Limit, MAX_ARCHIVE_MEMBERS};
+use crate::platform;
+use crate::source::{Source, truncated_file};
+use crate::text::with_commas;
 
-const MAGIC: &[u8] = b"!<arch>\n";
+pub(crate) const MAGIC: &[u8] = b"!<arch>\n";
 const THIN_MAGIC: &[u8] = b"!<thin>\n";
-const UNIVERSAL_MAGIC: &[u8] = &[0xca, 0xfe, 0xba, 0xbe];
-pub(crate) const HEADER_SIZE: u64 = 60;
 
-/// A static library: GNU, BSD, thin, Windows `.lib` or Rust `.rlib`. A Mach-O universal binary reads as one too.
+pub(crate) const HEADER_SIZE: u64 = 60;
+const NAME_FIELD: Range<usize> = 0..16;
+pub(crate) const SIZE_FIELD: Range<usize> = 48..58;
+const HEADER_END: &[u8] = b"`\n";
+const LONGEST_NAME: usize = 4096;
+
+/// The names of an archive's own tables.
+pub(crate) mod table {
+    pub const INDEX: &[u8] = b"/";
+    pub const WIDE_INDEX: &[u8] = b"/SYM64/";
+    pub const ARM64EC_INDEX: &[u8] = b"/<ECSYMBOLS>/";
+    pub const LONG_NAMES: &[u8] = b"//";
+    pub const BSD_INDEX_PREFIX: &[u8] = b"__.SYMDEF";
+    pub const BSD_WIDE_INDEX_PREFIX: &[u8] = b"__.SYMDEF_64";
+}
+
+/// A static library: GNU, BSD, thin, Windows `.lib` or Rust `.rlib`. A Mach-O universal binary
+/// reads as one too.
 ///
 /// ```
 /// use fatbinkit::{Archive, Source};
@@ -25,12 +51,20 @@ pub(crate) const HEADER_SIZE: u64 = 60;
 #[derive(Debug)]
 pub struct Archive {
     pub(crate) records: Vec<Record>,
-    pub(crate) is_thin: bool,
-    pub(crate) is_universal: bool,
+    pub(crate) flavor: Flavor,
     damage: Option<Error>,
 }
 
-/// A member or one of the archive's own tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flavor {
+    Ordinary,
+    /// The members are files of their own.
+    Thin,
+    /// A Mach-O file with one member for each processor.
+    Universal,
+}
+
+/// A member, or one of the archive's own tables.
 #[derive(Debug)]
 pub(crate) struct Record {
     pub name: Vec<u8>,
@@ -42,36 +76,53 @@ pub(crate) struct Record {
 
 impl Record {
     pub fn is_table(&self) -> bool {
-        matches!(&self.name[..], b"/" | b"//" | b"/SYM64/" | b"/<ECSYMBOLS>/")
-            || self.name.starts_with(b"__.SYMDEF")
+        is_table(&self.name)
+    }
+}
+
+fn is_table(name: &[u8]) -> bool {
+    matches!(
+        name,
+        table::INDEX | table::WIDE_INDEX | table::ARM64EC_INDEX | table::LONG_NAMES
+    ) || name.starts_with(table::BSD_INDEX_PREFIX)
+}
+
+impl Flavor {
+    fn of(head: &[u8]) -> Option<Self> {
+        // Java class files have the universal magic too, followed by a version of 45 or more.
+        let has_slice_count = (1..32).contains(&head.big_endian_u32_at(4));
+        match head {
+            MAGIC => Some(Self::Ordinary),
+            THIN_MAGIC => Some(Self::Thin),
+            _ if head.big_endian_u32_at(0) == FAT_MAGIC && has_slice_count => Some(Self::Universal),
+            _ => None,
+        }
     }
 }
 
 impl Archive {
-    /// Reads the member list, or gives `None` when `source` is no archive.
+    /// Reads the member list, or gives `None` when `source` is not an archive.
     ///
-    /// A thin archive names files on disk, relative to `directory`. Without one, its members are errors.
+    /// A thin archive names files on disk, relative to `directory`. Without one, its members are
+    /// errors.
     pub fn read(source: &Source, directory: Option<&Path>) -> Option<Self> {
-        let head = source.peek(0, 8).ok()?;
-        // Java class files have the same magic, followed by a version of 45 or more.
-        let is_universal =
-            head.starts_with(UNIVERSAL_MAGIC) && (1..32).contains(&head.u32_at(4).swap_bytes());
-        if *head != *MAGIC && *head != *THIN_MAGIC && !is_universal {
-            return None;
-        }
-        let mut archive = Self {
+        let flavor = Flavor::of(&source.peek(0, MAGIC.len() as u64).ok()?)?;
+        let mut reader = Reader {
+            source,
+            flavor,
+            directory,
+            long_names: Vec::new(),
             records: Vec::new(),
-            is_thin: *head == *THIN_MAGIC,
-            is_universal,
-            damage: None,
         };
-        let walk = if is_universal {
-            archive.read_slices(source)
-        } else {
-            archive.read_records(source, directory)
+        let outcome = match flavor {
+            Flavor::Ordinary | Flavor::Thin => reader.read_records(),
+            Flavor::Universal => reader.read_slices(),
         };
-        archive.damage = walk.err();
-        Some(archive)
+        Some(Self {
+            records: reader.records,
+            flavor,
+            damage: outcome.err(),
+        })
     }
 
     /// Each member's name and content, in order.
@@ -87,161 +138,192 @@ impl Archive {
 
     /// Whether the members lie outside the archive.
     pub fn is_thin(&self) -> bool {
-        self.is_thin
+        self.flavor == Flavor::Thin
     }
+}
 
-    fn read_slices(&mut self, source: &Source) -> Result<()> {
-        let count = source.read(4, 4)?.u32_at(0).swap_bytes();
-        for slice in source
-            .read(8, u64::from(count) * 20)
-            .map_err(|error| error.within("the slice table", 8))?
-            .chunks(20)
-        {
-            let [cpu, offset, size] =
-                [0, 8, 12].map(|field| u64::from(slice.u32_at(field).swap_bytes()));
-            let name = match cpu {
-                7 => "i386".into(),
-                0x100_0007 => "x86_64".into(),
-                0x100_000c => "arm64".into(),
-                other => format!("cpu{other}"),
+struct Reader<'a> {
+    source: &'a Source,
+    flavor: Flavor,
+    directory: Option<&'a Path>,
+    long_names: Vec<u8>,
+    records: Vec<Record>,
+}
+
+/// What a header's name field says.
+#[derive(Default)]
+struct Name {
+    name: Vec<u8>,
+    /// BSD archives put a long name before the content, and count it in the size.
+    length_before_content: u64,
+    /// A thin archive that took in an ordinary one names that, and a member's offset in it.
+    nested_offset: Option<u64>,
+}
+
+fn invalid_header() -> Error {
+    Error::damaged("has no valid header")
+}
+
+impl Reader<'_> {
+    fn read_slices(&mut self) -> Result<()> {
+        let cache = ReadCache::new(self.source.reader());
+        let file = MachOFatFile32::parse(&cache)
+            .map_err(|error| Error::damaged(format!("has a damaged slice table: {error}")))?;
+        for slice in file.arches() {
+            let name = match slice.architecture() {
+                Architecture::I386 => "i386".into(),
+                Architecture::X86_64 => "x86_64".into(),
+                Architecture::Aarch64 => "arm64".into(),
+                _ => format!("cpu{}", slice.cputype().0),
             };
-            let content = source
-                .slice(offset, size)
-                .map_err(|error| error.within("the slice", offset));
+            let (offset, size) = slice.file_range();
             self.records.push(Record {
                 name: name.into_bytes(),
                 header_offset: offset,
                 content_offset: offset,
-                content,
+                content: self
+                    .source
+                    .slice(offset, size)
+                    .map_err(|error| error.within("the slice", offset)),
             });
         }
         Ok(())
     }
 
-    fn read_records(&mut self, source: &Source, directory: Option<&Path>) -> Result<()> {
-        let (mut offset, mut long_names) = (MAGIC.len() as u64, Vec::new());
-        while offset < source.len() {
-            if self.records.len() as u64 > crate::limits::MAX_ARCHIVE_MEMBERS {
-                return Err(Error::at(
-                    offset,
-                    "has more members than the limit of 1,000,000",
-                ));
+    fn read_records(&mut self) -> Result<()> {
+        let mut offset = MAGIC.len() as u64;
+        while offset < self.source.len() {
+            if self.records.len() as u64 > MAX_ARCHIVE_MEMBERS {
+                let message = format!(
+                    "has more members than the limit of {}",
+                    with_commas(MAX_ARCHIVE_MEMBERS)
+                );
+                return Err(
+                    Error::new(ErrorKind::LimitExceeded(Limit::Members), message).at(offset),
+                );
             }
-            let next = self.read_record(source, offset, &mut long_names, directory);
-            offset = next
-                .map_err(|error| error.within("the archive member", offset))?
-                .next_multiple_of(2);
+            let end = self
+                .read_record(offset)
+                .map_err(|error| error.within("the archive member", offset))?;
+            offset = end.next_multiple_of(2);
         }
-        self.check_index(source)
+        self.check_index()
     }
 
-    /// Reads one record and gives its end.
-    fn read_record(
-        &mut self,
-        source: &Source,
-        offset: u64,
-        long_names: &mut Vec<u8>,
-        directory: Option<&Path>,
-    ) -> Result<u64> {
-        let header = source.read(offset, HEADER_SIZE)?;
-        let invalid = || Error::new("has no valid header");
-        let size = decimal(&header[48..58])
-            .filter(|_| header.ends_with(b"`\n"))
-            .ok_or_else(invalid)?;
-        let (field, start) = (header[..16].trim_ascii_end(), offset + HEADER_SIZE);
-        let (mut content_offset, mut nested_offset) = (start, None);
-        let name = if let Some(length) = field.strip_prefix(b"#1/").and_then(decimal) {
-            content_offset += Some(length)
-                .filter(|&length| length <= size)
-                .ok_or_else(invalid)?;
-            bytes::until_nul(&source.read(start, length.min(4096))?).to_vec()
-        } else if let Some(reference) = field
-            .strip_prefix(b"/")
-            .filter(|rest| rest.first().is_some_and(u8::is_ascii_digit))
-        {
-            // A thin archive that took in an ordinary one writes `/NAME:OFFSET`.
-            let mut parts = reference.splitn(2, |&byte| byte == b':');
-            let name = parts
-                .next()
-                .and_then(decimal)
-                .and_then(|at| long_names.get(at as usize..))
-                .ok_or_else(invalid)?;
-            nested_offset = parts.next().and_then(decimal);
-            let name = &name[..memchr::memchr2(b'\n', 0, name)
-                .unwrap_or(name.len())
-                .min(4096)];
-            name.strip_suffix(b"/").unwrap_or(name).to_vec()
-        } else {
-            field
-                .strip_suffix(b"/")
-                .filter(|_| !field.starts_with(b"/"))
-                .unwrap_or(field)
-                .to_vec()
+    /// Reads one record, and gives its end. What there is of a truncated one is kept.
+    fn read_record(&mut self, header_offset: u64) -> Result<u64> {
+        let header = self.source.read(header_offset, HEADER_SIZE)?;
+        let size = match decimal(&header[SIZE_FIELD]) {
+            Some(size) if header.ends_with(HEADER_END) => size,
+            _ => return Err(invalid_header()),
         };
-        let mut record = Record {
-            name,
-            header_offset: offset,
+        let header_end = header_offset + HEADER_SIZE;
+        let name = self.read_name(header[NAME_FIELD].trim_ascii_end(), header_end)?;
+        if name.length_before_content > size {
+            return Err(invalid_header());
+        }
+
+        let content_offset = header_end + name.length_before_content;
+        let is_external = self.flavor == Flavor::Thin && !is_table(&name.name);
+        let end = if is_external {
+            header_end
+        } else {
+            header_end + size
+        };
+        let content = if is_external {
+            self.external_member(&name, size)
+        } else {
+            let start = content_offset.min(self.source.len());
+            self.source.slice(start, end.min(self.source.len()) - start)
+        };
+        if name.name == table::LONG_NAMES {
+            self.long_names = content.clone()?.read_all()?.into_owned();
+        }
+        self.records.push(Record {
+            name: name.name,
+            header_offset,
             content_offset,
-            content: Err(invalid()),
-        };
-        let is_external = self.is_thin && !record.is_table();
-        let end = if is_external { start } else { start + size };
-        let available = source.len().saturating_sub(content_offset);
-        record.content = match is_external {
-            true => external_member(directory, &record.name, nested_offset, size),
-            false => source.slice(
-                content_offset.min(source.len()),
-                (end - content_offset).min(available),
-            ),
-        };
-        if record.name == b"//" {
-            *long_names = record.content.clone()?.read_all()?.into_owned();
+            content,
+        });
+
+        if end > self.source.len() {
+            return Err(truncated_file(size, self.source.len() - header_end));
         }
-        self.records.push(record);
-        if end > source.len() {
-            Err(cut_short(size, source.len() - start, "file"))
-        } else {
-            Ok(end)
-        }
+        Ok(end)
     }
 
-    /// An archive cut between two members shows it only in its symbol index.
-    fn check_index(&self, source: &Source) -> Result<()> {
-        let Some(index) = self.records.first().filter(|record| record.name == b"/") else {
-            return Ok(());
-        };
-        let index = index.content.clone()?;
-        let offsets = index.peek(4, u64::from(index.peek(0, 4)?.u32_at(0).swap_bytes()) * 4)?;
-        match offsets
-            .chunks_exact(4)
-            .map(|offset| u64::from(offset.u32_at(0).swap_bytes()))
-            .max()
-        {
-            Some(last) if last >= source.len() => {
-                Err(cut_short(last + HEADER_SIZE, source.len(), "file")
-                    .within("the symbol index", 8))
+    fn read_name(&self, field: &[u8], header_end: u64) -> Result<Name> {
+        if let Some(length) = field.strip_prefix(b"#1/").and_then(decimal) {
+            let stored = self
+                .source
+                .read(header_end, length.min(LONGEST_NAME as u64))?;
+            return Ok(Name {
+                name: bytes::until_nul(&stored).to_vec(),
+                length_before_content: length,
+                nested_offset: None,
+            });
+        }
+        let name = match field {
+            [b'/', reference @ ..] if reference.first().is_some_and(u8::is_ascii_digit) => {
+                return self.look_up_long_name(reference).ok_or_else(invalid_header);
             }
-            _ => Ok(()),
+            [b'/', ..] => field,
+            [name @ .., b'/'] | name => name,
+        };
+        Ok(Name {
+            name: name.to_vec(),
+            ..Name::default()
+        })
+    }
+
+    /// `reference` is an offset in the table of long names, perhaps followed by `:NESTED_OFFSET`.
+    fn look_up_long_name(&self, reference: &[u8]) -> Option<Name> {
+        let mut parts = reference.splitn(2, |&byte| byte == b':');
+        let offset = decimal(parts.next()?)?;
+        let rest = bytes::start(self.long_names.get(offset as usize..)?, LONGEST_NAME);
+        let name = rest.split(|&byte| byte == b'\n' || byte == 0).next()?;
+        Some(Name {
+            name: name.strip_suffix(b"/").unwrap_or(name).to_vec(),
+            length_before_content: 0,
+            nested_offset: parts.next().and_then(decimal),
+        })
+    }
+
+    fn external_member(&self, name: &Name, size: u64) -> Result<Source> {
+        let Some(directory) = self.directory else {
+            return Err(Error::unsupported(
+                "belongs to a thin archive that is not itself a file on disk, so it cannot be \
+                 found",
+            ));
+        };
+        let path = directory.join(platform::path_from_bytes(&name.name));
+        let file = Source::reopening(path)
+            .map_err(|error| error.about("is missing from its thin archive:"))?;
+        match name.nested_offset {
+            Some(offset) => file.slice(offset.saturating_add(HEADER_SIZE), size),
+            None => Ok(file),
         }
     }
-}
 
-fn external_member(
-    directory: Option<&Path>,
-    name: &[u8],
-    nested_offset: Option<u64>,
-    size: u64,
-) -> Result<Source> {
-    let refusal =
-        "belongs to a thin archive that is not itself a file on disk, so it cannot be found";
-    let path = directory
-        .ok_or_else(|| Error::new(refusal))?
-        .join(crate::platform::path_from_bytes(name));
-    let file = Source::reopening(path)
-        .map_err(|error| Error::new(format!("is missing from its thin archive: {error}")))?;
-    nested_offset.map_or(Ok(file.clone()), |offset| {
-        file.slice(offset.saturating_add(HEADER_SIZE), size)
-    })
+    /// An archive that is cut between two members shows it only in its symbol index.
+    fn check_index(&self) -> Result<()> {
+        let index = match self.records.first() {
+            Some(first) if first.name == table::INDEX => first.content.clone()?,
+            _ => return Ok(()),
+        };
+        let symbol_count = index.peek(0, 4)?.big_endian_u32_at(0);
+        let offsets = index.peek(4, u64::from(symbol_count) * 4)?;
+        let last_member = offsets
+            .chunks_exact(4)
+            .map(|offset| offset.big_endian_u32_at(0))
+            .max();
+        let last_member = u64::from(last_member.unwrap_or(0));
+        if last_member >= self.source.len() {
+            let error = truncated_file(last_member + HEADER_SIZE, self.source.len());
+            return Err(error.within("the symbol index", MAGIC.len() as u64));
+        }
+        Ok(())
+    }
 }
 
 fn decimal(field: &[u8]) -> Option<u64> {

@@ -1,10 +1,12 @@
 //! A host file's sections and address space, whatever its format.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::bytes::Fields;
-use crate::error::Result;
+use crate::container::legacy::read::AddressSpace;
+use crate::error::{Error, Result};
 use crate::source::Source;
 
 /// A section that has bytes in the file. Its size is cut to what the file really holds.
@@ -16,6 +18,10 @@ pub(crate) struct Section {
 }
 
 impl Section {
+    pub fn range(&self) -> Range<u64> {
+        self.offset..self.end()
+    }
+
     pub fn end(&self) -> u64 {
         self.offset + self.size
     }
@@ -32,7 +38,9 @@ pub(crate) struct Region {
 
 /// Sections of an object file have no addresses yet, so each is given its own stretch.
 pub(crate) fn object_address(section_index: u64) -> u64 {
-    (section_index + 1) << 36
+    const STRETCH: u64 = 1 << 36;
+
+    (section_index + 1) * STRETCH
 }
 
 /// What a relocation writes into its slot.
@@ -51,7 +59,9 @@ pub(crate) enum Pointer {
     File(u64),
     /// Into zero-filled memory, such as `.bss`.
     Zeros,
+    /// To a symbol of another file.
     External,
+    /// To an address that nothing is at.
     Wild,
 }
 
@@ -84,9 +94,9 @@ impl<'a> Layout<'a> {
         pointer_width: usize,
     ) -> Self {
         sections.retain(|section| section.offset < file.len() && section.size > 0);
-        sections
-            .iter_mut()
-            .for_each(|section| section.size = section.size.min(file.len() - section.offset));
+        for section in &mut sections {
+            section.size = section.size.min(file.len() - section.offset);
+        }
         sections.sort_by_key(|section| section.offset);
         regions.retain(|region| region.memory_size > 0);
         regions.sort_by_key(|region| region.address);
@@ -116,28 +126,45 @@ impl<'a> Layout<'a> {
         let after = self
             .regions
             .partition_point(|region| region.address <= address);
-        match self.regions[..after]
-            .last()
-            .map(|region| (region, address - region.address))
-        {
-            Some((region, distance)) if distance < region.file_size => {
-                Pointer::File(region.offset.saturating_add(distance))
-            }
-            Some((region, distance)) if distance < region.memory_size => Pointer::Zeros,
-            _ => Pointer::Wild,
+        let Some(region) = self.regions[..after].last() else {
+            return Pointer::Wild;
+        };
+        let distance = address - region.address;
+        if distance < region.file_size {
+            Pointer::File(region.offset.saturating_add(distance))
+        } else if distance < region.memory_size {
+            Pointer::Zeros
+        } else {
+            Pointer::Wild
         }
     }
 
-    pub fn address_of(&self, offset: u64) -> Option<u64> {
-        let holds = |region: &&Region| {
-            offset
-                .checked_sub(region.offset)
-                .is_some_and(|distance| distance < region.file_size)
+    fn address_of(&self, offset: u64) -> Option<u64> {
+        for region in &self.regions {
+            if let Some(distance) = offset.checked_sub(region.offset)
+                && distance < region.file_size
+            {
+                return Some(region.address.wrapping_add(distance));
+            }
+        }
+        None
+    }
+
+    fn fixup_at(&self, slot: u64) -> Result<Option<Fixup>> {
+        let fixups = self.fixups.get_or_init(|| {
+            let mut fixups = (self.read_fixups)()?;
+            fixups.sort_by_key(|&(address, _)| address);
+            Ok(fixups)
+        });
+        let fixups = fixups.as_ref().map_err(Error::clone)?;
+        let Some(address) = self.address_of(slot) else {
+            return Ok(None);
         };
-        self.regions
-            .iter()
-            .find(holds)
-            .map(|region| region.address.wrapping_add(offset - region.offset))
+        let Ok(index) = fixups.binary_search_by_key(&address, |&(address, _)| address) else {
+            return Ok(None);
+        };
+        let (_, fixup) = fixups[index];
+        Ok(Some(fixup))
     }
 
     /// Follows the pointer stored at the file offset `slot`.
@@ -146,16 +173,7 @@ impl<'a> Layout<'a> {
             .file
             .read(slot, self.pointer_width as u64)?
             .word_at(0, self.pointer_width);
-        let fixups = self.fixups.get_or_init(|| {
-            let mut fixups = (self.read_fixups)()?;
-            fixups.sort_by_key(|(address, _)| *address);
-            Ok(fixups)
-        });
-        let fixups = fixups.as_ref().map_err(Clone::clone)?;
-        let index = self
-            .address_of(slot)
-            .and_then(|address| fixups.binary_search_by_key(&address, |fixup| fixup.0).ok());
-        Ok(match index.map(|index| fixups[index].1) {
+        Ok(match self.fixup_at(slot)? {
             Some(Fixup::Address(address)) => self.resolve(address),
             Some(Fixup::Base(base)) => self.resolve(base.wrapping_add(stored)),
             Some(Fixup::External) => Pointer::External,
@@ -163,5 +181,29 @@ impl<'a> Layout<'a> {
             None if self.stores_addresses => self.resolve(stored),
             None => Pointer::Wild,
         })
+    }
+}
+
+impl AddressSpace for Layout<'_> {
+    fn file(&self) -> &Source {
+        self.file
+    }
+
+    fn pointer_width(&self) -> u64 {
+        self.pointer_width as u64
+    }
+
+    fn long_width(&self) -> u64 {
+        self.long_width as u64
+    }
+
+    fn follow(&self, slot: u64) -> Result<Option<u64>> {
+        match self.pointer_at(slot)? {
+            Pointer::File(offset) => Ok(Some(offset)),
+            Pointer::Null | Pointer::Zeros => Ok(None),
+            Pointer::External | Pointer::Wild => Err(Error::damaged(format!(
+                "has a pointer at {slot:#x} that leads nowhere"
+            ))),
+        }
     }
 }

@@ -1,20 +1,24 @@
-//! Host files: where their containers are, and which source made them.
+//! Host files: where their containers are, and which source file made each.
 
-pub mod archive;
-pub(crate) mod elf_host;
-pub(crate) mod layout;
+pub(crate) mod archive;
+pub(crate) mod elf;
+mod layout;
 mod pe_macho;
 mod scan;
 mod search;
-pub(crate) mod wrappers;
+mod source_names;
+mod wrappers;
 
 use crate::container::{Container, Role, bare};
-use crate::elf::{self, Elf};
+use crate::elf::{Elf, Header};
 use crate::error::{Error, Result};
 use crate::limits::MAX_IMAGE_SIZE;
 use crate::source::Source;
 use layout::Layout;
 use search::Search;
+
+/// Enough of a file to tell its format.
+pub(crate) const HEAD_SIZE: u64 = 1024;
 
 /// How thoroughly [`HostFile::read`] looks.
 #[derive(Clone, Debug)]
@@ -41,7 +45,8 @@ impl ReadOptions {
         Self { scan, ..self }
     }
 
-    /// Whether to search also for zstd frames that hold cubins, and for PTX strings. Off by default.
+    /// Whether to search also for zstd frames that hold cubins, and for PTX strings. Off by
+    /// default.
     #[must_use]
     pub fn deep(self, deep: bool) -> Self {
         Self { deep, ..self }
@@ -59,11 +64,12 @@ impl ReadOptions {
 
 /// What sort of file holds the containers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HostKind {
+pub(crate) enum HostKind {
     /// Containers back to back, and nothing else.
     Containers,
     /// One image.
     Image,
+    /// A compiler's output, not yet linked.
     Object,
     /// An executable or a shared library.
     Linked,
@@ -71,26 +77,30 @@ pub enum HostKind {
     Other,
 }
 
-/// One file and the containers in it. Reading it touches headers; images are decoded only on request.
+/// One file and the containers in it. Reading it touches headers; images are decoded only on
+/// request.
 #[derive(Clone, Debug)]
 pub struct HostFile {
     source: Source,
     host: String,
-    shape: HostKind,
+    kind: HostKind,
     containers: Vec<Container>,
     problems: Vec<Error>,
 }
 
 impl HostFile {
-    /// Recognises `source` by its content and finds its containers. For a static library, see [`Archive`](crate::Archive).
+    /// Recognises `source` by its content and finds its containers.
     ///
-    /// This never fails as a whole: what could be read is in [`containers`](Self::containers), and what could not
-    /// is in [`problems`](Self::problems). No containers and no problems means no device code.
+    /// For a static library, see [`Archive`](crate::Archive).
+    ///
+    /// This never fails as a whole: what could be read is in [`containers`](Self::containers), and
+    /// what could not is in [`problems`](Self::problems). No containers and no problems means no
+    /// device code.
     pub fn read(source: Source, options: &ReadOptions) -> Self {
         let mut file = Self {
             source: source.clone(),
             host: "data".into(),
-            shape: HostKind::Other,
+            kind: HostKind::Other,
             containers: Vec::new(),
             problems: Vec::new(),
         };
@@ -120,108 +130,93 @@ impl HostFile {
         &self.source
     }
 
-    #[doc(hidden)]
-    pub fn shape(&self) -> HostKind {
-        self.shape
+    pub(crate) fn kind(&self) -> HostKind {
+        self.kind
     }
 
     fn fill(&mut self, source: &Source, options: &ReadOptions) -> Result<()> {
-        let head = source.peek(0, 1024)?;
-        let flat = Layout::new(source, Vec::new(), Vec::new(), 8);
+        let head = source.peek(0, HEAD_SIZE)?;
+        let without_sections = Layout::new(source, Vec::new(), Vec::new(), 8);
         if search::starts_container(&head) {
-            let mut search = Search::new(&flat, options);
-            search.sequence(0..source.len(), Role::Loadable)?;
-            (self.containers, self.problems, self.shape) =
-                (search.containers, search.problems, HostKind::Containers);
-            self.host = self
-                .containers
-                .first()
-                .map_or("fatbin", |container| container.format.name())
-                .into();
+            return self.fill_from_containers(&without_sections, options);
+        }
+        if let Some(mut container) = bare::read_file(source, options.max_image_size)? {
+            self.host = container.images[0].kind().name().into();
+            self.kind = HostKind::Image;
+            container.role = Role::Loadable;
+            self.containers.push(container);
             return Ok(());
         }
-        if let Some(container) = bare::read_file(source, options.max_image_size)? {
-            (self.host, self.shape) = (container.images[0].kind.name().into(), HostKind::Image);
-            self.containers.push(Container {
-                role: Role::Loadable,
-                ..container
-            });
-            return Ok(());
-        }
-        let opened = match &*head {
-            head if head.starts_with(elf::MAGIC) => self.fill_from_elf(source, head, options),
-            head if pe_macho::recognises(head) => self.fill_from_pe_or_macho(source, options),
-            _ => return self.search(&flat, options),
+
+        let outcome = if head.starts_with(crate::elf::MAGIC) {
+            self.fill_from_elf(source, &head, options)
+        } else if pe_macho::recognises(&head) {
+            self.fill_from_pe_or_macho(source, options)
+        } else {
+            return self.search(&without_sections, options);
         };
-        // With the headers lost, the scan still lists what survives.
-        opened.or_else(|error| {
+        if let Err(error) = outcome {
             self.problems.push(error);
+            // With the headers lost, the scan still lists what survives.
             if self.containers.is_empty() {
-                self.search(&flat, &options.clone().scan(true))
-            } else {
-                Ok(())
+                self.search(&without_sections, &options.clone().scan(true))?;
             }
-        })
+        }
+        Ok(())
+    }
+
+    fn fill_from_containers(&mut self, layout: &Layout<'_>, options: &ReadOptions) -> Result<()> {
+        self.kind = HostKind::Containers;
+        let mut search = Search::new(layout, options, &mut self.containers, &mut self.problems);
+        search.read_sequence(0..layout.file.len(), Role::Loadable)?;
+        self.host = match self.containers.first() {
+            Some(container) => container.format.name().into(),
+            None => "fatbin".into(),
+        };
+        Ok(())
     }
 
     fn fill_from_elf(&mut self, source: &Source, head: &[u8], options: &ReadOptions) -> Result<()> {
-        let header = elf::Header::parse(head)?;
-        self.shape = if header.kind == elf::ET_REL {
+        let header = Header::parse(head)?;
+        self.kind = if header.is_relocatable() {
             HostKind::Object
         } else {
             HostKind::Linked
         };
-        let elf = match Elf::parse(source) {
-            Ok(elf) => {
+        let tables = match Elf::parse(source) {
+            Ok(tables) => {
                 self.problems
-                    .extend(elf_host::check_length(source, &elf).err());
-                elf
+                    .extend(elf::check_length(source, &tables).err());
+                tables
             }
+            // The section table comes last, so it is the first thing that a cut takes.
             Err(error) => {
-                let elf = Elf::without_sections(header, source)?;
+                let segments_alone = Elf::without_sections(header, source)?;
                 self.problems.push(error);
-                elf
+                segments_alone
             }
         };
-        self.host = elf_host::describe(source, &elf);
-        let layout = elf_host::layout(source, &elf);
+        self.host = elf::describe(source, &tables);
+        let layout = elf::layout(source, &tables);
         self.search(&layout, options)?;
-        if self.containers.is_empty() {
-            Ok(())
-        } else {
-            elf_host::name_sources(&layout, &elf, &mut self.containers)
-        }
+        source_names::from_elf_symbols(&layout, &tables, &mut self.containers)
     }
 
     fn fill_from_pe_or_macho(&mut self, source: &Source, options: &ReadOptions) -> Result<()> {
         let opened = pe_macho::open(source)?;
-        (self.host, self.shape) = (
-            opened.description,
-            if opened.is_object {
-                HostKind::Object
-            } else {
-                HostKind::Linked
-            },
-        );
+        self.host = opened.description;
+        self.kind = opened.kind;
         self.problems.extend(opened.damage);
         self.search(&opened.layout, options)?;
-        if let [
-            Container {
-                source_name: name @ None,
-                ..
-            },
-        ] = &mut self.containers[..]
+        if let [only] = &mut self.containers[..]
+            && only.source_name.is_none()
         {
-            *name = opened.source_name;
+            only.source_name = opened.source_name;
         }
         Ok(())
     }
 
     fn search(&mut self, layout: &Layout<'_>, options: &ReadOptions) -> Result<()> {
-        let mut search = Search::new(layout, options);
-        search.problems = std::mem::take(&mut self.problems);
-        let outcome = search.host(self.shape == HostKind::Object);
-        (self.containers, self.problems) = (search.containers, search.problems);
-        outcome
+        Search::new(layout, options, &mut self.containers, &mut self.problems).read_host(self.kind)
     }
 }

@@ -2,34 +2,34 @@
 
 use std::io::{Read, Seek};
 
+use object::macho::LC_DYLD_CHAINED_FIXUPS;
 use object::read::ReadCache;
 use object::{
     Architecture, BinaryFormat, FileKind, Object, ObjectKind, ObjectSection, ObjectSymbol,
-    RelocationTarget, SymbolKind,
+    RelocationTarget, SectionIndex, SectionKind, SymbolKind,
 };
 
 use super::layout::{Fixup, Fixups, Layout, Region, Section, object_address};
+use super::{HEAD_SIZE, HostKind, source_names};
 use crate::bytes::{self, Fields};
-use crate::error::{Error, Result, cut_short};
-use crate::source::Source;
+use crate::error::{Error, Result};
+use crate::source::{Source, truncated_file};
+
+type File<'a, R> = object::File<'a, &'a ReadCache<R>>;
 
 pub(super) struct Opened<'a> {
     pub description: String,
+    pub kind: HostKind,
     pub layout: Layout<'a>,
     /// The source file of an object.
     pub source_name: Option<String>,
-    pub is_object: bool,
     pub damage: Option<Error>,
 }
 
-/// Whether `head` starts one of these formats. COFF has no magic number, so its header must look sensible too.
+/// Whether `head` starts one of these formats.
 pub(super) fn recognises(head: &[u8]) -> bool {
     match FileKind::parse(head) {
-        Ok(FileKind::Coff) => {
-            head.u16_at(16) == 0
-                && (1..0xff00).contains(&head.u16_at(2))
-                && matches!(head.get(20), Some(b'.' | b'/' | b'_'))
-        }
+        Ok(FileKind::Coff) => is_sensible_coff(head),
         Ok(
             FileKind::CoffBig
             | FileKind::Pe32
@@ -38,94 +38,118 @@ pub(super) fn recognises(head: &[u8]) -> bool {
             | FileKind::MachO64,
         ) => true,
         // A PE file that is cut before its second header.
-        _ => head.starts_with(b"MZ") && head.contains(&0) && head.len() < 1024,
+        _ => head.starts_with(b"MZ") && head.contains(&0) && (head.len() as u64) < HEAD_SIZE,
     }
 }
 
-type File<'a, R> = object::File<'a, &'a ReadCache<R>>;
+/// COFF has no magic number, only a machine number that any data may start with.
+fn is_sensible_coff(head: &[u8]) -> bool {
+    const SECTION_COUNT_AT: usize = 2;
+    const OPTIONAL_HEADER_SIZE_AT: usize = 16;
+    const FIRST_SECTION_NAME_AT: usize = 20;
+    const MOST_SECTIONS: u16 = 0xfeff;
+
+    head.u16_at(OPTIONAL_HEADER_SIZE_AT) == 0
+        && (1..=MOST_SECTIONS).contains(&head.u16_at(SECTION_COUNT_AT))
+        && matches!(head.get(FIRST_SECTION_NAME_AT), Some(b'.' | b'/' | b'_'))
+}
 
 fn parse<R: Read + Seek>(cache: &ReadCache<R>) -> Result<File<'_, R>> {
     object::File::parse(cache)
-        .map_err(|error| Error::at(0, format!("has cut or invalid headers: {error}")))
+        .map_err(|error| Error::damaged(format!("has truncated or invalid headers: {error}")).at(0))
 }
 
 pub(super) fn open(source: &Source) -> Result<Opened<'_>> {
     let cache = ReadCache::new(source.reader());
     let file = parse(&cache)?;
-    let is_coff = file.format() == BinaryFormat::Coff;
-    let (mut sections, mut regions, mut extent) = (Vec::new(), Vec::new(), 0);
+
+    let mut sections = Vec::new();
+    let mut regions = Vec::new();
+    let mut extent = 0;
     for section in file.sections() {
         let (offset, size) = section.file_range().unwrap_or((0, 0));
-        let address = if is_coff {
-            object_address(section.index().0 as u64)
-        } else {
-            section.address()
-        };
+        let name = bytes::text(section.name_bytes().unwrap_or_default());
         sections.push(Section {
-            name: bytes::text(section.name_bytes().unwrap_or_default()).into(),
+            name: name.into(),
             offset,
             size,
         });
         regions.push(Region {
-            address,
+            address: address_in(&file, section.index(), section.address()),
             offset,
             file_size: size,
             memory_size: section.size().max(size),
         });
         extent = extent.max(offset.saturating_add(size));
     }
-    let width = file
-        .architecture()
-        .address_size()
-        .map_or(8, |size| size.bytes().into());
-    let mut layout = Layout::new(source, sections, regions, if width == 8 { 8 } else { 4 });
-    let is_macho = file.format() == BinaryFormat::MachO;
-    let is_object = file.kind() == ObjectKind::Relocatable;
-    layout.long_width = if is_macho { layout.pointer_width } else { 4 };
-    layout.stores_addresses = !is_coff;
-    layout.has_plain_pointers =
-        file.is_little_endian() && !(is_macho && has_chained_fixups(source, file.is_64())?);
-    if is_object {
+
+    let pointer_width = match file.architecture().address_size() {
+        Some(size) if size.bytes() < 8 => 4,
+        _ => 8,
+    };
+    let mut layout = Layout::new(source, sections, regions, pointer_width);
+    if file.format() != BinaryFormat::MachO {
+        // On Windows, a `long` has 32 bits in 64-bit programs too.
+        layout.long_width = 4;
+    }
+    layout.stores_addresses = file.format() != BinaryFormat::Coff;
+    layout.has_plain_pointers = file.is_little_endian() && !has_chained_fixups(&file);
+
+    let mut kind = HostKind::Linked;
+    if file.kind() == ObjectKind::Relocatable {
+        kind = HostKind::Object;
         layout.read_fixups = Box::new(|| fixups(source));
     }
-    let file_symbol = is_coff
-        .then(|| {
-            file.symbols()
-                .find(|symbol| symbol.kind() == SymbolKind::File)
-        })
-        .flatten();
+    let mut damage = None;
+    if extent > source.len() {
+        damage = Some(truncated_file(extent, source.len()).within("the header", 0));
+    }
     Ok(Opened {
         description: describe(&file),
+        kind,
         layout,
-        source_name: file_symbol.and_then(|symbol| {
-            super::elf_host::source_name(symbol.name().ok()?.rsplit(['/', '\\']).next()?)
-        }),
-        is_object,
-        damage: (extent > source.len())
-            .then(|| cut_short(extent, source.len(), "file").within("the header", 0)),
+        source_name: coff_source_name(&file),
+        damage,
     })
 }
 
-fn has_chained_fixups(source: &Source, is_64: bool) -> Result<bool> {
-    const LC_DYLD_CHAINED_FIXUPS: u32 = 0x8000_0034;
-    let commands = source.peek(
-        if is_64 { 32 } else { 28 },
-        source.peek(20, 4)?.u32_at(0).into(),
-    )?;
-    let next = |&at: &usize| {
-        Some(at + (commands.u32_at(at + 4) as usize).max(8)).filter(|&next| next < commands.len())
+/// In a COFF object every section starts at address 0, so the layout gives each its own.
+fn address_in<R: Read + Seek>(file: &File<'_, R>, section: SectionIndex, address: u64) -> u64 {
+    match file.format() {
+        BinaryFormat::Coff => object_address(section.0 as u64).wrapping_add(address),
+        _ => address,
+    }
+}
+
+fn coff_source_name<R: Read + Seek>(file: &File<'_, R>) -> Option<String> {
+    if file.format() != BinaryFormat::Coff {
+        return None;
+    }
+    let symbol = file
+        .symbols()
+        .find(|symbol| symbol.kind() == SymbolKind::File)?;
+    let file_name = symbol.name().ok()?.rsplit(['/', '\\']).next()?;
+    source_names::from_file_symbol(file_name)
+}
+
+fn has_chained_fixups<R: Read + Seek>(file: &File<'_, R>) -> bool {
+    let commands = match file {
+        object::File::MachO32(file) => file.macho_load_commands(),
+        object::File::MachO64(file) => file.macho_load_commands(),
+        _ => return false,
     };
-    Ok(
-        std::iter::successors(Some(0), next)
-            .any(|at| commands.u32_at(at) == LC_DYLD_CHAINED_FIXUPS),
-    )
+    let mut commands = commands
+        .into_iter()
+        .flatten()
+        .map_while(std::result::Result::ok);
+    commands.any(|command| command.cmd() == LC_DYLD_CHAINED_FIXUPS)
 }
 
 fn describe<R: Read + Seek>(file: &File<'_, R>) -> String {
-    let (format, library) = match file.format() {
-        BinaryFormat::Coff => ("COFF", "DLL"),
-        BinaryFormat::Pe => ("PE", "DLL"),
-        _ => ("Mach-O", "shared library"),
+    let format = match file.format() {
+        BinaryFormat::Coff => "COFF",
+        BinaryFormat::Pe => "PE",
+        _ => "Mach-O",
     };
     let machine = match file.architecture() {
         Architecture::I386 => "i386".into(),
@@ -135,44 +159,35 @@ fn describe<R: Read + Seek>(file: &File<'_, R>) -> String {
     };
     let kind = match file.kind() {
         ObjectKind::Relocatable => "object",
-        ObjectKind::Dynamic => library,
+        ObjectKind::Dynamic if file.format() == BinaryFormat::MachO => "shared library",
+        ObjectKind::Dynamic => "DLL",
         ObjectKind::Executable => "executable",
         _ => "file",
     };
     format!("{format} {machine} {kind}")
 }
 
-/// The relocations against symbols. Mach-O's relocations against sections leave the address in the slot.
+/// The relocations against symbols. Mach-O's against sections leave the address in the slot.
 fn fixups(source: &Source) -> Result<Fixups> {
     let cache = ReadCache::new(source.reader());
     let file = parse(&cache)?;
-    let is_coff = file.format() == BinaryFormat::Coff;
     let mut fixups = Vec::new();
     for section in file
         .sections()
-        .filter(|section| section.kind() != object::SectionKind::Text)
+        .filter(|section| section.kind() != SectionKind::Text)
     {
-        let start = if is_coff {
-            object_address(section.index().0 as u64)
-        } else {
-            section.address()
-        };
+        let start = address_in(&file, section.index(), section.address());
         for (offset, relocation) in section.relocations() {
             let RelocationTarget::Symbol(index) = relocation.target() else {
                 continue;
             };
-            let base = file.symbol_by_index(index).ok().and_then(|symbol| {
-                let home = symbol.section_index()?;
-                Some(symbol.address().wrapping_add(if is_coff {
-                    object_address(home.0 as u64)
-                } else {
-                    0
-                }))
-            });
-            fixups.push((
-                start.wrapping_add(offset),
-                base.map_or(Fixup::External, Fixup::Base),
-            ));
+            let mut fixup = Fixup::External;
+            if let Ok(symbol) = file.symbol_by_index(index)
+                && let Some(home) = symbol.section_index()
+            {
+                fixup = Fixup::Base(address_in(&file, home, symbol.address()));
+            }
+            fixups.push((start.wrapping_add(offset), fixup));
         }
     }
     Ok(fixups)

@@ -6,13 +6,16 @@ use memchr::memmem::Finder;
 
 use super::wrappers;
 use crate::codec::ZSTD_MAGIC;
-use crate::container::{Container, bare, bundle, fatbin, offload};
+use crate::container::{Container, Extent, bare, bundle, fatbin, offload};
 use crate::elf;
 use crate::error::Result;
-use crate::source::Source;
 
 /// Small enough to stay in the processor's cache while each pattern is searched for.
 const CHUNK_SIZE: u64 = 128 << 10;
+/// Chunks overlap by the longest pattern, so that none is missed at a border.
+const OVERLAP: u64 = bundle::MAGIC.len() as u64;
+/// Nothing that is searched for is smaller than this.
+const SMALLEST_FIND: u64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Pattern {
@@ -26,17 +29,23 @@ pub(super) enum Pattern {
     Ptx,
 }
 
-pub(super) const USUAL: &[Pattern] = &[
-    Pattern::Fatbin,
-    Pattern::Elf,
-    Pattern::Bundle,
-    Pattern::CompressedBundle,
-    Pattern::Offload,
-    Pattern::Wrapper,
-];
-pub(super) const DEEP: &[Pattern] = &[Pattern::Zstd, Pattern::Ptx];
-
 impl Pattern {
+    pub const CONTAINERS: &[Self] = &[
+        Self::Fatbin,
+        Self::Bundle,
+        Self::CompressedBundle,
+        Self::Offload,
+    ];
+    pub const USUAL: &[Self] = &[
+        Self::Fatbin,
+        Self::Elf,
+        Self::Bundle,
+        Self::CompressedBundle,
+        Self::Offload,
+        Self::Wrapper,
+    ];
+    pub const DEEP: &[Self] = &[Self::Zstd, Self::Ptx];
+
     fn bytes(self) -> &'static [u8] {
         match self {
             Self::Fatbin => fatbin::SIGNATURE,
@@ -49,6 +58,24 @@ impl Pattern {
             Self::Ptx => b".version",
         }
     }
+
+    /// The container at a match. One that does not read cleanly is a coincidence, not damage.
+    fn read(self, at_match: Extent<'_>, earliest_start: u64) -> Option<Container> {
+        match self {
+            Self::Fatbin => {
+                let container = fatbin::read(at_match).ok()?.into_sound().ok()?;
+                // Programs that write fatbins hold the signature as a constant, followed by zeros.
+                (!container.images.is_empty()).then_some(container)
+            }
+            Self::Elf => bare::read_elf(at_match).ok(),
+            Self::Bundle => bundle::read::plain(at_match).ok(),
+            Self::CompressedBundle => bundle::read::compressed(at_match).ok(),
+            Self::Offload => offload::read(at_match).ok(),
+            Self::Zstd => bare::read_zstd(at_match),
+            Self::Ptx => bare::read_ptx_string(at_match, earliest_start),
+            Self::Wrapper => None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -58,61 +85,43 @@ pub(super) struct Findings {
     pub wrappers: Vec<u64>,
 }
 
-/// Finds what is sound in `span`. A candidate that does not read cleanly is a coincidence, not damage.
+/// Adds what is sound in `extent` to `findings`.
 pub(super) fn scan(
-    file: &Source,
-    span: Range<u64>,
+    extent: Extent<'_>,
     patterns: &[Pattern],
-    limit: u64,
     findings: &mut Findings,
 ) -> Result<()> {
     let finders: Vec<_> = patterns
         .iter()
-        .map(|&pattern| (pattern, Finder::new(pattern.bytes())))
+        .map(|pattern| Finder::new(pattern.bytes()))
         .collect();
-    let overlap = bundle::MAGIC.len() as u64;
-    let mut buffer = vec![0; (span.end - span.start).min(CHUNK_SIZE + overlap) as usize];
-    // Everything before `claimed` belongs to a container that was already found.
-    let (mut position, mut claimed) = (span.start, span.start);
-    while position < span.end {
-        let chunk = &mut buffer[..(span.end - position).min(CHUNK_SIZE + overlap) as usize];
-        file.read_into(position, chunk)?;
-        let mut hits = Vec::new();
-        for (pattern, finder) in &finders {
-            hits.extend(
-                finder
-                    .find_iter(chunk)
-                    .filter(|&at| (at as u64) < CHUNK_SIZE)
-                    .map(|at| (position + at as u64, *pattern)),
-            );
+    let mut buffer = vec![0; extent.len().min(CHUNK_SIZE + OVERLAP) as usize];
+    let mut position = extent.start;
+    // Everything before this belongs to a container that was already found.
+    let mut claimed = extent.start;
+    while position < extent.end {
+        let chunk_size = (extent.end - position).min(CHUNK_SIZE + OVERLAP);
+        let chunk = &mut buffer[..chunk_size as usize];
+        extent.file.read_into(position, chunk)?;
+
+        let mut matches = Vec::new();
+        for (&pattern, finder) in patterns.iter().zip(&finders) {
+            for distance in finder.find_iter(chunk) {
+                // A match in the overlap is found again in the next chunk.
+                if (distance as u64) < CHUNK_SIZE {
+                    matches.push((position + distance as u64, pattern));
+                }
+            }
         }
-        hits.sort_unstable();
-        for (offset, pattern) in hits {
-            let found = match pattern {
-                _ if offset < claimed => None,
-                Pattern::Fatbin => {
-                    let sound = fatbin::read(file, offset, span.end, limit)
-                        .ok()
-                        .filter(|read| read.damage.is_none());
-                    // Programs that write fatbins hold the signature as a constant, followed by zeros.
-                    sound
-                        .map(|read| read.container)
-                        .filter(|container| !container.images.is_empty())
-                }
-                Pattern::Elf => bare::read_elf(file, offset, span.end, limit).ok(),
-                Pattern::Bundle => bundle::read(file, offset, span.end, limit).ok(),
-                Pattern::CompressedBundle => {
-                    bundle::read_compressed(file, offset, span.end, limit).ok()
-                }
-                Pattern::Offload => offload::read(file, offset, span.end, limit).ok(),
-                Pattern::Zstd => bare::read_zstd(file, offset, limit),
-                Pattern::Ptx => bare::read_ptx_string(file, offset, claimed, limit),
-                Pattern::Wrapper => {
-                    findings.wrappers.push(offset);
-                    None
-                }
-            };
-            if let Some(container) = found {
+        matches.sort_unstable();
+
+        for (offset, pattern) in matches {
+            if offset < claimed {
+                continue;
+            }
+            if pattern == Pattern::Wrapper {
+                findings.wrappers.push(offset);
+            } else if let Some(container) = pattern.read(extent.starting_at(offset), claimed) {
                 claimed = container.offset + container.size;
                 findings.containers.push(container);
             }
@@ -125,13 +134,28 @@ pub(super) fn scan(
 /// The parts of a file of `length` bytes that `covered` leaves out.
 pub(super) fn gaps(mut covered: Vec<Range<u64>>, length: u64) -> Vec<Range<u64>> {
     covered.sort_by_key(|range| range.start);
-    let (mut gaps, mut position) = (Vec::new(), 0);
-    for range in covered.into_iter().chain(std::iter::once(length..length)) {
-        // Nothing that is searched for is shorter than this.
-        if range.start.min(length) >= position + 16 {
-            gaps.push(position..range.start.min(length));
+    covered.push(length..length);
+    let mut gaps = Vec::new();
+    let mut position = 0;
+    for range in covered {
+        let gap_end = range.start.min(length);
+        if gap_end >= position + SMALLEST_FIND {
+            gaps.push(position..gap_end);
         }
         position = position.max(range.end);
     }
     gaps
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gaps_skip_what_overlapping_ranges_cover() {
+        assert_eq!(
+            gaps(vec![300..400, 100..350, 404..500], 600),
+            [0..100, 500..600]
+        );
+    }
 }

@@ -1,92 +1,134 @@
-//! Finding a host's containers: in the known sections, through its wrappers, and by scanning the rest.
+//! Finding a host's containers: in the known sections, through its wrappers, and by the scan.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::ReadOptions;
 use super::layout::{Layout, Pointer};
 use super::scan::{self, Findings, Pattern};
 use super::wrappers::{self, Record};
-use crate::bytes::Fields;
-use crate::container::image::{Image, Kind, Payload};
-use crate::container::{
-    Container, Detail, Format, PartialContainer, Role, bare, bundle, fatbin, legacy, offload,
-};
+use super::{HostKind, ReadOptions};
+use crate::bytes::{self, Fields};
+use crate::container::{Container, Detail, Extent, Format, Image, PartialContainer, Role};
+use crate::container::{bare, bundle, fatbin, legacy, offload};
 use crate::elf;
 use crate::error::{Error, Result};
+use crate::module::Kind;
 
 pub(super) fn starts_container(head: &[u8]) -> bool {
-    let is_compressed_bundle =
-        head.starts_with(bundle::COMPRESSED_MAGIC) && head.get(5) == Some(&0);
-    is_compressed_bundle
-        || [fatbin::MAGIC, bundle::MAGIC, offload::MAGIC]
-            .iter()
-            .any(|magic| head.starts_with(magic))
+    head.starts_with(fatbin::MAGIC)
+        || head.starts_with(bundle::MAGIC)
+        || head.starts_with(offload::MAGIC)
+        || bundle::starts_compressed_bundle(head)
+}
+
+/// Reads the container that starts `extent`, whatever its format.
+fn read_container(extent: Extent<'_>) -> Result<PartialContainer> {
+    let head = extent
+        .file
+        .peek(extent.start, extent.len().min(bundle::MAGIC.len() as u64))?;
+    let container = if head.starts_with(fatbin::MAGIC) {
+        return fatbin::read(extent);
+    } else if head.starts_with(bundle::MAGIC) {
+        bundle::read::plain(extent)?
+    } else if head.starts_with(bundle::COMPRESSED_MAGIC) {
+        bundle::read::compressed(extent)?
+    } else if head.starts_with(offload::MAGIC) {
+        offload::read(extent)?
+    } else if head.starts_with(elf::MAGIC) {
+        bare::read_elf(extent)?
+    } else {
+        let magic = head.big_endian_u32_at(0);
+        return Err(Error::damaged(format!(
+            "starts with {magic:08x}, which is not the magic number of any container"
+        )));
+    };
+    Ok(container.into())
 }
 
 /// The role of the containers in a section that is known to hold nothing else.
-fn section_role(name: &str, is_object: bool) -> Option<Role> {
+fn section_role(name: &str, host: HostKind) -> Option<Role> {
+    // PE images cut section names to eight characters.
     match name {
         ".nv_fatbin" | ".nv_fatb" | "__nv_fatbin" | ".hip_fatbin" | ".hip_fat" => {
             Some(Role::Loadable)
         }
         "__nv_relfatbin" | "__nv_rel" => Some(Role::Relocatable),
-        ".llvm.offloading" => Some(if is_object {
-            Role::Relocatable
-        } else {
-            Role::Loadable
-        }),
+        ".llvm.offloading" if host == HostKind::Object => Some(Role::Relocatable),
+        ".llvm.offloading" => Some(Role::Loadable),
         _ => None,
     }
+}
+
+/// Where a registration record was found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FoundIn {
+    /// It is surely a record, so one that leads nowhere is damage.
+    WrapperSection,
+    /// It may be other data that happens to look like one.
+    Scan,
 }
 
 pub(super) struct Search<'a> {
     layout: &'a Layout<'a>,
     options: &'a ReadOptions,
-    pub containers: Vec<Container>,
-    pub problems: Vec<Error>,
+    containers: &'a mut Vec<Container>,
+    problems: &'a mut Vec<Error>,
     /// What has been read, sound or not, and so need not be scanned.
     covered: Vec<Range<u64>>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(layout: &'a Layout<'a>, options: &'a ReadOptions) -> Self {
+    pub fn new(
+        layout: &'a Layout<'a>,
+        options: &'a ReadOptions,
+        containers: &'a mut Vec<Container>,
+        problems: &'a mut Vec<Error>,
+    ) -> Self {
         Self {
             layout,
             options,
-            containers: Vec::new(),
-            problems: Vec::new(),
+            containers,
+            problems,
             covered: Vec::new(),
         }
     }
 
+    fn extent(&self, range: Range<u64>) -> Extent<'a> {
+        Extent {
+            file: self.layout.file,
+            start: range.start,
+            end: range.end,
+            max_image_size: self.options.max_image_size,
+        }
+    }
+
     /// Containers that need no scan come first, so that their numbers do not depend on the options.
-    pub fn host(&mut self, is_object: bool) -> Result<()> {
+    pub fn read_host(&mut self, host: HostKind) -> Result<()> {
         let layout = self.layout;
         for section in &layout.sections {
-            if let Some(role) = section_role(&section.name, is_object) {
-                self.sequence(section.offset..section.end(), role)?;
+            if let Some(role) = section_role(&section.name, host) {
+                self.read_sequence(section.range(), role)?;
             }
         }
-        self.bundle_sections()?;
+        self.read_bundle_sections()?;
+
         let mut records = Vec::new();
-        for section in layout
-            .sections
-            .iter()
-            .filter(|section| wrappers::is_wrapper_section(section))
-        {
-            records.extend(wrappers::offsets(layout, section)?);
-            self.covered.push(section.offset..section.end());
+        for section in &layout.sections {
+            if wrappers::is_wrapper_section(section) {
+                records.extend(wrappers::offsets(layout, section)?);
+                self.covered.push(section.range());
+            }
         }
-        self.follow(&records, true)?;
+        self.follow_records(&records, FoundIn::WrapperSection)?;
+
         if self.options.scan {
-            let records = self.scan_gaps(scan::USUAL)?;
-            self.follow(&records, false)?;
+            let records = self.scan_gaps(Pattern::USUAL)?;
+            self.follow_records(&records, FoundIn::Scan)?;
         }
         if self.options.deep {
-            self.scan_gaps(scan::DEEP)?;
+            self.scan_gaps(Pattern::DEEP)?;
         }
-        for container in &mut self.containers {
+        for container in self.containers.iter_mut() {
             container.section = layout
                 .section_at(container.offset)
                 .map(|section| section.name.clone());
@@ -94,115 +136,76 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// Reads a span that holds only containers and zeros. After damage, it carries on at the next sound container.
-    pub fn sequence(&mut self, span: Range<u64>, role: Role) -> Result<()> {
-        self.covered.push(span.clone());
-        let (first, mut offset) = (self.containers.len(), span.start);
-        while let Some(start) = self.skip_zeros(offset, span.end)? {
-            let label = format!("container {}", self.containers.len());
-            let damage = match self.container_at(start, span.end) {
-                Ok(PartialContainer { container, damage }) => {
-                    let last_image = container
-                        .images
-                        .last()
-                        .map(|image| image.offset() + image.stored_size());
-                    offset = if damage.is_some() {
-                        last_image.unwrap_or(start + 1)
-                    } else {
-                        start + container.size
-                    };
-                    self.containers.push(container);
-                    damage
-                }
-                Err(error) => {
-                    offset = start + 1;
-                    Some(error)
-                }
-            };
-            if let Some(error) = damage {
-                self.problems.push(error.within(&label, start));
-                let patterns = [
-                    Pattern::Fatbin,
-                    Pattern::Bundle,
-                    Pattern::CompressedBundle,
-                    Pattern::Offload,
-                ];
-                let mut findings = Findings::default();
-                scan::scan(
-                    self.layout.file,
-                    offset.min(span.end)..span.end,
-                    &patterns,
-                    self.options.max_image_size,
-                    &mut findings,
-                )?;
-                self.containers.append(&mut findings.containers);
-                break;
-            }
+    /// Reads a range that holds only containers and zeros. After damage, it scans for sound ones.
+    pub fn read_sequence(&mut self, range: Range<u64>, role: Role) -> Result<()> {
+        self.covered.push(range.clone());
+        let first = self.containers.len();
+        if let Some(after_damage) = self.read_until_damage(range.clone())? {
+            let mut findings = Findings::default();
+            scan::scan(
+                self.extent(after_damage..range.end),
+                Pattern::CONTAINERS,
+                &mut findings,
+            )?;
+            self.containers.append(&mut findings.containers);
         }
-        self.containers[first..]
-            .iter_mut()
-            .for_each(|container| container.role = role);
+        for container in &mut self.containers[first..] {
+            container.role = role;
+        }
         Ok(())
     }
 
-    fn skip_zeros(&self, mut offset: u64, end: u64) -> Result<Option<u64>> {
-        let mut step = 16;
-        while offset < end {
-            let chunk = self.layout.file.read(offset, step.min(end - offset))?;
-            if let Some(at) = chunk.iter().position(|&byte| byte != 0) {
-                return Ok(Some(offset + at as u64));
+    /// If there is damage, gives the offset from which to look for more.
+    fn read_until_damage(&mut self, mut range: Range<u64>) -> Result<Option<u64>> {
+        while let Some(start) = self.first_nonzero(range.clone())? {
+            let name = format!("container {}", self.containers.len());
+            let read = match read_container(self.extent(start..range.end)) {
+                Ok(read) => read,
+                Err(error) => {
+                    self.problems.push(error.within(&name, start));
+                    return Ok(Some(start + 1));
+                }
+            };
+            range.start = start + read.container.size;
+            let last_image = read.container.images.last().map(stored_range);
+            self.containers.push(read.container);
+            if let Some(error) = read.damage {
+                self.problems.push(error.within(&name, start));
+                return Ok(Some(last_image.map_or(start + 1, |image| image.end)));
             }
-            offset += chunk.len() as u64;
-            step = (step * 16).min(1 << 18);
         }
         Ok(None)
     }
 
-    fn container_at(&self, offset: u64, end: u64) -> Result<PartialContainer> {
-        let (file, limit) = (self.layout.file, self.options.max_image_size);
-        match &*file.peek(offset, 24.min(end.saturating_sub(offset)))? {
-            head if head.starts_with(fatbin::MAGIC) => fatbin::read(file, offset, end, limit),
-            head if head.starts_with(bundle::MAGIC) => {
-                bundle::read(file, offset, end, limit).map(Into::into)
+    fn first_nonzero(&self, mut range: Range<u64>) -> Result<Option<u64>> {
+        const LARGEST_READ: u64 = 256 << 10;
+
+        // There are usually no zeros at all, and megabytes after pruning, so the reads grow.
+        let mut read_size = 16;
+        while !range.is_empty() {
+            let chunk = self
+                .layout
+                .file
+                .read(range.start, read_size.min(range.end - range.start))?;
+            if let Some(distance) = chunk.iter().position(|&byte| byte != 0) {
+                return Ok(Some(range.start + distance as u64));
             }
-            head if head.starts_with(bundle::COMPRESSED_MAGIC) => {
-                bundle::read_compressed(file, offset, end, limit).map(Into::into)
-            }
-            head if head.starts_with(offload::MAGIC) => {
-                offload::read(file, offset, end, limit).map(Into::into)
-            }
-            head if head.starts_with(elf::MAGIC) => {
-                bare::read_elf(file, offset, end, limit).map(Into::into)
-            }
-            head => Err(Error::new(format!(
-                "starts with {:08x}, which is no container's magic",
-                head.u32_at(0).swap_bytes()
-            ))),
+            range.start += chunk.len() as u64;
+            read_size = (read_size * 16).min(LARGEST_READ);
         }
+        Ok(None)
     }
 
-    /// An object built with `-fgpu-rdc` has one section for each target, named after it.
-    fn bundle_sections(&mut self) -> Result<()> {
+    /// An object built with `-fgpu-rdc` has one section for each target, named after its ID.
+    fn read_bundle_sections(&mut self) -> Result<()> {
         let mut images = Vec::new();
         for section in &self.layout.sections {
-            let id = section
-                .name
-                .as_bytes()
-                .strip_prefix(bundle::MAGIC)
-                .map(crate::bytes::text);
-            if let Some(id) = id.filter(|id| !bundle::is_host(id)) {
-                let payload = Payload::plain(
-                    self.layout.file,
-                    section.offset,
-                    section.size,
-                    self.options.max_image_size,
-                )?;
-                images.push(bundle::labelled(
-                    &id,
-                    payload.clone(),
-                    &payload.stored.peek(0, 1024)?,
-                ));
-                self.covered.push(section.offset..section.end());
+            if let Some(id) = section.name.as_bytes().strip_prefix(bundle::MAGIC)
+                && let Some(image) =
+                    bundle::read::plain_image(&bytes::text(id), self.extent(section.range()))?
+            {
+                images.push(image);
+                self.covered.push(section.range());
             }
         }
         if let Some(first) = images.first() {
@@ -220,153 +223,145 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
+    /// Adds the containers in what is not yet covered, and gives the places of possible wrappers.
     fn scan_gaps(&mut self, patterns: &[Pattern]) -> Result<Vec<u64>> {
         let mut findings = Findings::default();
         for gap in scan::gaps(self.covered.clone(), self.layout.file.len()) {
-            scan::scan(
-                self.layout.file,
-                gap,
-                patterns,
-                self.options.max_image_size,
-                &mut findings,
-            )?;
+            scan::scan(self.extent(gap), patterns, &mut findings)?;
         }
-        findings
-            .containers
-            .into_iter()
-            .for_each(|container| self.add(container));
+        for container in findings.containers {
+            self.add(container);
+        }
         Ok(findings.wrappers)
     }
 
-    fn add(&mut self, container: Container) {
+    /// Gives the container's number.
+    fn add(&mut self, container: Container) -> usize {
         self.covered
             .push(container.offset..container.offset + container.size);
         self.containers.push(container);
+        self.containers.len() - 1
     }
 
-    /// Gives containers the roles that their wrappers imply. `is_certain` says that the records are in a
-    /// wrapper section, so that one which leads nowhere is damage and not a coincidence.
-    fn follow(&mut self, records: &[u64], is_certain: bool) -> Result<()> {
+    /// Gives containers the roles that their wrappers imply, and reads the other records.
+    fn follow_records(&mut self, offsets: &[u64], found_in: FoundIn) -> Result<()> {
         if !self.layout.has_plain_pointers {
             return Ok(());
         }
-        let mut by_offset: HashMap<u64, usize> = self
-            .containers
-            .iter()
-            .map(Container::offset)
-            .zip(0..)
-            .collect();
-        for &offset in records {
-            let record = wrappers::read(self.layout, offset);
-            match if is_certain {
-                record?
-            } else {
-                record.unwrap_or(None)
-            } {
-                Some(Record::Wrapper {
-                    target: Pointer::File(target),
+        let mut number_by_offset = HashMap::new();
+        for (number, container) in self.containers.iter().enumerate() {
+            number_by_offset.insert(container.offset, number);
+        }
+
+        for &offset in offsets {
+            let record = match wrappers::read(self.layout, offset) {
+                Ok(Some(record)) => record,
+                Err(error) if found_in == FoundIn::WrapperSection => return Err(error),
+                Ok(None) | Err(_) => continue,
+            };
+            match record {
+                Record::Wrapper {
+                    target: Pointer::External,
+                    ..
+                } => {}
+                Record::Wrapper {
+                    target,
                     is_device_link,
-                }) if is_certain || by_offset.contains_key(&target) => {
-                    match by_offset
-                        .get(&target)
-                        .copied()
-                        .or_else(|| self.add_at(target))
-                    {
-                        Some(index) => {
-                            by_offset.insert(target, index);
-                            register(&mut self.containers[index], is_device_link);
-                        }
-                        None => self.stray_wrapper(offset),
+                } => match self.container_at(target, found_in, &mut number_by_offset) {
+                    Some(number) => {
+                        let container = &mut self.containers[number];
+                        container.is_device_linked |= is_device_link;
+                        container.role = role_when_registered(container);
                     }
-                }
-                Some(Record::Wrapper { target, .. })
-                    if is_certain && target != Pointer::External =>
-                {
-                    self.stray_wrapper(offset)
-                }
-                Some(Record::Legacy) => self.descriptor(offset),
-                Some(Record::Kpack) => {
-                    let container =
+                    None if found_in == FoundIn::WrapperSection => {
+                        self.report_stray_wrapper(offset)
+                    }
+                    None => {}
+                },
+                Record::Legacy => self.read_descriptor(offset),
+                Record::Kpack => {
+                    let mut container =
                         Container::new(Format::OffloadBundle, offset, 0, Vec::new(), Detail::Kpack);
-                    self.containers.push(Container {
-                        role: Role::Loadable,
-                        ..container
-                    });
+                    container.role = Role::Loadable;
+                    self.containers.push(container);
                 }
-                _ => {}
             }
         }
         Ok(())
     }
 
-    /// Reads the container that a wrapper names outside the known sections, and gives its number.
-    fn add_at(&mut self, offset: u64) -> Option<usize> {
-        let sound = self
-            .container_at(offset, self.layout.file.len())
-            .ok()
-            .filter(|read| read.damage.is_none())?;
-        self.add(sound.container);
-        Some(self.containers.len() - 1)
+    /// The number of the container that a wrapper names. It may lie outside the known sections.
+    fn container_at(
+        &mut self,
+        target: Pointer,
+        found_in: FoundIn,
+        number_by_offset: &mut HashMap<u64, usize>,
+    ) -> Option<usize> {
+        let Pointer::File(offset) = target else {
+            return None;
+        };
+        if found_in == FoundIn::WrapperSection && !number_by_offset.contains_key(&offset) {
+            let read = read_container(self.extent(offset..self.layout.file.len())).ok()?;
+            let number = self.add(read.into_sound().ok()?);
+            number_by_offset.insert(offset, number);
+        }
+        number_by_offset.get(&offset).copied()
     }
 
-    fn stray_wrapper(&mut self, offset: u64) {
+    fn report_stray_wrapper(&mut self, offset: u64) {
         // Where a container was already found damaged, its wrapper has nothing to add.
         if self.problems.is_empty() {
-            let cause = "points at no container, so the program cannot load it (was a section moved, as old patchelf does?)";
+            let error = Error::damaged(
+                "points at no container, so the program cannot load it \
+                 (was a section moved, as old patchelf does?)",
+            );
             self.problems
-                .push(Error::new(cause).within("the registration wrapper", offset));
+                .push(error.within("the registration wrapper", offset));
         }
     }
 
-    fn descriptor(&mut self, offset: u64) {
-        match legacy::read(self.layout, offset, self.options.max_image_size) {
-            Ok(container) => {
-                self.covered.extend(
-                    container
-                        .images
-                        .iter()
-                        .map(|image| image.offset()..image.offset() + image.stored_size()),
-                );
-                self.containers.push(Container {
-                    role: Role::Loadable,
-                    ..container
-                });
+    fn read_descriptor(&mut self, offset: u64) {
+        match legacy::read::descriptor(self.layout, offset, self.options.max_image_size) {
+            Ok(mut container) => {
+                self.covered
+                    .extend(container.images.iter().map(stored_range));
+                container.role = Role::Loadable;
+                self.containers.push(container);
             }
-            Err(error) => self
-                .problems
-                .push(error.within(&format!("container {}", self.containers.len()), offset)),
+            Err(error) => {
+                let name = format!("container {}", self.containers.len());
+                self.problems.push(error.within(&name, offset));
+            }
         }
     }
 }
 
-fn register(container: &mut Container, is_device_link: bool) {
-    container.is_device_linked |= is_device_link;
-    if container.role == Role::Embedded {
+fn stored_range(image: &Image) -> Range<u64> {
+    image.offset()..image.offset() + image.stored_size()
+}
+
+fn role_when_registered(container: &Container) -> Role {
+    match container.role {
         // `-rdc` code has wrappers too. With no section name to go by, its content tells.
-        let is_unlinked = |image: &Image| match image.kind {
-            Kind::Cubin => image
-                .head()
-                .is_ok_and(|head| head.u16_at(16) == elf::ET_REL),
-            Kind::Ptx => image
-                .entry()
-                .and_then(|entry| entry.options())
-                .is_some_and(|options| memchr::memmem::find(options, b"--compile-only").is_some()),
-            _ => false,
-        };
-        let is_only_ir = !container.images.is_empty()
-            && container
-                .images
-                .iter()
-                .all(|image| image.kind == Kind::LtoIr);
-        let first_of = |kind| container.images.iter().find(|image| image.kind == kind);
-        let is_relocatable = is_only_ir
-            || first_of(Kind::Cubin)
-                .or(first_of(Kind::Ptx))
-                .is_some_and(is_unlinked);
-        container.role = if is_relocatable && !is_device_link {
+        Role::Embedded if !container.is_device_linked && is_unlinked(&container.images) => {
             Role::Relocatable
-        } else {
-            Role::Loadable
-        };
+        }
+        Role::Embedded => Role::Loadable,
+        known => known,
     }
+}
+
+fn is_unlinked(images: &[Image]) -> bool {
+    let first_of = |kind| images.iter().find(|image| image.kind() == kind);
+    if let Some(cubin) = first_of(Kind::Cubin) {
+        return cubin.is_relocatable() == Ok(true);
+    }
+    if let Some(ptx) = first_of(Kind::Ptx) {
+        let options = ptx
+            .entry()
+            .and_then(|entry| entry.options())
+            .unwrap_or_default();
+        return bytes::text(options).contains("--compile-only");
+    }
+    !images.is_empty() && images.iter().all(|image| image.kind() == Kind::LtoIr)
 }

@@ -5,6 +5,12 @@ use crate::bytes::Fields;
 use crate::container::legacy;
 use crate::error::Result;
 
+const VERSION_AT: usize = 4;
+const POINTER_AT: u64 = 8;
+const ORDINARY_VERSION: u32 = 1;
+/// The version of the wrapper that a device link writes.
+const DEVICE_LINK_VERSION: u32 = 2;
+
 pub(super) const CUDA_MAGIC: [u8; 4] = 0x4662_43b1_u32.to_le_bytes();
 const HIP_MAGIC: [u8; 4] = 0x4849_5046_u32.to_le_bytes();
 const KPACK_MAGIC: [u8; 4] = 0x4b50_4948_u32.to_le_bytes();
@@ -19,7 +25,7 @@ const SECTION_NAMES: [&str; 5] = [
     ".hipFatB",
 ];
 
-pub(crate) fn is_wrapper_section(section: &Section) -> bool {
+pub(super) fn is_wrapper_section(section: &Section) -> bool {
     SECTION_NAMES.contains(&&*section.name)
 }
 
@@ -29,35 +35,39 @@ pub(super) enum Record {
         target: Pointer,
         is_device_link: bool,
     },
+    /// The descriptor of CUDA 1 to 3, which is its own wrapper.
     Legacy,
+    /// A HIP wrapper whose code was moved to a `.kpack` archive.
     Kpack,
 }
 
 /// The record at `offset`, if there is one.
 pub(super) fn read(layout: &Layout<'_>, offset: u64) -> Result<Option<Record>> {
-    let head = layout.file.peek(offset, 8)?;
-    Ok(match (head.array(0), head.u32_at(4)) {
-        (CUDA_MAGIC, version @ 1..=2) | (HIP_MAGIC, version @ 1) => Some(Record::Wrapper {
-            target: layout.pointer_at(offset + 8)?,
-            is_device_link: version == 2,
-        }),
-        (KPACK_MAGIC, _) => Some(Record::Kpack),
-        (LEGACY_MAGIC, _) => Some(Record::Legacy),
-        _ => None,
-    })
+    let head = layout.file.peek(offset, POINTER_AT)?;
+    let version = head.u32_at(VERSION_AT);
+    let record = match (head.array(0), version) {
+        (CUDA_MAGIC, ORDINARY_VERSION | DEVICE_LINK_VERSION) | (HIP_MAGIC, ORDINARY_VERSION) => {
+            Record::Wrapper {
+                target: layout.pointer_at(offset + POINTER_AT)?,
+                is_device_link: version == DEVICE_LINK_VERSION,
+            }
+        }
+        (KPACK_MAGIC, _) => Record::Kpack,
+        (LEGACY_MAGIC, _) => Record::Legacy,
+        _ => return Ok(None),
+    };
+    Ok(Some(record))
 }
 
 /// Where records start in a wrapper section. Their spacing varies, so each is found by its magic.
 pub(super) fn offsets(layout: &Layout<'_>, section: &Section) -> Result<Vec<u64>> {
     let bytes = layout.file.read(section.offset, section.size)?;
-    let words = bytes
-        .as_chunks::<4>()
-        .0
-        .iter()
-        .zip((section.offset..).step_by(4));
-    let is_magic = |word| [CUDA_MAGIC, HIP_MAGIC, KPACK_MAGIC, LEGACY_MAGIC].contains(word);
-    Ok(words
-        .filter(|(word, _)| is_magic(*word))
-        .map(|(_, offset)| offset)
-        .collect())
+    let (words, _) = bytes.as_chunks::<4>();
+    let mut offsets = Vec::new();
+    for (index, &word) in words.iter().enumerate() {
+        if matches!(word, CUDA_MAGIC | HIP_MAGIC | KPACK_MAGIC | LEGACY_MAGIC) {
+            offsets.push(section.offset + 4 * index as u64);
+        }
+    }
+    Ok(offsets)
 }

@@ -1,95 +1,124 @@
 //! AMD code objects: the target in the header, and kernels in a MessagePack note.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
+use object::elf::{
+    NoteType, SHF_WRITE, SHT_DYNSYM, SHT_NOTE, SHT_SYMTAB, STT_FUNC, STT_OBJECT, SymbolType,
+};
 use rmpv::ValueRef;
 
 use super::{BuildInfo, DebugInfo, Function, Module, Stage, Symbol, SymbolKind};
-use crate::arch::Target;
-use crate::arch::amd::AmdId;
+use crate::arch::{AmdId, Target};
 use crate::bytes;
 use crate::elf::{self, Elf, Header};
-use crate::error::{Error, Result, cut_short};
+use crate::error::{Error, Result};
 
-const METADATA_NOTE: u32 = 32;
+const NT_AMDGPU_METADATA: NoteType = NoteType(32);
 /// How code objects of version 2, which have no such note, mark a kernel.
-const STT_HSA_KERNEL: u8 = 10;
-const SHF_WRITE: u64 = 1;
+const STT_AMDGPU_HSA_KERNEL: SymbolType = SymbolType(10);
+const DEEPEST_METADATA: usize = 32;
 
-pub(crate) fn version(header: &Header) -> u16 {
+pub(super) fn code_object_version(header: &Header) -> u16 {
     u16::from(header.abi_version) + 2
 }
 
-pub(crate) fn target(header: &Header) -> Option<Target> {
-    AmdId::from_flags(header.flags, version(header)).map(Target::Amd)
+pub(super) fn target(header: &Header) -> Option<Target> {
+    AmdId::from_elf_flags(header.flags, code_object_version(header)).map(Target::Amd)
 }
 
 fn parse(bytes: &[u8]) -> Result<Elf> {
-    let elf = Elf::parse(bytes)
-        .map_err(|error| Error::new(format!("is no valid code object: {error}")))?;
-    if elf.extent() > bytes.len() as u64 {
-        Err(cut_short(elf.extent(), bytes.len() as u64, "image"))
-    } else {
-        Ok(elf)
+    let elf = Elf::parse(bytes).map_err(|error| error.about("is not a valid code object:"))?;
+    elf.check_fits(bytes)?;
+    Ok(elf)
+}
+
+/// Lookups in a MessagePack map.
+trait Metadata {
+    fn field(&self, key: &str) -> Option<&Self>;
+    fn text(&self, key: &str) -> Option<&str>;
+    fn number(&self, key: &str) -> Option<u64>;
+    fn list(&self, key: &str) -> &[Self]
+    where
+        Self: Sized;
+
+    fn count(&self, key: &str) -> Option<u32> {
+        self.number(key)?.try_into().ok()
     }
 }
 
-fn field<'a>(map: &'a ValueRef<'a>, key: &str) -> Option<&'a ValueRef<'a>> {
-    let ValueRef::Map(pairs) = map else {
-        return None;
-    };
-    pairs
-        .iter()
-        .find(|(name, _)| string(name) == Some(key))
-        .map(|(_, value)| value)
+impl Metadata for ValueRef<'_> {
+    fn field(&self, key: &str) -> Option<&Self> {
+        let ValueRef::Map(pairs) = self else {
+            return None;
+        };
+        let (_, value) = pairs.iter().find(|(name, _)| as_text(name) == Some(key))?;
+        Some(value)
+    }
+
+    fn text(&self, key: &str) -> Option<&str> {
+        as_text(self.field(key)?)
+    }
+
+    fn number(&self, key: &str) -> Option<u64> {
+        self.field(key)?.as_u64()
+    }
+
+    fn list(&self, key: &str) -> &[Self] {
+        match self.field(key) {
+            Some(ValueRef::Array(items)) => items,
+            _ => &[],
+        }
+    }
 }
 
-fn string<'a>(value: &'a ValueRef<'a>) -> Option<&'a str> {
-    if let ValueRef::String(text) = value {
-        text.as_str()
-    } else {
-        None
+fn as_text<'a>(value: &'a ValueRef<'_>) -> Option<&'a str> {
+    match value {
+        ValueRef::String(text) => text.as_str(),
+        _ => None,
     }
 }
 
 /// Every metadata note. Linking several objects leaves one for each.
-fn metadata<'a>(elf: &Elf, bytes: &'a [u8]) -> Result<Vec<ValueRef<'a>>> {
-    let sections = elf
+fn read_metadata<'a>(elf: &Elf, bytes: &'a [u8]) -> Result<Vec<ValueRef<'a>>> {
+    let mut maps = Vec::new();
+    for section in elf
         .sections
         .iter()
-        .filter(|section| section.kind == elf::SHT_NOTE);
-    let notes = sections.flat_map(|section| {
-        elf::notes(bytes::range(bytes, section.offset, section.size).unwrap_or_default())
-    });
-    let decode = |(_, _, mut note): (_, _, &'a [u8])| {
-        rmpv::decode::read_value_ref_with_max_depth(&mut note, 32)
-            .map_err(|error| Error::new(format!("has damaged metadata: {error}")))
-    };
-    notes
-        .filter(|&(owner, kind, _)| owner == b"AMDGPU" && kind == METADATA_NOTE)
-        .map(decode)
-        .collect()
+        .filter(|section| section.kind == SHT_NOTE)
+    {
+        let notes = bytes::range(bytes, section.offset, section.size).unwrap_or_default();
+        for mut note in elf::notes(notes) {
+            if note.owner == b"AMDGPU" && note.kind == NT_AMDGPU_METADATA {
+                let map = rmpv::decode::read_value_ref_with_max_depth(
+                    &mut note.content,
+                    DEEPEST_METADATA,
+                )
+                .map_err(|error| Error::damaged(format!("has damaged metadata: {error}")))?;
+                maps.push(map);
+            }
+        }
+    }
+    Ok(maps)
 }
 
-pub(super) fn facts(bytes: &[u8]) -> Result<BuildInfo> {
+/// A processor that is newer than our table is still named in the metadata.
+fn target_in_metadata(elf: &Elf, bytes: &[u8]) -> Option<Target> {
+    let maps = read_metadata(elf, bytes).ok()?;
+    let (_triple, target_id) = maps.first()?.text("amdhsa.target")?.split_once("--")?;
+    Target::from_label(target_id)
+}
+
+pub(super) fn build_info(bytes: &[u8]) -> Result<BuildInfo> {
     let elf = parse(bytes)?;
-    // A processor that is newer than the table is still named in the metadata.
-    let named = || {
-        let notes = metadata(&elf, bytes).ok()?;
-        Target::from_label(
-            string(field(notes.first()?, "amdhsa.target")?)?
-                .split_once("--")?
-                .1,
-        )
+    let stage = if elf.header.is_relocatable() {
+        Stage::Object
+    } else {
+        Stage::Executable
     };
     Ok(BuildInfo {
-        target: target(&elf.header).or_else(named),
+        target: target(&elf.header).or_else(|| target_in_metadata(&elf, bytes)),
         debug: Some(DebugInfo::from_sections(&elf)),
-        stage: Some(if elf.header.kind == elf::ET_REL {
-            Stage::Object
-        } else {
-            Stage::Executable
-        }),
+        stage: Some(stage),
         ..BuildInfo::default()
     })
 }
@@ -97,112 +126,104 @@ pub(super) fn facts(bytes: &[u8]) -> Result<BuildInfo> {
 pub(super) fn module(bytes: &[u8]) -> Result<Module> {
     let elf = parse(bytes)?;
     let mut module = Module::default();
-    let mut code_sizes = HashMap::new();
-    if let Some(table) = elf
-        .symbol_table(elf::SHT_SYMTAB)
-        .or(elf.symbol_table(elf::SHT_DYNSYM))
-    {
-        let strings = elf.linked_data(bytes, table)?;
-        elf.each_symbol(bytes, table, |_, symbol| {
-            let name = bytes::text(bytes::string_at(&strings, symbol.name.into()));
-            let is_writable = elf
-                .sections
-                .get(symbol.section as usize)
-                .is_some_and(|section| section.flags & SHF_WRITE != 0);
-            let size = Some(symbol.size).filter(|&size| size > 0);
-            match symbol.kind {
-                _ if name.is_empty() || name.ends_with(".kd") => {}
-                _ if symbol.section == 0 => {
-                    module
-                        .symbols
-                        .push(Symbol::new(name, SymbolKind::Extern, None))
-                }
-                1 => module.symbols.push(Symbol::new(
-                    name,
-                    if is_writable {
-                        SymbolKind::Global
-                    } else {
-                        SymbolKind::Constant
-                    },
-                    size,
-                )),
-                elf::STT_FUNC => drop(code_sizes.insert(name, symbol.size)),
-                STT_HSA_KERNEL => module.functions.push(Function {
-                    name,
-                    is_kernel: true,
-                    code_size: size,
-                    footprint: symbol.size,
-                    ..Function::default()
-                }),
-                _ => {}
-            }
-        })?;
+    let mut code_sizes = read_symbols(&elf, bytes, &mut module)?;
+    for map in read_metadata(&elf, bytes)? {
+        for description in map.list("amdhsa.kernels") {
+            let name = description.text(".name").unwrap_or_default();
+            let code_size = code_sizes.remove(name);
+            module.functions.push(kernel(name, description, code_size));
+        }
     }
-    for note in &metadata(&elf, bytes)? {
-        let kernels = field(note, "amdhsa.kernels")
-            .and_then(ValueRef::as_array)
-            .into_iter()
-            .flatten();
-        module
-            .functions
-            .extend(kernels.map(|description| kernel(description, &mut code_sizes)));
+    // What the metadata does not name is a device function.
+    for (name, size) in code_sizes {
+        module.functions.push(Function {
+            name,
+            code_size: Some(size),
+            footprint: size,
+            ..Function::default()
+        });
     }
-    let mut others: Vec<_> = code_sizes.into_iter().collect();
-    others.sort();
-    let function = |(name, size)| Function {
-        name,
-        code_size: Some(size),
-        footprint: size,
-        ..Function::default()
-    };
-    module.functions.extend(others.into_iter().map(function));
     Ok(module)
 }
 
-fn kernel(description: &ValueRef<'_>, code_sizes: &mut HashMap<String, u64>) -> Function {
-    let number = |key| field(description, key).and_then(ValueRef::as_u64);
-    let count = |key| number(key).and_then(|count| u32::try_from(count).ok());
-    let name = field(description, ".name")
-        .and_then(string)
-        .unwrap_or_default()
-        .to_owned();
-    let code_size = code_sizes.remove(&name);
-    let arguments = field(description, ".args")
-        .and_then(ValueRef::as_array)
-        .into_iter()
-        .flatten();
-    let declared = arguments.filter(|argument| {
-        !field(argument, ".value_kind")
-            .and_then(string)
-            .is_some_and(|kind| kind.starts_with("hidden_"))
-    });
+/// Adds the variables to `module`, and gives the code size of each function.
+fn read_symbols(elf: &Elf, bytes: &[u8], module: &mut Module) -> Result<BTreeMap<String, u64>> {
+    let table = match elf.section_of_kind(SHT_SYMTAB) {
+        Some(_) => SHT_SYMTAB,
+        None => SHT_DYNSYM,
+    };
+    let names = elf.symbol_names(bytes, table);
+    let mut code_sizes = BTreeMap::new();
+    for symbol in elf.symbols(bytes, table)? {
+        let name = bytes::text(bytes::string_at(names, symbol.name.into()));
+        let is_kernel_descriptor = name.ends_with(".kd");
+        if name.is_empty() || is_kernel_descriptor {
+            continue;
+        }
+        let size = (symbol.size > 0).then_some(symbol.size);
+        match symbol.kind {
+            _ if !symbol.is_defined() => {
+                module
+                    .symbols
+                    .push(Symbol::new(name, SymbolKind::Extern, None))
+            }
+            STT_OBJECT => {
+                let kind = match elf.section_of(&symbol) {
+                    Some(section) if section.has_flag(SHF_WRITE) => SymbolKind::Global,
+                    _ => SymbolKind::Constant,
+                };
+                module.symbols.push(Symbol::new(name, kind, size));
+            }
+            STT_FUNC => {
+                code_sizes.insert(name, symbol.size);
+            }
+            STT_AMDGPU_HSA_KERNEL => module.functions.push(Function {
+                name,
+                is_kernel: true,
+                code_size: size,
+                footprint: symbol.size,
+                ..Function::default()
+            }),
+            _ => {}
+        }
+    }
+    Ok(code_sizes)
+}
+
+fn kernel(name: &str, description: &ValueRef<'_>, code_size: Option<u64>) -> Function {
+    let spills = match (
+        description.count(".vgpr_spill_count"),
+        description.count(".sgpr_spill_count"),
+    ) {
+        (Some(vector), Some(scalar)) => Some(vector.saturating_add(scalar)),
+        (vector, scalar) => vector.or(scalar),
+    };
+    let uses_dynamic_stack = description.field(".uses_dynamic_stack");
     Function {
-        name,
+        name: name.to_owned(),
         is_kernel: true,
-        registers: count(".vgpr_count"),
-        scalar_registers: count(".sgpr_count"),
-        shared: number(".group_segment_fixed_size"),
-        stack: number(".private_segment_fixed_size"),
-        has_unbounded_stack: matches!(
-            field(description, ".uses_dynamic_stack"),
-            Some(ValueRef::Boolean(true))
-        ),
-        spills: [".vgpr_spill_count", ".sgpr_spill_count"]
-            .into_iter()
-            .filter_map(count)
-            .reduce(u32::saturating_add),
+        registers: description.count(".vgpr_count"),
+        scalar_registers: description.count(".sgpr_count"),
+        shared: description.number(".group_segment_fixed_size"),
+        stack: description.number(".private_segment_fixed_size"),
+        has_unbounded_stack: uses_dynamic_stack == Some(&ValueRef::Boolean(true)),
+        spills,
         code_size,
         footprint: code_size.unwrap_or(0),
-        max_threads: number(".max_flat_workgroup_size"),
-        parameters: Some(
-            declared
-                .filter_map(|argument| {
-                    field(argument, ".offset")?
-                        .as_u64()
-                        .zip(field(argument, ".size")?.as_u64())
-                })
-                .collect(),
-        ),
+        max_threads: description.number(".max_flat_workgroup_size"),
+        parameters: Some(declared_parameters(description)),
         ..Function::default()
     }
+}
+
+/// Each parameter's offset and size, without the hidden ones that the runtime adds.
+fn declared_parameters(description: &ValueRef<'_>) -> Vec<(u64, u64)> {
+    let mut parameters = Vec::new();
+    for argument in description.list(".args") {
+        let kind = argument.text(".value_kind").unwrap_or_default();
+        if !kind.starts_with("hidden_") {
+            parameters.extend(argument.number(".offset").zip(argument.number(".size")));
+        }
+    }
+    parameters
 }

@@ -1,17 +1,22 @@
-//! From decoded bytes to kernels and symbols: one file per kind of image.
+//! From decoded bytes to kernels and symbols, with one module for each kind of image.
+//!
+//! Nothing here knows about containers.
 
-pub(crate) mod amdgpu;
+mod amdgpu;
 mod build_info;
-pub mod cubin;
-pub mod cubin_header;
+pub(crate) mod cubin;
+mod identify;
+mod kind;
 pub(crate) mod opencl;
-mod ptx;
-pub mod ptx_text;
+pub(crate) mod ptx;
 pub(crate) mod text_cubin;
 
-use crate::container::image::Kind;
+use crate::arch::{Hardware, Launch, Occupancy};
 use crate::error::{Error, Result};
 pub use build_info::{BuildInfo, DebugInfo, Stage};
+pub use identify::{Identity, identify};
+pub(crate) use kind::Evidence;
+pub use kind::{Kind, Label};
 
 /// The functions and symbols of one image.
 #[derive(Clone, Debug, Default)]
@@ -56,6 +61,78 @@ pub struct Function {
     pub cluster: Option<[u32; 3]>,
     /// Its parameters, as (offset, bytes).
     pub parameters: Option<Vec<(u64, u64)>>,
+}
+
+/// The stack that one thread of a function needs.
+///
+/// These order from best to worst, with an unknown size first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum StackSize {
+    /// The image does not record it.
+    #[default]
+    Unknown,
+    /// This many bytes.
+    Bytes(u64),
+    /// Recursion or dynamic allocation leaves it without a bound.
+    Unbounded,
+}
+
+impl Function {
+    /// The block size that occupancy assumes for a kernel without a launch bound.
+    pub const ASSUMED_BLOCK_SIZE: u64 = 256;
+
+    /// [`stack`](Self::stack) and [`has_unbounded_stack`](Self::has_unbounded_stack) as one value.
+    pub fn stack_size(&self) -> StackSize {
+        match self.stack {
+            _ if self.has_unbounded_stack => StackSize::Unbounded,
+            Some(bytes) => StackSize::Bytes(bytes),
+            None => StackSize::Unknown,
+        }
+    }
+
+    /// Code with no stack has nowhere to spill to, whatever the compiler recorded.
+    pub(crate) fn known_spills(&self) -> Option<u32> {
+        match self.spills {
+            None if self.stack == Some(0) => Some(0),
+            recorded => recorded,
+        }
+    }
+
+    pub(crate) fn default_block_size(&self) -> u64 {
+        self.required_threads
+            .or(self.max_threads)
+            .unwrap_or(Self::ASSUMED_BLOCK_SIZE)
+    }
+
+    pub(crate) fn accepts_block_size(&self, threads: u64) -> bool {
+        self.max_threads.is_none_or(|most| threads <= most)
+            && self.required_threads.is_none_or(|only| threads == only)
+    }
+
+    /// `None` for a device function, and without a register count.
+    pub(crate) fn occupancy(
+        &self,
+        hardware: &Hardware,
+        threads: u64,
+        dynamic_shared: u64,
+    ) -> Option<Occupancy> {
+        if !self.is_kernel {
+            return None;
+        }
+        Some(hardware.occupancy(Launch {
+            threads,
+            registers: self.registers?,
+            shared: self.shared.unwrap_or(0).saturating_add(dynamic_shared),
+            barriers: self.barriers.unwrap_or(0),
+        }))
+    }
+}
+
+/// The threads in a block of this shape.
+fn thread_count(shape: [u32; 3]) -> u64 {
+    let [x, y, z] = shape.map(u64::from);
+    (x * y).saturating_mul(z)
 }
 
 /// A variable, a reference or an undefined name.
@@ -107,23 +184,29 @@ impl SymbolKind {
     }
 }
 
+/// How the names that NVIDIA's and AMD's compilers make up begin.
+const COMPILER_PREFIXES: &[&str] = &[
+    "$",
+    "__unnamed_",
+    ".nv.",
+    "__nv_reservedSMEM",
+    "__UFT",
+    "__UDT",
+    "__hip_cuid_",
+    "__cudart_i2opi_",
+    "__constant",
+    "__oclc_",
+];
+
 impl Symbol {
     fn new(name: String, kind: SymbolKind, size: Option<u64>) -> Self {
-        const PREFIXES: [&str; 10] = [
-            "$",
-            "__unnamed_",
-            ".nv.",
-            "__nv_reservedSMEM",
-            "__UFT",
-            "__UDT",
-            "__hip_cuid_",
-            "__cudart_i2opi_",
-            "__constant",
-            "__oclc_",
-        ];
+        // Including libcu++ leaves a few constants in every source file.
+        let is_from_libcudacxx = name.contains("_INTERNAL_") && name.contains("cuda3std");
         let is_compiler_made = name == "_param"
-            || name.contains("_INTERNAL_") && name.contains("cuda3std")
-            || PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+            || is_from_libcudacxx
+            || COMPILER_PREFIXES
+                .iter()
+                .any(|prefix| name.starts_with(prefix));
         Self {
             name,
             kind,
@@ -138,10 +221,10 @@ impl Module {
         match kind {
             Kind::Cubin if text_cubin::is_text_cubin(bytes) => text_cubin::module(bytes),
             Kind::Cubin => Ok(cubin::Cubin::parse(bytes)?.module()),
-            Kind::Ptx => ptx::module(bytes),
+            Kind::Ptx => ptx::declarations::module(bytes),
             Kind::Amdgpu => amdgpu::module(bytes),
             Kind::Spirv | Kind::Opencl => Ok(Self::of_kernels(opencl::read(bytes)?.kernels)),
-            _ => Err(Error::new(format!(
+            _ => Err(Error::unsupported(format!(
                 "is {}, whose kernels cannot be read",
                 kind.name()
             ))),
@@ -173,6 +256,10 @@ impl Module {
         &self.functions
     }
 
+    pub(crate) fn into_functions(self) -> Vec<Function> {
+        self.functions
+    }
+
     /// The kernels alone.
     pub fn kernels(&self) -> impl Iterator<Item = &Function> {
         self.functions.iter().filter(|function| function.is_kernel)
@@ -183,14 +270,24 @@ impl Module {
         &self.symbols
     }
 
-    /// Whether a host program has nothing to look up in it.
-    pub(crate) fn is_empty(&self) -> bool {
+    /// The names of the functions and variables that it defines.
+    pub(crate) fn defined_names(&self) -> impl Iterator<Item = &str> {
+        let functions = self.functions.iter().map(|function| function.name.as_str());
+        let variables = self
+            .symbols
+            .iter()
+            .filter(|symbol| symbol.kind != SymbolKind::Extern);
+        functions.chain(variables.map(|symbol| symbol.name.as_str()))
+    }
+
+    /// Whether a host program has anything to launch or look up in it.
+    pub(crate) fn has_kernels_or_variables(&self) -> bool {
         // CUDA 1 to 3 gave a source file without kernels a dummy one.
-        self.kernels()
-            .all(|kernel| kernel.name.ends_with("_dummy_entry__"))
-            && self
-                .symbols
-                .iter()
-                .all(|symbol| symbol.is_compiler_made || symbol.kind == SymbolKind::Extern)
+        let has_kernel = self
+            .kernels()
+            .any(|kernel| !kernel.name.ends_with("_dummy_entry__"));
+        let is_variable =
+            |symbol: &Symbol| !symbol.is_compiler_made && symbol.kind != SymbolKind::Extern;
+        has_kernel || self.symbols.iter().any(is_variable)
     }
 }

@@ -7,16 +7,20 @@ use crate::arch::Sm;
 use crate::bytes;
 use crate::error::{Error, Result};
 
+const DEEPEST_NESTING: usize = 16;
+const BYTES_PER_CODE_WORD: u64 = 4;
+/// A word of code is written as `0x12345678` and a space.
+const CHARACTERS_PER_CODE_WORD: u64 = 11;
+
 pub(crate) fn is_text_cubin(bytes: &[u8]) -> bool {
     target(bytes).is_some()
 }
 
+/// The target in the opening `architecture {sm_10}`.
 pub(crate) fn target(bytes: &[u8]) -> Option<Sm> {
-    let rest = bytes[..bytes.len().min(64)]
-        .trim_ascii_start()
-        .strip_prefix(b"architecture")?;
-    let label = rest
-        .trim_ascii_start()
+    let first_line = bytes::start(bytes, 64).trim_ascii_start();
+    let block = first_line.strip_prefix(b"architecture")?.trim_ascii_start();
+    let label = block
         .strip_prefix(b"{")?
         .split(|&byte| byte == b'}')
         .next()?;
@@ -40,46 +44,54 @@ impl Block<'_> {
 }
 
 pub(super) fn module(bytes: &[u8]) -> Result<Module> {
-    let text = bytes::text(bytes::until_nul(bytes))
-        .replace('{', " { ")
-        .replace('}', " } ")
-        .replace('=', " = ");
-    let (mut module, mut open) = (Module::default(), vec![Block::default()]);
-    let unbalanced = || Error::new("is a text cubin whose braces do not match (truncated file?)");
-    let (mut words, mut previous) = (text.split_ascii_whitespace(), "");
+    let unbalanced =
+        || Error::damaged("is a text cubin whose braces do not match (truncated file?)");
+    let mut text = bytes::text(bytes::until_nul(bytes));
+    for mark in ["{", "}", "="] {
+        text = text.replace(mark, &format!(" {mark} "));
+    }
+
+    let mut module = Module::default();
+    let mut block = Block::default();
+    let mut parents = Vec::new();
+    let mut previous = "";
+    let mut words = text.split_ascii_whitespace();
     while let Some(word) = words.next() {
-        let is_too_deep = open.len() > 16;
-        let block = open.last_mut().ok_or_else(unbalanced)?;
         match word {
-            "{" if is_too_deep => return Err(unbalanced()),
-            "{" => open.push(Block {
-                name: previous,
-                ..Block::default()
-            }),
-            "=" => drop(
+            "{" if parents.len() >= DEEPEST_NESTING => return Err(unbalanced()),
+            "{" => {
+                parents.push(block);
+                block = Block {
+                    name: previous,
+                    ..Block::default()
+                };
+            }
+            "}" => {
+                let mut parent = parents.pop().ok_or_else(unbalanced)?;
+                close(block, &mut parent, &mut module);
+                block = parent;
+            }
+            "=" => {
                 block
                     .values
-                    .insert(previous, words.next().unwrap_or_default()),
-            ),
-            "}" => {
-                let closed = open.pop().ok_or_else(unbalanced)?;
-                close(closed, open.last_mut().ok_or_else(unbalanced)?, &mut module);
+                    .insert(previous, words.next().unwrap_or_default());
             }
             _ => block.words += 1,
         }
         previous = word;
     }
-    if open.len() == 1 {
+    if parents.is_empty() {
         Ok(module)
     } else {
         Err(unbalanced())
     }
 }
 
+/// Hands what a finished block says to its parent or to the module.
 fn close(block: Block<'_>, parent: &mut Block<'_>, module: &mut Module) {
     let name = block.values.get("name").map(|name| (*name).to_owned());
     match (block.name, name) {
-        ("bincode", _) => parent.code_size = 4 * block.words,
+        ("bincode", _) => parent.code_size = BYTES_PER_CODE_WORD * block.words,
         ("const", _) => parent
             .constant_banks
             .extend(block.number("segnum").zip(block.number("bytes"))),
@@ -106,8 +118,7 @@ fn close(block: Block<'_>, parent: &mut Block<'_>, module: &mut Module) {
             stack: block.number("lmem"),
             barriers: block.number("bar"),
             code_size: Some(block.code_size),
-            // Each word of code is written as ten characters and a space.
-            footprint: block.code_size / 4 * 11,
+            footprint: block.code_size / BYTES_PER_CODE_WORD * CHARACTERS_PER_CODE_WORD,
             constant_banks: block.constant_banks,
             ..Function::default()
         }),

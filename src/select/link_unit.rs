@@ -1,188 +1,125 @@
-//! What a GPU gets from each container of one program, given how device linking ties them together.
+//! How device linking ties the containers of one program together.
+//!
+//! These rules were measured with two source files on sm_90; see `docs/selection.md`.
 
-use crate::arch::Gpu;
-use crate::arch::driver::Driver;
+use super::{CudaError, Outcome, Policy, Query, Reason, Selection};
+use crate::arch::Requirement;
 use crate::arch::runs_on::{self, Fit};
-use crate::container::image::Kind;
 use crate::container::{Container, Role};
 use crate::error::Result;
-use crate::select::{Outcome, Policy, Query, Selection, select};
+use crate::module::Kind;
 
-/// The containers that are linked together: those of one file, or of one static library.
-pub struct LinkUnit<'a> {
-    containers: Vec<&'a Container>,
-    has_relocatable_code: bool,
-}
-
-impl<'a> LinkUnit<'a> {
-    pub fn new(containers: Vec<&'a Container>) -> Self {
-        let has_relocatable_code = containers
-            .iter()
-            .any(|container| container.role == Role::Relocatable);
-        Self {
-            containers,
-            has_relocatable_code,
-        }
+/// One selection for each of `containers`, which are those of one file or one static library.
+pub(crate) fn select_all(containers: &[&Container], query: Query<'_>) -> Vec<Result<Selection>> {
+    let is_linked = has_linked_images(containers, query);
+    let mut selections = Vec::with_capacity(containers.len());
+    for container in containers {
+        selections.push(match container.role {
+            Role::Relocatable if is_linked => select_linked_part(container, query),
+            Role::Relocatable => select_unlinked_part(container, query),
+            Role::Loadable | Role::Embedded => query.select(container),
+        });
     }
 
-    pub fn containers(&self) -> &[&'a Container] {
-        &self.containers
-    }
-
-    /// Whether the program still works when this container gives the GPU nothing.
-    pub fn can_do_without(&self, container: &Container) -> bool {
-        // Pruning empties nvcc's link stub. With no relocatable code beside it, there was nothing to link.
-        let is_emptied_stub =
-            container.is_device_linked && container.images.is_empty() && !self.has_relocatable_code;
-        container.role == Role::Loadable && (is_emptied_stub || !container.holds_code())
-    }
-
-    /// One selection for each container, in order.
-    pub fn select(
-        &self,
-        gpu: &Gpu,
-        driver: Option<&Driver>,
-        policy: Policy,
-    ) -> Vec<Result<Selection>> {
-        let loaded = |container: &&Container| {
-            (container.role != Role::Relocatable).then(|| select(container, gpu, driver, policy))
-        };
-        let loaded: Vec<_> = self.containers.iter().map(loaded).collect();
-        let links = self
-            .containers
-            .iter()
-            .zip(&loaded)
-            .filter(|(container, _)| container.is_device_linked && container.holds_code());
-        let is_linked = links
-            .map(|(_, selection)| {
-                matches!(
-                    selection,
-                    Some(Ok(Selection {
-                        worst: Outcome::Native,
-                        ..
-                    }))
-                )
-            })
-            .reduce(|a, b| a && b);
-        let relocatable = |container| {
-            relocatable(
-                Query {
-                    container,
-                    gpu,
-                    driver,
-                    policy,
-                },
-                is_linked == Some(true),
-            )
-        };
-        let mut selections: Vec<_> = self
-            .containers
-            .iter()
-            .zip(loaded)
-            .map(|(container, selection)| selection.unwrap_or_else(|| relocatable(container)))
-            .collect();
-
-        let parts = self
-            .containers
-            .iter()
-            .zip(&selections)
-            .filter(|(container, _)| {
-                container.role == Role::Relocatable && container.is_for(gpu.vendor())
-            });
-        let worst_part = parts
-            .map(|(_, selection)| {
-                selection
-                    .as_ref()
-                    .map_or(Outcome::None, |selection| selection.worst)
-            })
-            .max();
-        if let Some(worst_part) = worst_part.filter(|&worst| worst <= Outcome::Jit) {
-            for (container, selection) in self.containers.iter().zip(&mut selections) {
-                if container.is_device_linked
-                    && selection
-                        .as_ref()
-                        .is_ok_and(|selection| selection.outcome == Outcome::None)
-                {
-                    let reason = format!(
-                        "no linked image is for {gpu}, so the relocatable code is linked at load time"
-                    );
-                    *selection = Ok(Selection::new(worst_part.max(Outcome::Link), None, reason));
-                }
+    // Where the device link has nothing, the runtime links the parts, if each has something.
+    let worst_part = worst_part(containers, &selections, query);
+    if let Some(worst_part) = worst_part
+        && worst_part.runs()
+    {
+        for (container, selection) in containers.iter().zip(&mut selections) {
+            if let Ok(selection) = selection
+                && container.is_device_linked
+                && selection.outcome == Outcome::None
+            {
+                let reason = Reason::LinkedAtLoad(Requirement::from(query.gpu));
+                *selection = Selection::new(worst_part.max(Outcome::Link), None, reason);
             }
         }
-        selections
     }
+    selections
+}
+
+/// Whether there is a device link with code, and each such link has machine code for the GPU.
+fn has_linked_images(containers: &[&Container], query: Query<'_>) -> bool {
+    let mut has_link = false;
+    for container in containers {
+        if container.is_device_linked && container.has_kernels_or_variables() {
+            has_link = true;
+            let is_native = query
+                .select(container)
+                .is_ok_and(|selection| selection.worst == Outcome::Native);
+            if !is_native || container.role == Role::Relocatable {
+                return false;
+            }
+        }
+    }
+    has_link
+}
+
+fn worst_part(
+    containers: &[&Container],
+    selections: &[Result<Selection>],
+    query: Query<'_>,
+) -> Option<Outcome> {
+    let mut worst = None;
+    for (container, selection) in containers.iter().zip(selections) {
+        if container.role == Role::Relocatable && container.is_for(query.gpu.vendor()) {
+            let outcome = selection
+                .as_ref()
+                .map_or(Outcome::None, |selection| selection.worst);
+            worst = worst.max(Some(outcome));
+        }
+    }
+    worst
+}
+
+/// The link compiled any PTX or LTO-IR, so those are enough. A part with nothing is still a gap.
+fn select_linked_part(container: &Container, query: Query<'_>) -> Result<Selection> {
+    let loadable = query.with_policy(Policy::Load).certain_candidate(container);
+    match loadable.or_else(|| usable_lto(container, query)) {
+        Some(index) => Ok(Selection::new(
+            Outcome::Native,
+            Some(index),
+            Reason::PartOfLinkedImage,
+        )),
+        None => select_unlinked_part(container, query),
+    }
+}
+
+fn select_unlinked_part(container: &Container, query: Query<'_>) -> Result<Selection> {
+    let mut selection = query.adapted_to(container).select(container)?;
+    Ok(match selection.outcome {
+        Outcome::Native => selection.changed_to(Outcome::Link, Reason::Relocatable),
+        Outcome::Jit if query.policy == Policy::NoJit => {
+            Selection::new(Outcome::Fails, selection.index, Reason::JitDisabled)
+        }
+        Outcome::None => {
+            if let Some(lto) = usable_lto(container, query) {
+                return Ok(Selection::new(
+                    Outcome::Uncertain,
+                    Some(lto),
+                    Reason::OnlyLtoIr,
+                ));
+            }
+            selection.cuda_error = selection.cuda_error.and(Some(CudaError::SymbolNotFound));
+            selection
+        }
+        _ => selection,
+    })
 }
 
 /// The LTO-IR that a link for the GPU would compile.
-fn usable_lto(asking: &Query<'_>) -> Option<usize> {
-    let images = asking
-        .container
-        .images
-        .iter()
-        .enumerate()
-        .filter(|(_, image)| image.kind == Kind::LtoIr);
-    let usable = images.filter(|(_, image)| {
-        image
-            .sm()
-            .zip(asking.gpu.sm())
-            .is_some_and(|(sm, gpu)| runs_on::ptx(sm, gpu) == Fit::Yes)
-    });
-    usable
-        .max_by_key(|(_, image)| image.sm())
-        .map(|(index, _)| index)
-}
-
-fn relocatable(asking: Query<'_>, is_linked: bool) -> Result<Selection> {
-    const SYMBOL_NOT_FOUND: u32 = 500;
-    let policy = if matches!(asking.policy, Policy::Load | Policy::NoJit) {
-        Policy::Link
-    } else {
-        asking.policy
-    };
-    if is_linked {
-        let certain = Query {
-            policy: Policy::Load,
-            ..asking
-        }
-        .contenders()
-        .pop()
-        .filter(|&(_, fit)| fit == Fit::Yes);
-        if let Some(index) = certain
-            .map(|(index, _)| index)
-            .or_else(|| usable_lto(&asking))
+fn usable_lto(container: &Container, query: Query<'_>) -> Option<usize> {
+    let gpu = query.gpu.sm()?;
+    let mut usable = Vec::new();
+    for (index, image) in container.images.iter().enumerate() {
+        if image.kind() == Kind::LtoIr
+            && let Some(sm) = image.sm()
+            && runs_on::ptx(sm, gpu) == Fit::Yes
         {
-            return Ok(Selection::new(
-                Outcome::Native,
-                Some(index),
-                "part of the linked image",
-            ));
+            usable.push((sm, index));
         }
     }
-    let selection = select(asking.container, asking.gpu, asking.driver, policy)?;
-    Ok(match (selection.outcome, usable_lto(&asking)) {
-        (Outcome::Native, _) => Selection {
-            outcome: Outcome::Link,
-            worst: Outcome::Link,
-            reason: "relocatable code, linked before it runs".into(),
-            ..selection
-        },
-        (Outcome::Jit, _) if asking.policy == Policy::NoJit => Selection::new(
-            Outcome::Fails,
-            selection.index,
-            "only PTX fits, and JIT is disabled",
-        ),
-        (Outcome::None, Some(lto)) => {
-            let reason = format!(
-                "only LTO-IR fits, and nothing here is linked for {}; settle it by checking the linked file",
-                asking.gpu
-            );
-            Selection::new(Outcome::Uncertain, Some(lto), reason)
-        }
-        (Outcome::None, None) => Selection {
-            error_code: selection.error_code.map(|_| SYMBOL_NOT_FOUND),
-            ..selection
-        },
-        _ => selection,
-    })
+    let (_, best) = usable.into_iter().max()?;
+    Some(best)
 }

@@ -1,4 +1,4 @@
-//! The verdicts of `check`.
+//! The verdicts of `check` on coverage.
 
 use crate::support::{FATBIN_MAGIC, Shell, ar, fixture, patched, zip};
 
@@ -41,20 +41,35 @@ fn whole_programs_get_the_verdicts_measured_on_a_gpu() {
             &format!("check {file} --arch 9.0 --allow-jit"),
         );
     }
+}
+
+#[test]
+fn a_link_stub_draws_no_warning() {
+    let shell = Shell::new();
     assert_eq!(
         shell.json(0, "check whole.so --arch 9.0")["warnings"],
         serde_json::json!([])
     );
+}
+
+#[test]
+fn linking_at_load_time_passes_with_a_warning() {
+    let shell = Shell::new();
     shell.says(
         0,
         "check rdc_unlinked.so --arch 9.0",
         &["Warning", "linked at load time"],
     );
+}
+
+#[test]
+fn linking_at_load_time_needs_code_in_every_part() {
+    let shell = Shell::new();
     shell.expect(1, "check rdc_unlinked.so --arch 7.5");
 }
 
 #[test]
-fn cases_from_the_field() {
+fn each_requirement_counts_the_containers_that_serve_it() {
     let shell = Shell::new();
     assert_eq!(
         shell.column(
@@ -65,16 +80,31 @@ fn cases_from_the_field() {
         ),
         "true/2/2 true/2/2 false/1/2"
     );
+}
+
+#[test]
+fn a_gap_names_its_source_its_kernels_and_the_flag() {
+    let shell = Shell::new();
     assert_eq!(
         shell.column(1, "check gap.so --arch 9.0", "gaps", "source/kernels/fix"),
         r#"b.cu/["kb"]/-gencode arch=compute_90,code=sm_90"#
     );
+}
+
+#[test]
+fn ptx_that_is_too_new_fails_only_where_it_is_taken() {
+    let shell = Shell::new();
     shell.says(
         1,
         "check new_ptx.fatbin --arch 9.0 --allow-jit --driver 580",
         &["222"],
     );
     shell.expect(0, "check new_ptx.fatbin --arch 8.0 --driver 580");
+}
+
+#[test]
+fn ptx_for_an_a_target_serves_no_later_gpu() {
+    let shell = Shell::new();
     assert_eq!(
         shell.column(
             1,
@@ -85,6 +115,11 @@ fn cases_from_the_field() {
         "false true false"
     );
     shell.expect(0, "check with_plain.fatbin --arch 12.0 --allow-jit");
+}
+
+#[test]
+fn zstd_needs_its_driver() {
+    let shell = Shell::new();
     shell.says(
         1,
         "check cuda12.fatbin --arch 8.0 --driver 535",
@@ -92,10 +127,20 @@ fn cases_from_the_field() {
     );
     shell.expect(0, "check cuda12.fatbin --arch 8.0 --driver 550");
     shell.expect(1, "check cuda12.fatbin --arch 8.0 --driver 550.40.07");
+}
+
+#[test]
+fn a_desktop_cubin_on_orin_depends_on_the_driver() {
+    let shell = Shell::new();
     shell.says(1, "check b.o --arch 8.7", &["UNCERTAIN", "--driver"]);
     shell.says(1, "check b.o --arch 8.7 --driver 580", &["FAIL"]);
     shell.expect(0, "check b.o --arch 8.7 --driver 13.2");
     shell.expect(0, "check new_ptx.fatbin --arch 8.7 --allow-jit");
+}
+
+#[test]
+fn file_scope_needs_one_container() {
+    let shell = Shell::new();
     shell.expect(0, "check gap.so --arch 9.0 --scope file");
     shell.expect(1, "check gap.so --arch 7.5 --scope file");
 }
@@ -168,6 +213,12 @@ fn lists_are_read_as_people_paste_them() {
             .collect();
         assert_eq!(archs.join(" "), expected);
     }
+}
+
+#[test]
+fn a_list_that_cannot_be_read_says_why() {
+    let shell = Shell::new();
+    shell.write("list.txt", "\u{feff}compute_cap\r\n 8.6 \r\n8.6\r\n");
     for (list, cause) in [
         ("all-major", "toolkit"),
         ("RAPIDS", "toolkit"),
@@ -180,12 +231,17 @@ fn lists_are_read_as_people_paste_them() {
 }
 
 #[test]
-fn nothing_to_judge_never_passes_by_itself() {
+fn no_device_code_passes_only_when_allowed() {
     let shell = Shell::new();
     shell.write("cpu.whl", zip(&[("p/__init__.py", b"")]));
     shell.says(1, "check cpu.whl --arch 9.0", &["no device code"]);
     shell.expect(0, "check cpu.whl --arch 9.0 --allow-empty");
     shell.expect(1, "check cpu.whl --arch 9.0 --write-baseline b.json");
+}
+
+#[test]
+fn an_empty_container_is_a_gap() {
+    let shell = Shell::new();
     shell.write(
         "empty.fatbin",
         [FATBIN_MAGIC, &[1, 0, 16, 0], &[0; 8]].concat(),
@@ -195,12 +251,22 @@ fn nothing_to_judge_never_passes_by_itself() {
         "check empty.fatbin --arch 9.0",
         &["the container is empty"],
     );
+}
+
+#[test]
+fn code_for_no_known_gpu_covers_nothing() {
+    let shell = Shell::new();
     shell.expect(1, "check k.spv --arch 9.0");
+}
+
+#[test]
+fn a_check_without_requirements_is_an_error() {
+    let shell = Shell::new();
     shell.says(2, "check a.o", &["--arch"]);
 }
 
 #[test]
-fn damage_never_passes() {
+fn a_damaged_member_fails_and_writes_no_baseline() {
     let shell = Shell::new();
     shell.write(
         "cut.whl",
@@ -217,6 +283,11 @@ fn damage_never_passes() {
         false
     );
     assert!(!shell.path("b.json").exists());
+}
+
+#[test]
+fn a_garbled_image_is_an_error() {
+    let shell = Shell::new();
     shell.write(
         "garbled.fatbin",
         patched(
@@ -227,6 +298,11 @@ fn damage_never_passes() {
         ),
     );
     shell.says(2, "check garbled.fatbin --arch 8.0", &["damaged zstd"]);
+}
+
+#[test]
+fn a_cubin_under_another_number_is_an_error() {
+    let shell = Shell::new();
     shell.write(
         "relabelled.fatbin",
         patched(fixture("zstd.fatbin"), FATBIN_MAGIC, 16 + 28, &[75]),
@@ -237,11 +313,21 @@ fn damage_never_passes() {
         &["mislabelled", "sm_80"],
     );
     shell.expect(2, "check relabelled.fatbin --arch 9.0 --verify");
+}
+
+#[test]
+fn a_label_that_hides_the_a_suffix_is_an_error() {
+    let shell = Shell::new();
     shell.write(
         "no_a.fatbin",
         patched(fixture("only_a.fatbin"), FATBIN_MAGIC, 16 + 42, &[0]),
     );
     shell.says(2, "check no_a.fatbin --verify", &["mislabelled", "90a"]);
+}
+
+#[test]
+fn a_wrapper_without_its_container_is_an_error() {
+    let shell = Shell::new();
     shell.write(
         "gone.so",
         patched(
@@ -286,147 +372,27 @@ fn embedded_and_bare_code_is_pooled_only_when_alone() {
 }
 
 #[test]
-fn rules_beyond_coverage() {
+fn a_container_without_kernels_does_not_stand_in_for_missing_code() {
     let shell = Shell::new();
-    let broken = |arguments: &str| {
-        shell.column(
-            1,
-            &format!("check {arguments}"),
-            "violations",
-            "rule/arch/kernels",
-        )
-    };
-    assert_eq!(broken("a.o --forbid compute_90"), "forbid/compute_90/[]");
-    assert_eq!(
-        broken("a.o --arch 8.6,9.0 --no-extra"),
-        "no-extra/compute_90/[]"
-    );
-    shell.expect(
-        0,
-        "check whole.so --arch 8.0,9.0+PTX --no-extra --forbid 75 --scope file",
-    );
-    assert_eq!(broken("debug.o --no-debug"), "no-debug/sm_90/[]");
-    shell.expect(0, "check lines.o --no-debug --max-size 1MB");
-    assert_eq!(broken("a.o --max-size 1k"), "max-size/null/[]");
-    assert_eq!(
-        broken("v2.fatbin --no-spills"),
-        r#"no-spills/sm_90/["hungry"]"#
-    );
-    shell.expect(0, "check v1.fatbin --no-spills --max-registers 64");
-    assert_eq!(
-        broken("v2.fatbin --max-stack 128"),
-        r#"max-stack/sm_90/["recursive"]"#
-    );
-    shell.says(
-        1,
-        "check resources.ptx --no-spills",
-        &["spills cannot be known"],
-    );
-    shell.expect(
-        0,
-        "check v1.fatbin --arch 8.0,9.0 --require-symbol weights --require-symbol retyped",
-    );
-    assert_eq!(
-        broken("v1.fatbin --arch 8.0,9.0 --require-symbol clustered"),
-        r#"require-symbol/sm_80/["clustered"]"#
-    );
-    shell.expect(1, "check v1.fatbin --require-symbol vprintf");
+    shell.write("d/k.cubin", fixture("a.sm_90.cubin"));
+    shell.write("empty.ptx", ".version 8.0 .target sm_80 .address_size 64");
+    shell.expect(0, "pack empty.ptx -o d/empty.fatbin");
+    shell.expect(1, "check d --arch 8.0 --allow-jit");
+    shell.expect(1, "select d --arch 8.0");
+    shell.expect(0, "check d --arch 9.0");
 }
 
 #[test]
-fn config_files_set_rules_and_waive() {
-    let shell = Shell::new();
-    let with = |status, config: &str, phrases: &[&str]| {
-        shell.write("fatbin.toml", config);
-        shell.says(status, "check gap.so --config fatbin.toml", phrases);
-    };
-    let waiver = |pattern: &str| {
-        format!(
-            "version = 1\narch = [8.0, \"9.0\"]\n[[waiver]]\n{pattern}\nreason = \"by design\"\n"
-        )
-    };
-    for pattern in [
-        "file = \"gap.*\"",
-        "source = \"b.cu\"\narch = \"9.0\"",
-        "kernel = \"k?\"",
-    ] {
-        with(0, &waiver(pattern), &["Accepted: 1 failure (by design)"]);
-    }
-    for pattern in [
-        "source = \"a.cu\"",
-        "kernel = \"ka\"",
-        "source = \"b.cu\"\narch = 8.0",
-        "file = \"*\"\nrule = \"no-spills\"",
-    ] {
-        with(1, &waiver(pattern), &["unused waiver"]);
-    }
-    with(
-        0,
-        "\u{feff}Version = 1\r\n  ARCH = \" SM_90 \"\r\nScope = \"File\"\r\nallow_jit = true\r\n",
-        &["Passed"],
-    );
-    with(
-        2,
-        "arch = \"9.0\"\nalow-jit = true",
-        &["fatbin.toml", "alow-jit"],
-    );
-    with(2, "version = 2", &["version 2"]);
-    with(2, "arch = \"9.0\"\n[[waiver]]\nfile = \"*\"", &["reason"]);
-    shell.write(
-        "fatbin.toml",
-        "no-spills = true\n[[waiver]]\nkernel = \"hungry\"\nreason = \"tuned\"",
-    );
-    shell.expect(0, "check v2.fatbin --config fatbin.toml");
-    shell.write(
-        "fatbin.toml",
-        "arch = 12.0\n[[waiver]]\nkernel = \"hungry\"\nreason = \"not every kernel\"",
-    );
-    shell.expect(1, "check v2.fatbin --config fatbin.toml");
+fn a_target_that_the_file_has_is_never_advised() {
+    let fix = Shell::new().column(1, "check group.fatbin --arch 9.0", "gaps", "fix");
+    assert_eq!(fix, "build without -Xfatbin -concat");
 }
 
 #[test]
-fn a_baseline_survives_a_release_and_fails_on_new_gaps() {
+fn no_target_is_advised_where_the_kernels_are_what_is_missing() {
     let shell = Shell::new();
-    shell.write(
-        "p-1.0-py3-none-any.whl",
-        zip(&[("p/libk-0a1b2c3d.so.1", &fixture("gap.so"))]),
-    );
-    shell.write(
-        "p-1.1-py3-none-any.whl",
-        zip(&[("p/libk-ffee0099.so.2", &fixture("rdc_half_linked.so"))]),
-    );
-    shell.write(
-        "p-1.2-py3-none-any.whl",
-        zip(&[("p/libk.so", &fixture("rdc_old.so"))]),
-    );
-    shell.expect(
-        0,
-        "check p-1.0-py3-none-any.whl --arch 9.0 --write-baseline known.json",
-    );
-    // Version 1 of the format, which every later release must read.
-    let stored = r#"{"version":1,"accepted":[{"file":"p/libk.so","rule":"coverage","source":"b.cu","arch":"sm_90","count":1}]}"#;
-    assert_eq!(
-        serde_json::from_slice::<serde_json::Value>(&shell.read("known.json"))
-            .unwrap()
-            .to_string(),
-        stored
-    );
-    shell.expect(
-        0,
-        "check p-1.1-py3-none-any.whl --arch 9.0 --baseline known.json",
-    );
-    assert_eq!(
-        shell.column(
-            1,
-            "check p-1.2-py3-none-any.whl --arch 9.0 --baseline known.json",
-            "gaps",
-            "source"
-        ),
-        "a.cu (device link)"
-    );
-    shell.expect(
-        1,
-        "check p-1.1-py3-none-any.whl --arch 9.0,12.0 --baseline known.json",
-    );
-    shell.expect(2, "check a.o --arch 9.0 --baseline a.ptx");
+    shell.write("empty.ptx", ".version 8.0 .target sm_90 .address_size 64");
+    shell.expect(0, "pack empty.ptx -o empty.fatbin");
+    let line = "check empty.fatbin hip.so --arch compute_90";
+    assert_eq!(shell.column(1, line, "gaps", "fix"), "null");
 }

@@ -1,4 +1,5 @@
-//! What is published beside the program: schemas, manual pages, completions and documented examples.
+//! What is published beside the program: schemas, manual pages, completions and documented
+//! examples.
 //!
 //! `UPDATE=1 cargo test` writes the generated files anew.
 

@@ -1,4 +1,4 @@
-//! Directories, archives, bad input, limits and hostile names.
+//! Directories, archives, bad input and limits.
 
 use std::io::Write;
 
@@ -26,6 +26,169 @@ fn packings(name: &str, content: &[u8]) -> Vec<Vec<u8>> {
         zstd,
         plain,
     ]
+}
+
+#[test]
+fn no_device_code_and_damage_never_look_alike() {
+    let shell = Shell::new();
+    for (content, status, phrase) in [
+        (&b"GROUP ( libk.so )"[..], 1, "no device code"),
+        (b"!<arch>\n", 1, "no device code"),
+        (
+            &ar(&[("k.dll", b"\0\0\xff\xff\0\0\x64\x86")]),
+            1,
+            "no device code",
+        ),
+        (b"", 2, "empty"),
+        (
+            b"version https://git-lfs.github.com/spec/v1\noid sha256:0",
+            2,
+            "Git LFS",
+        ),
+        (b"\n<!DOCTYPE html><title>404</title>", 2, "HTML"),
+        (&fixture("zstd.fatbin")[..1000], 2, "truncated download?"),
+        (
+            &fixture("a.ptx")[..fixture("a.ptx").len() - 20],
+            2,
+            "truncated",
+        ),
+        (
+            &b".version 8.0 .target sm_80\n\0.entry k() {}"[..],
+            2,
+            "NUL",
+        ),
+        (&[0; 5000], 2, "unknown file header"),
+        (&fixture("gap.so")[4..], 2, "unknown file header"),
+    ] {
+        shell.write("d/libk.so", content);
+        shell.says(status, "list d/libk.so", &["libk.so", phrase]);
+        shell.says(status, "list d", &[phrase]);
+    }
+}
+
+#[test]
+fn a_bad_path_does_not_hide_the_others() {
+    let shell = Shell::new();
+    shell.write(
+        "cut.so",
+        &fixture("gap.so")[..fixture("gap.so").len() - 100],
+    );
+    assert_eq!(
+        shell.column(2, "list missing cut.so b.o", "images", "arch"),
+        "sm_80 compute_90 sm_90 sm_80 sm_80"
+    );
+}
+
+#[test]
+fn a_damaged_container_does_not_hide_the_next() {
+    let shell = Shell::new();
+    shell.write(
+        "middle.fatbin",
+        [
+            patched(fixture("lz4.fatbin"), FATBIN_MAGIC, 18, &[9]),
+            fixture("cuda12.fatbin"),
+        ]
+        .concat(),
+    );
+    assert_eq!(
+        shell.column(2, "list middle.fatbin", "images", "arch"),
+        "sm_52 sm_80"
+    );
+}
+
+#[test]
+fn the_size_of_an_image_is_limited() {
+    let shell = Shell::new();
+    shell.write(
+        "huge.fatbin",
+        patched(
+            fixture("zstd.fatbin"),
+            FATBIN_MAGIC,
+            16 + 56,
+            &(3u64 << 30).to_le_bytes(),
+        ),
+    );
+    shell.says(2, "extract huge.fatbin -o out", &["--max-image-size"]);
+    shell.says(
+        2,
+        "extract huge.fatbin -o out --max-image-size 4GiB",
+        &["can hold"],
+    );
+    shell.says(
+        2,
+        "kernels zstd.fatbin --max-image-size 100",
+        &["--max-image-size"],
+    );
+}
+
+#[test]
+fn the_size_and_members_of_an_archive_are_limited() {
+    let shell = Shell::new();
+    for packed in packings("k.so", &fixture("whole.so")) {
+        shell.write("packed", packed);
+        shell.says(
+            2,
+            "list packed --max-unpacked-size 20k",
+            &["--max-unpacked-size"],
+        );
+        shell.says(2, "list packed --max-members 1", &["--max-members"]);
+    }
+}
+
+#[test]
+fn nesting_is_limited() {
+    let shell = Shell::new();
+    let nested = |depth| (0..depth).fold(fixture("b.o"), |inner, _| zip(&[("inner", &inner)]));
+    shell.write("nested", nested(8));
+    shell.expect(0, "list nested");
+    shell.write("nested", nested(9));
+    shell.says(2, "list nested", &["nested more than 8 deep"]);
+}
+
+#[test]
+fn zlib_entries_are_read() {
+    let shell = Shell::new();
+    let (cubin, mut encoder) = (
+        fixture("a.sm_80.cubin"),
+        flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast()),
+    );
+    encoder.write_all(&cubin).unwrap();
+    let stream = encoder.finish().unwrap();
+    let mut fatbin = patched(fixture("plain.fatbin"), b"\x7fELF", 0, &stream);
+    for (field, value) in [
+        (16, stream.len() as u32),
+        (40, 0x1011),
+        (56, cubin.len() as u32),
+    ] {
+        fatbin = patched(fatbin, FATBIN_MAGIC, 16 + field, &value.to_le_bytes());
+    }
+    shell.write("zlib.fatbin", fatbin);
+    assert_eq!(
+        shell
+            .command(["extract", "zlib.fatbin", "--arch", "80", "--stdout"])
+            .output()
+            .unwrap()
+            .stdout,
+        cubin
+    );
+}
+
+#[test]
+fn images_of_unknown_kinds_are_listed_and_kept() {
+    let shell = Shell::new();
+    shell.write(
+        "future.fatbin",
+        patched(fixture("plain.fatbin"), FATBIN_MAGIC, 16, &[0, 4]),
+    );
+    shell.says(
+        0,
+        "prune future.fatbin --arch 9.0 --in-place",
+        &["kept every unknown image"],
+    );
+    assert_eq!(
+        shell.column(0, "list future.fatbin", "images", "kind"),
+        "unknown cubin"
+    );
 }
 
 #[test]
@@ -69,7 +232,7 @@ fn streamed_and_seekable_reading_agree() {
 }
 
 #[test]
-fn a_cut_archive_is_trouble() {
+fn a_cut_archive_is_an_error() {
     let shell = Shell::new();
     for (number, packed) in packings("k.so", &fixture("whole.so"))
         .into_iter()
@@ -117,64 +280,6 @@ fn directories_are_sorted_and_each_real_file_is_read_once() {
 }
 
 #[test]
-fn no_device_code_and_damage_never_look_alike() {
-    let shell = Shell::new();
-    for (content, status, phrase) in [
-        (&b"GROUP ( libk.so )"[..], 1, "no device code"),
-        (b"!<arch>\n", 1, "no device code"),
-        (
-            &ar(&[("k.dll", b"\0\0\xff\xff\0\0\x64\x86")]),
-            1,
-            "no device code",
-        ),
-        (b"", 2, "empty"),
-        (
-            b"version https://git-lfs.github.com/spec/v1\noid sha256:0",
-            2,
-            "Git LFS",
-        ),
-        (b"\n<!DOCTYPE html><title>404</title>", 2, "HTML"),
-        (&fixture("zstd.fatbin")[..1000], 2, "truncated download?"),
-        (
-            &fixture("a.ptx")[..fixture("a.ptx").len() - 20],
-            2,
-            "truncated",
-        ),
-        (
-            &b".version 8.0 .target sm_80\n\0.entry k() {}"[..],
-            2,
-            "NUL",
-        ),
-        (&[0; 5000], 2, "no known header"),
-        (&fixture("gap.so")[4..], 2, "no known header"),
-    ] {
-        shell.write("d/libk.so", content);
-        shell.says(status, "list d/libk.so", &["libk.so", phrase]);
-        shell.says(status, "list d", &[phrase]);
-    }
-    shell.write(
-        "cut.so",
-        &fixture("gap.so")[..fixture("gap.so").len() - 100],
-    );
-    assert_eq!(
-        shell.column(2, "list missing cut.so b.o", "images", "arch"),
-        "sm_80 compute_90 sm_90 sm_80 sm_80"
-    );
-    shell.write(
-        "middle.fatbin",
-        [
-            patched(fixture("lz4.fatbin"), FATBIN_MAGIC, 18, &[9]),
-            fixture("cuda12.fatbin"),
-        ]
-        .concat(),
-    );
-    assert_eq!(
-        shell.column(2, "list middle.fatbin", "images", "arch"),
-        "sm_52 sm_80"
-    );
-}
-
-#[test]
 fn the_scan_finds_code_outside_the_sections() {
     let shell = Shell::new();
     let frame = zstd::bulk::compress(&fixture("a.sm_100f.cubin"), 1).unwrap();
@@ -208,47 +313,6 @@ fn the_scan_finds_code_outside_the_sections() {
 }
 
 #[test]
-fn zlib_entries_and_unknown_kinds_are_read() {
-    let shell = Shell::new();
-    let (cubin, mut encoder) = (
-        fixture("a.sm_80.cubin"),
-        flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast()),
-    );
-    encoder.write_all(&cubin).unwrap();
-    let stream = encoder.finish().unwrap();
-    let mut fatbin = patched(fixture("plain.fatbin"), b"\x7fELF", 0, &stream);
-    for (field, value) in [
-        (16, stream.len() as u32),
-        (40, 0x1011),
-        (56, cubin.len() as u32),
-    ] {
-        fatbin = patched(fatbin, FATBIN_MAGIC, 16 + field, &value.to_le_bytes());
-    }
-    shell.write("zlib.fatbin", fatbin);
-    assert_eq!(
-        shell
-            .command(["extract", "zlib.fatbin", "--arch", "80", "--stdout"])
-            .output()
-            .unwrap()
-            .stdout,
-        cubin
-    );
-    shell.write(
-        "future.fatbin",
-        patched(fixture("plain.fatbin"), FATBIN_MAGIC, 16, &[0, 4]),
-    );
-    shell.says(
-        0,
-        "prune future.fatbin --arch 9.0 --in-place",
-        &["kept every unknown image"],
-    );
-    assert_eq!(
-        shell.column(0, "list future.fatbin", "images", "kind"),
-        "unknown cubin"
-    );
-}
-
-#[test]
 fn thin_archives_resolve_against_themselves_and_only_on_disk() {
     let shell = Shell::new();
     let thin = format!(
@@ -265,45 +329,6 @@ fn thin_archives_resolve_against_themselves_and_only_on_disk() {
     );
     shell.write("lib/outer.zip", zip(&[("thin.a", thin.as_bytes())]));
     assert_eq!(shell.column(2, "list lib/outer.zip", "images", "file"), "");
-}
-
-#[test]
-fn limits_are_enforced() {
-    let shell = Shell::new();
-    shell.write(
-        "huge.fatbin",
-        patched(
-            fixture("zstd.fatbin"),
-            FATBIN_MAGIC,
-            16 + 56,
-            &(3u64 << 30).to_le_bytes(),
-        ),
-    );
-    shell.says(2, "extract huge.fatbin -o out", &["--max-image-size"]);
-    shell.says(
-        2,
-        "extract huge.fatbin -o out --max-image-size 4GiB",
-        &["can hold"],
-    );
-    shell.says(
-        2,
-        "kernels zstd.fatbin --max-image-size 100",
-        &["--max-image-size"],
-    );
-    for packed in packings("k.so", &fixture("whole.so")) {
-        shell.write("packed", packed);
-        shell.says(
-            2,
-            "list packed --max-unpacked-size 20k",
-            &["--max-unpacked-size"],
-        );
-        shell.says(2, "list packed --max-members 1", &["--max-members"]);
-    }
-    let nested = |depth| (0..depth).fold(fixture("b.o"), |inner, _| zip(&[("inner", &inner)]));
-    shell.write("nested", nested(8));
-    shell.expect(0, "list nested");
-    shell.write("nested", nested(9));
-    shell.says(2, "list nested", &["nested more than 8 deep"]);
 }
 
 #[cfg(target_os = "linux")]
@@ -342,81 +367,9 @@ fn a_declared_size_cannot_exhaust_a_small_address_space() {
     assert!(String::from_utf8_lossy(&run.stdout).contains("tiled"));
 }
 
-#[test]
-fn names_that_make_the_demangler_backtrack_are_left_mangled() {
-    let shell = Shell::new();
-    let names: String = (0..100)
-        .map(|number| format!("_Z1f{}{number}\n", "IS_".repeat(30)))
-        .collect();
-    let kernels: String = names
-        .lines()
-        .map(|name| format!(".entry {name}() {{}}\n"))
-        .collect();
-    shell.write("k.ptx", format!(".version 8.0 .target sm_80 {kernels}"));
-    assert_eq!(
-        shell.column(0, "kernels k.ptx", "kernels", "demangled"),
-        names.trim().replace('\n', " ")
-    );
-}
-
-#[test]
-fn text_from_a_file_stays_text() {
-    let shell = Shell::new();
-    let hostile = "=cmd|'x'<b>&\u{1b}[31m\n::error::\u{9b}/../../..\\evil.cu";
-    shell
-        .command([
-            "pack",
-            "a.sm_80.cubin",
-            "--ident",
-            hostile,
-            "-o",
-            "k.fatbin",
-        ])
-        .assert()
-        .success();
-    shell.write(
-        "k.zip",
-        zip(&[("../../up.fatbin", &shell.read("k.fatbin"))]),
-    );
-    for command in [
-        "list",
-        "info --container 0",
-        "select --arch 9.0",
-        "check --arch 9.0",
-        "size --by source",
-    ] {
-        for format in ["table", "json", "csv", "markdown", "junit", "github"] {
-            let run = shell.run(&format!("{command} k.zip --format {format}"));
-            assert!(
-                !(run.stdout.clone() + &run.stderr).contains(['\u{1b}', '\u{9b}']),
-                "{command} {format}"
-            );
-            assert!(
-                !run.stdout
-                    .lines()
-                    .any(|line| line.trim_start().starts_with("::error::")),
-                "{command} {format}"
-            );
-            assert!(
-                !(matches!(format, "markdown" | "junit") && run.stdout.contains("<b>")),
-                "{command} {format}"
-            );
-            assert!(
-                !(format == "csv"
-                    && (run.stdout.contains(",=cmd") || run.stdout.contains("\n=cmd"))),
-                "{command}"
-            );
-        }
-    }
-    assert_eq!(
-        shell.column(0, "extract k.zip -o out", "written", "path"),
-        "out/up.0.evil.sm_80.cubin"
-    );
-}
-
 #[cfg(target_os = "linux")]
 #[test]
-fn a_closed_pipe_is_quiet_and_a_full_disk_is_trouble() {
+fn a_closed_pipe_is_quiet_and_a_full_disk_is_an_error() {
     let shell = Shell::new();
     let run = |arguments: &str, stdout: std::process::Stdio| {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fatbin"));

@@ -1,10 +1,21 @@
 //! The `fatbin` program, run as a user runs it.
 
 mod check;
+mod check_rules;
 mod contracts;
+mod cuobjdump;
+mod diff;
+mod escaping;
+mod extract;
 mod inputs;
-mod inspect;
+mod kernels;
+mod link;
+mod list;
+mod pack;
+mod prune;
 mod release;
+mod screens;
+mod select;
+mod size;
 mod support;
 mod vendors;
-mod write;

@@ -138,7 +138,8 @@ impl Shell {
         serde_json::from_str(&run.stdout).unwrap()
     }
 
-    /// The values of `keys` in each row of the list `rows`, joined by `/` within a row and by spaces between rows.
+    /// The values of `keys` in each row of the list `rows`, joined by `/` within a row and by
+    /// spaces between rows.
     #[track_caller]
     pub fn column(&self, status: i32, line: &str, rows: &str, keys: &str) -> String {
         let plain = |value: &Value| value.as_str().map_or(value.to_string(), String::from);

@@ -1,29 +1,46 @@
 //! The command line's top level.
 
-use anyhow::{Result, ensure};
-use clap::{Parser, Subcommand};
+use std::ffi::OsString;
 
+use anyhow::{Result, bail};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::args::Global;
 use crate::cmd::{
     arch, check, diff, extract, generate, info, kernels, link, list, pack, prune, select, size,
     symbols,
 };
-use crate::context::{Context, ExitStatus};
-use crate::options::Global;
-use crate::output::Format;
+use crate::console::{Console, ExitStatus};
+use crate::render::Format;
+
+/// The commands, by job, as `--help` lists them.
+const GROUPS: &[(&str, &[&str])] = &[
+    (
+        "Inspect",
+        &["info", "list", "kernels", "symbols", "size", "arch"],
+    ),
+    ("Check", &["check", "select", "diff"]),
+    ("Write", &["extract", "pack", "prune", "link"]),
+    ("Stand in for NVIDIA's tools", &["cuobjdump", "fatbinary"]),
+    ("Set up", &["completions", "manpages", "schema"]),
+];
 
 #[derive(Parser)]
 #[command(
     name = "fatbin",
     bin_name = "fatbin",
     version,
-    about = "Inspect, check, shrink and pack GPU fat binaries, with no CUDA toolkit and no GPU",
+    about = "Inspect, check, shrink and pack GPU fat binaries, with no CUDA toolkit or GPU",
     max_term_width = 100,
     after_help = "\
 Examples:
   fatbin info libtorch_cuda.so
   fatbin check dist/*.whl --arch \"8.0;9.0;12.0+PTX\"
 
-Exit status: 0 yes, 1 no (no device code, no match, a failed check), 2 trouble (usage, damaged input, a failed write)."
+Exit status:
+  0  yes
+  1  no: there is no device code, nothing matches, or a check failed
+  2  error: wrong usage, damaged input, or a failed write"
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -34,89 +51,115 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    Info(info::Options),
-    List(list::Options),
-    Select(select::Options),
-    Check(Box<check::Options>),
-    Kernels(kernels::Options),
-    Symbols(symbols::Options),
-    Size(size::Options),
-    Diff(diff::Options),
-    Extract(extract::Options),
-    Pack(pack::Options),
-    Prune(prune::Options),
-    Link(link::Options),
-    Arch(arch::Options),
-    /// Stand in for NVIDIA's cuobjdump, with its flags and its text
+    Info(info::Args),
+    List(list::Args),
+    Select(select::Args),
+    Check(Box<check::Args>),
+    Kernels(kernels::Args),
+    Symbols(symbols::Args),
+    Size(size::Args),
+    Diff(diff::Args),
+    Extract(extract::Args),
+    Pack(pack::Args),
+    Prune(prune::Args),
+    Link(link::Args),
+    Arch(arch::Args),
+    /// Take cuobjdump's flags, and print its text
     #[command(after_help = "Example:\n  fatbin cuobjdump -lelf libk.so")]
-    Cuobjdump(Foreign),
-    /// Stand in for NVIDIA's fatbinary, with its flags and its bytes
-    #[command(
-        after_help = "Example:\n  fatbin fatbinary --create=k.fatbin --image3=kind=elf,sm=90,file=k.cubin"
-    )]
-    Fatbinary(Foreign),
+    Cuobjdump(NvidiaArgs),
+    /// Take fatbinary's flags, and write its bytes
+    #[command(after_help = "\
+Example:
+  fatbin fatbinary --create=k.fatbin --image3=kind=elf,sm=90,file=k.cubin")]
+    Fatbinary(NvidiaArgs),
     Completions(generate::Completions),
     Manpages(generate::Manpages),
     Schema(generate::Schema),
 }
 
 #[derive(clap::Args)]
-pub struct Foreign {
+pub struct NvidiaArgs {
     /// NVIDIA's flags; --help lists them
     #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
     args: Vec<String>,
 }
 
+/// Exits on wrong usage, `--help` and `--version`.
+pub fn parse(arguments: Vec<OsString>) -> Cli {
+    let command = Cli::command();
+    let template = help_template(&command);
+    let matches = command.help_template(template).get_matches_from(arguments);
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+/// clap has one heading for all subcommands, so the grouped list is written out here.
+fn help_template(command: &clap::Command) -> String {
+    let heading = command.get_styles().get_header();
+    let literal = command.get_styles().get_literal();
+    let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
+    for (title, names) in GROUPS {
+        template += &format!("\n{heading}{title}:{heading:#}\n");
+        for name in *names {
+            let about = command
+                .find_subcommand(name)
+                .and_then(clap::Command::get_about);
+            template += &format!(
+                "  {literal}{name:<11}{literal:#}  {}\n",
+                about.cloned().unwrap_or_default()
+            );
+        }
+    }
+    template
+        + &format!("\n{heading}Options of every command:{heading:#}\n{{options}}{{after-help}}")
+}
+
 impl Command {
-    pub fn run(self, cx: &Context) -> Result<ExitStatus> {
-        let is_for_ci = matches!(cx.out.format, Format::Junit | Format::Github);
-        ensure!(
-            !is_for_ci || matches!(self, Self::Check(_)),
-            "only `check` has the formats junit and github"
-        );
+    pub fn run(self, console: &Console) -> Result<ExitStatus> {
+        let is_for_ci = matches!(console.out.format, Format::Junit | Format::Github);
+        if is_for_ci && !matches!(self, Self::Check(_)) {
+            bail!("only `check` has the formats junit and github");
+        }
         match self {
-            Self::Info(options) => info::run(cx, &options),
-            Self::List(options) => list::run(cx, &options),
-            Self::Select(options) => select::run(cx, &options),
-            Self::Check(options) => check::run(cx, *options),
-            Self::Kernels(options) => kernels::run(cx, &options),
-            Self::Symbols(options) => symbols::run(cx, &options),
-            Self::Size(options) => size::run(cx, &options),
-            Self::Diff(options) => diff::run(cx, &options),
-            Self::Extract(options) => extract::run(cx, &options),
-            Self::Pack(options) => pack::run(cx, &options),
-            Self::Prune(options) => prune::run(cx, &options),
-            Self::Link(options) => link::run(cx, &options),
-            Self::Arch(options) => arch::run(cx, &options),
-            Self::Completions(options) => {
-                generate::completions(cx, &options, <Cli as clap::CommandFactory>::command())
-            }
-            Self::Manpages(options) => {
-                generate::manpages(&options, <Cli as clap::CommandFactory>::command())
-            }
-            Self::Schema(options) => generate::schema(cx, &options, SCHEMAS),
+            Self::Info(args) => info::run(console, &args),
+            Self::List(args) => list::run(console, &args),
+            Self::Select(args) => select::run(console, args),
+            Self::Check(args) => check::run(console, *args),
+            Self::Kernels(args) => kernels::run(console, &args),
+            Self::Symbols(args) => symbols::run(console, &args),
+            Self::Size(args) => size::run(console, &args),
+            Self::Diff(args) => diff::run(console, &args),
+            Self::Extract(args) => extract::run(console, &args),
+            Self::Pack(args) => pack::run(console, args),
+            Self::Prune(args) => prune::run(console, &args),
+            Self::Link(args) => link::run(console, args),
+            Self::Arch(args) => arch::run(console, &args),
+            Self::Completions(args) => Ok(generate::completions(console, &args, Cli::command())),
+            Self::Manpages(args) => generate::manpages(&args, Cli::command()),
+            Self::Schema(args) => generate::schema(console, &args),
             Self::Cuobjdump(_) | Self::Fatbinary(_) => {
-                anyhow::bail!("cuobjdump and fatbinary take none of fatbin's own flags")
+                bail!("cuobjdump and fatbinary take none of fatbin's own flags")
             }
         }
     }
 }
 
-const SCHEMAS: &[generate::SchemaSource] = &[
-    ("arch", generate::schema_of::<arch::Report>),
-    ("check", generate::schema_of::<check::Report>),
-    ("diff", generate::schema_of::<diff::Report>),
-    ("extract", generate::schema_of_rows::<extract::Row>),
-    ("info", generate::schema_of::<info::Report>),
-    ("kernels", generate::schema_of_rows::<kernels::Row>),
-    ("link", generate::schema_of_rows::<link::Row>),
-    (
-        "list",
-        generate::schema_of_rows::<crate::output::rows::ImageRow>,
-    ),
-    ("pack", generate::schema_of::<pack::Report>),
-    ("prune", generate::schema_of::<prune::Report>),
-    ("select", generate::schema_of_rows::<select::Row>),
-    ("size", generate::schema_of::<size::Report>),
-    ("symbols", generate::schema_of_rows::<symbols::Row>),
-];
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn every_command_is_in_a_group_of_the_help() {
+        let command = Cli::command();
+        let defined: BTreeSet<_> = command
+            .get_subcommands()
+            .map(clap::Command::get_name)
+            .collect();
+        let grouped: BTreeSet<_> = GROUPS
+            .iter()
+            .flat_map(|(_, names)| names.iter().copied())
+            .collect();
+        assert_eq!(grouped, defined);
+    }
+}

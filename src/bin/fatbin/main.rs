@@ -1,47 +1,26 @@
-//! The `fatbin` program: parse, dispatch, exit.
+//! The `fatbin` program. A command parses its flags, makes one library call, and renders the
+//! result.
 
+mod args;
 mod cli;
 mod cmd;
-mod context;
-mod demangle;
-mod input;
-mod modules;
-mod names;
-mod nvidia_flags;
-mod nvidia_text;
-mod options;
-mod output;
-mod pipeline;
-mod reach;
-mod resolve;
+mod compat;
+mod console;
+mod render;
 
 use std::ffi::OsString;
-use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
-
-use cli::Cli;
-use context::Context;
+use console::Console;
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    let called_as = arguments
-        .first()
-        .and_then(|program| Path::new(program).file_stem());
     // NVIDIA's flags follow rules of their own, so clap never sees them.
-    for (name, first_argument) in [
-        (called_as, 1),
-        (arguments.get(1).map(OsString::as_os_str), 2),
-    ] {
-        match name.and_then(|name| name.to_str()) {
-            Some("cuobjdump") => return cmd::cuobjdump::main(&arguments[first_argument..]),
-            Some("fatbinary") => return cmd::fatbinary::main(&arguments[first_argument..]),
-            _ => {}
-        }
+    if let Some(status) = compat::run(&arguments) {
+        return status;
     }
-    let cli = Cli::parse_from(arguments);
-    let context = Context::new(&cli.global);
-    let answer = cli.command.run(&context);
-    context.finish(answer)
+    let cli = cli::parse(arguments);
+    let console = Console::new(&cli.global);
+    let status = cli.command.run(&console);
+    console.finish(status)
 }

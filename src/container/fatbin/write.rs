@@ -1,236 +1,287 @@
 //! Writing fatbin containers, laid out as NVIDIA's fatbinary lays them out.
 
+use std::collections::HashMap;
+
+use super::entry::NEW_ISA;
+use super::{EntryHeader, EntryKind, HEADER_SIZE, SIGNATURE};
 use crate::arch::{Sm, Target, Version};
-use crate::bytes;
-use crate::codec::{self, Compression};
-use crate::container::bare;
-use crate::container::entry::{self, EntryHeader};
-use crate::container::fatbin::{HEADER_SIZE, SIGNATURE};
-use crate::container::image::{Image, Kind};
+use crate::codec::{self, Compression, DEFAULT_ZSTD_LEVEL};
+use crate::container::Image;
 use crate::error::{Error, Result};
 use crate::limits::MAX_CONTAINER_SIZE;
-use crate::module::{BuildInfo, cubin_header, ptx_text};
+use crate::module::{self, BuildInfo, Evidence, Kind, Label, cubin, ptx};
+use crate::{bytes, elf};
 
-/// The zstd level of fatbinary's default mode.
-pub const DEFAULT_LEVEL: i32 = 5;
-
-/// An entry on its way into a container.
+/// An entry on its way into a fatbin container.
 #[derive(Clone, Debug)]
 pub struct EntryBuilder {
-    entry: EntryHeader,
+    header: EntryHeader,
     payload: Vec<u8>,
 }
 
 /// What a new entry's header records besides its label.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Origin<'a> {
+    /// Flags of [`EntryHeader`]. By default, those of 64-bit Linux.
     pub flags: u64,
+    /// The source file's name, or nothing.
     pub identifier: &'a [u8],
+    /// Compiler options. A cubin has no place for them.
     pub options: &'a [u8],
 }
 
 impl Default for Origin<'_> {
     fn default() -> Self {
         Self {
-            flags: entry::IS_64_BIT | entry::LINUX,
+            flags: EntryHeader::IS_64_BIT | EntryHeader::LINUX,
             identifier: &[],
             options: &[],
         }
     }
 }
 
+/// `--concat` makes one group of each of these, in this order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum GroupClass {
+    Ptx,
+    Cubin,
+    NewIsaCubin,
+}
+
 impl EntryBuilder {
-    /// An uncompressed entry. `content` is stored as it is, with a NUL added to PTX.
+    /// An uncompressed entry. Nothing is checked: `content` is stored as it is, with a NUL after
+    /// PTX.
     pub fn new(
-        kind_code: u16,
+        kind: EntryKind,
         sm: Sm,
         code_version: Version,
-        mut content: Vec<u8>,
+        content: Vec<u8>,
         origin: Origin<'_>,
     ) -> Self {
-        let cubin = (kind_code == entry::CUBIN).then(|| cubin_header::entry_extras(&content));
-        let new_isa = if cubin.as_ref().is_some_and(|(is_new, _)| *is_new) {
-            entry::NEW_ISA
-        } else {
-            0
-        };
-        let mut entry = EntryHeader::new(kind_code, sm, code_version, origin.flags | new_isa);
+        let cubin = (kind == EntryKind::CUBIN).then(|| cubin::header::entry_extras(&content));
+        let mut flags = origin.flags;
+        if cubin.as_ref().is_some_and(|cubin| cubin.has_new_isa) {
+            flags |= NEW_ISA;
+        }
+
+        let mut header = EntryHeader::new(kind, sm, code_version, flags);
         if !origin.identifier.is_empty() {
-            entry.append_identifier(origin.identifier);
+            header.append_identifier(origin.identifier);
         }
-        match cubin {
-            Some((_, compat)) => compat
-                .into_iter()
-                .for_each(|records| entry.append_extra(&records)),
-            None => entry.append_extra(origin.options),
+        match cubin.map(|cubin| cubin.compat_records) {
+            None => header.append_options(origin.options),
+            Some(Some(records)) => header.append_compat_records(records),
+            Some(None) => {}
         }
-        if entry.kind() == Kind::Ptx {
-            content.push(0);
-        }
-        entry.set_payload(Compression::None, content.len(), content.len());
-        Self {
-            entry,
-            payload: content,
-        }
+        Self::uncompressed(header, content)
     }
 
-    /// An uncompressed entry whose kind and target are read from `content`. A `label` must agree with it.
-    pub fn from_content(
-        mut content: Vec<u8>,
-        label: Option<Sm>,
-        origin: Origin<'_>,
-    ) -> Result<Self> {
-        let unsuited = || {
-            Error::new("is not PTX, an ELF cubin, LTO-IR or Tile IR, so a fatbin cannot hold it")
-        };
-        let identity = bare::identify(&content).ok_or_else(unsuited)?;
-        let kind_code = match identity.kind {
-            Kind::Ptx => entry::PTX,
-            Kind::Cubin if content.starts_with(crate::elf::MAGIC) => entry::CUBIN,
-            Kind::LtoIr => entry::LTO_IR,
-            Kind::TileIr => entry::TILE_IR,
-            _ => return Err(unsuited()),
-        };
-        if identity.kind == Kind::Ptx {
-            ptx_text::normalize(&mut content);
-            content.truncate(bytes::until_nul(&content).len());
-        }
-        let sm = match (label, BuildInfo::read(identity.kind, &content)?.target) {
-            (Some(label), Some(held))
-                if !bare::label_fits(identity.kind, &Target::Nvidia(label), &held, true) =>
-            {
-                let (label, held) = (
-                    identity.kind.label(&Target::Nvidia(label)),
-                    identity.kind.label(&held),
-                );
-                return Err(Error::new(format!(
-                    "holds {held} code, which contradicts the label {label}"
-                )));
-            }
-            (Some(sm), _) | (None, Some(Target::Nvidia(sm))) => sm,
-            _ => {
-                return Err(Error::new(
-                    "does not record its target; give one, as in sm_100=FILE",
-                ));
-            }
-        };
-        let is_32_bit = match identity.kind {
-            Kind::Cubin => content.get(4) == Some(&1),
-            Kind::Ptx => ptx_text::Header::parse(&content).is_some_and(|header| header.is_32_bit),
-            _ => false,
-        };
-        let origin = Origin {
-            flags: origin.flags & !if is_32_bit { entry::IS_64_BIT } else { 0 },
-            ..origin
-        };
-        Ok(Self::new(
-            kind_code,
-            sm,
-            identity.version.unwrap_or(Version(0, 0)),
-            content,
-            origin,
-        ))
-    }
-
-    /// An image of another container, with its whole header. It comes out unpacked where it can be.
-    pub fn from_image(image: &Image) -> Result<Self> {
-        let Some(mut entry) = image.entry.clone() else {
-            return Self::from_content(image.decode()?, image.sm(), Origin::default());
-        };
-        if !image.is_decodable() {
-            return Ok(Self {
-                entry,
-                payload: image.stored_bytes()?,
-            });
-        }
-        let mut payload = image.decode()?;
-        if image.kind == Kind::Ptx {
+    fn uncompressed(mut header: EntryHeader, mut payload: Vec<u8>) -> Self {
+        if header.label().kind == Kind::Ptx {
             payload.push(0);
         }
-        entry.set_payload(Compression::None, payload.len(), payload.len());
-        Ok(Self { entry, payload })
+        header.set_plain_payload(payload.len());
+        Self { header, payload }
     }
 
-    pub fn entry(&self) -> &EntryHeader {
-        &self.entry
+    /// An uncompressed entry whose kind and target are read from `content`. A `stated` target must
+    /// agree with it.
+    pub(crate) fn from_content(
+        mut content: Vec<u8>,
+        stated: Option<Sm>,
+        mut origin: Origin<'_>,
+    ) -> Result<Self> {
+        let unsuited = || {
+            Error::unsupported(
+                "is not PTX, an ELF cubin, LTO-IR or Tile IR, so a fatbin cannot hold it",
+            )
+        };
+        let identity = module::identify(&content).ok_or_else(unsuited)?;
+        let kind = identity.label.kind;
+        let entry_kind = match kind {
+            Kind::Ptx => EntryKind::PTX,
+            Kind::Cubin if content.starts_with(elf::MAGIC) => EntryKind::CUBIN,
+            Kind::LtoIr => EntryKind::LTO_IR,
+            Kind::TileIr => EntryKind::TILE_IR,
+            _ => return Err(unsuited()),
+        };
+        if kind == Kind::Ptx {
+            content = bytes::until_nul(&ptx::without_editor_encoding(&content)).to_vec();
+        }
+
+        let sm = choose_target(kind, stated, BuildInfo::read(kind, &content)?.target)?;
+        if is_32_bit(kind, &content) {
+            origin.flags &= !EntryHeader::IS_64_BIT;
+        }
+        let version = identity.version.unwrap_or(Version::new(0, 0));
+        Ok(Self::new(entry_kind, sm, version, content, origin))
     }
 
-    /// Compresses a cubin or PTX. NVIDIA's tools expect compressed LTO-IR to be obfuscated, so that stays as it is.
-    pub fn compress(mut self, compression: Compression, level: i32) -> Result<Self> {
-        let is_suited = matches!(self.entry.kind(), Kind::Cubin | Kind::Ptx | Kind::TileIr)
-            || self.entry.kind_code() == entry::GROUP;
-        if is_suited
-            && self.entry.compression() == Compression::None
-            && compression != Compression::None
-        {
+    /// An image of another container, with its whole header. It is unpacked where it can be.
+    pub(crate) fn from_image(image: &Image) -> Result<Self> {
+        let Some(header) = image.entry().cloned() else {
+            return Self::from_content(image.decode()?, image.sm(), Origin::default());
+        };
+        if image.is_decodable() {
+            Ok(Self::uncompressed(header, image.decode()?))
+        } else {
+            Ok(Self {
+                header,
+                payload: image.stored_bytes()?.into_owned(),
+            })
+        }
+    }
+
+    /// The header as it stands.
+    pub fn header(&self) -> &EntryHeader {
+        &self.header
+    }
+
+    /// Compresses the entry as fatbinary's default mode does.
+    ///
+    /// LTO-IR stays as it is, because NVIDIA's tools expect compressed LTO-IR to be obfuscated.
+    pub fn compress(self, compression: Compression) -> Result<Self> {
+        self.compress_at_level(compression, DEFAULT_ZSTD_LEVEL)
+    }
+
+    /// As [`compress`](Self::compress), at this level if the codec is zstd.
+    pub fn compress_at_level(mut self, compression: Compression, level: i32) -> Result<Self> {
+        let is_suited = matches!(
+            self.header.label().kind,
+            Kind::Cubin | Kind::Ptx | Kind::TileIr
+        ) || self.header.kind() == EntryKind::GROUP;
+        let is_plain = self.header.compression() == Compression::None;
+        if is_suited && is_plain && compression != Compression::None {
             let stored = codec::encode(compression, level, &self.payload)?;
-            self.entry
-                .set_payload(compression, stored.len(), self.payload.len());
+            self.header
+                .set_compressed_payload(compression, stored.len(), self.payload.len());
             self.payload = stored;
         }
         Ok(self)
     }
 
-    /// Joins uncompressed entries into one uncompressed group. `like` gives the flags.
-    pub fn group(members: Vec<Self>, like: &EntryHeader) -> Self {
-        let shared = entry::IS_64_BIT | entry::DEBUG | entry::LINUX | entry::MAC | entry::WINDOWS;
-        let mut entry = EntryHeader::new(
-            entry::GROUP,
-            Sm::plain(0),
-            Version(0, 1),
-            like.flags() & shared,
-        );
-        let (mut headers, mut payload) = (Vec::new(), Vec::new());
-        for mut member in members {
-            member
-                .entry
-                .set_place_in_group(payload.len(), member.payload.len());
-            payload.append(&mut member.payload);
-            bytes::pad_to_8(&mut payload);
-            headers.push(member.entry);
+    /// Groups uncompressed entries as fatbinary's `--concat` does. The groups come last, and must
+    /// then be compressed.
+    pub fn concatenate(mut entries: Vec<Self>) -> Vec<Self> {
+        for class in [GroupClass::Ptx, GroupClass::Cubin, GroupClass::NewIsaCubin] {
+            let is_member = |entry: &Self| entry.group_class() == Some(class);
+            if entries.iter().filter(|entry| is_member(entry)).count() > 1 {
+                let members: Vec<_> = entries.extract_if(.., |entry| is_member(entry)).collect();
+                let flags = members[0].header.flags();
+                entries.push(Self::group(members, flags));
+            }
         }
-        entry.set_members(&headers);
-        entry.set_payload(Compression::None, payload.len(), payload.len());
-        Self { entry, payload }
+        entries
     }
 
-    /// The class within which `--concat` groups entries, in the order that groups are written.
-    pub fn group_class(&self) -> Option<u8> {
-        match self.entry.kind_code() {
-            entry::PTX => Some(0),
-            entry::CUBIN => Some(1 + u8::from(self.entry.flags() & entry::NEW_ISA != 0)),
+    fn group_class(&self) -> Option<GroupClass> {
+        match self.header.kind() {
+            EntryKind::PTX => Some(GroupClass::Ptx),
+            EntryKind::CUBIN if self.header.has_flag(NEW_ISA) => Some(GroupClass::NewIsaCubin),
+            EntryKind::CUBIN => Some(GroupClass::Cubin),
             _ => None,
         }
     }
 
+    /// Joins uncompressed entries into one uncompressed group.
+    pub(crate) fn group(members: Vec<Self>, flags: u64) -> Self {
+        const GROUP_FLAGS: u64 = EntryHeader::IS_64_BIT
+            | EntryHeader::DEBUG
+            | EntryHeader::LINUX
+            | EntryHeader::MAC
+            | EntryHeader::WINDOWS;
+        const GROUP_VERSION: Version = Version::new(0, 1);
+
+        let mut member_headers = Vec::new();
+        let mut payload = Vec::new();
+        for mut member in members {
+            member
+                .header
+                .set_place_in_group(payload.len(), member.payload.len());
+            member_headers.push(member.header);
+            payload.append(&mut member.payload);
+            bytes::pad_to_8(&mut payload);
+        }
+        let mut header = EntryHeader::new(
+            EntryKind::GROUP,
+            Sm::plain(0),
+            GROUP_VERSION,
+            flags & GROUP_FLAGS,
+        );
+        header.append_members(&member_headers);
+        Self::uncompressed(header, payload)
+    }
+
     pub(crate) fn into_bytes(self) -> Vec<u8> {
-        let mut bytes = [self.entry.0, self.payload].concat();
+        let mut bytes = [self.header.0, self.payload].concat();
         bytes::pad_to_8(&mut bytes);
         bytes
     }
 }
 
-/// The 16 bytes that open a container whose entries take `size`.
-pub(crate) fn header(size: u64) -> Result<Vec<u8>> {
+fn choose_target(kind: Kind, stated: Option<Sm>, in_content: Option<Target>) -> Result<Sm> {
+    let Some(stated) = stated else {
+        let sm = in_content.and_then(|target| target.sm());
+        return sm.ok_or_else(|| {
+            Error::invalid("does not record its target; give one, as in sm_100=FILE")
+        });
+    };
+    let label = Label::nvidia(kind, stated);
+    if let Some(content) = in_content
+        && !label.allows(&content, Evidence::Whole)
+    {
+        let held = label.with_target(&content);
+        return Err(Error::invalid(format!(
+            "holds {held} code, which contradicts the label {label}"
+        )));
+    }
+    Ok(stated)
+}
+
+fn is_32_bit(kind: Kind, content: &[u8]) -> bool {
+    match kind {
+        Kind::Cubin => elf::Header::parse(content).is_ok_and(|header| !header.is_64),
+        Kind::Ptx => ptx::Header::parse(content).is_some_and(|header| !header.is_64_bit),
+        _ => false,
+    }
+}
+
+/// The bytes that open a container whose entries take `size`.
+pub(crate) fn container_header(size: u64) -> Result<Vec<u8>> {
     if size + HEADER_SIZE > MAX_CONTAINER_SIZE {
-        return Err(Error::new(
+        return Err(Error::unsupported(
             "the container would reach 2 GiB, which the driver cannot load",
         ));
     }
     Ok([SIGNATURE, &size.to_le_bytes()].concat())
 }
 
-pub fn container(drafts: Vec<EntryBuilder>) -> Result<Vec<u8>> {
-    let mut bytes = vec![0; HEADER_SIZE as usize];
-    drafts
-        .into_iter()
-        .for_each(|draft| bytes.append(&mut draft.into_bytes()));
-    let header = header(bytes.len() as u64 - HEADER_SIZE)?;
-    bytes::put(&mut bytes, 0, &header);
-    Ok(bytes)
+/// Writes a fatbin container of these entries.
+pub fn write_fatbin(entries: Vec<EntryBuilder>) -> Result<Vec<u8>> {
+    let mut container = vec![0; HEADER_SIZE as usize];
+    for entry in entries {
+        container.append(&mut entry.into_bytes());
+    }
+    let header = container_header(container.len() as u64 - HEADER_SIZE)?;
+    bytes::put(&mut container, 0, &header);
+    Ok(container)
 }
 
-/// Packs PTX texts, cubins and LTO-IR into one fatbin container, reading each kind and target from its content.
+/// Compresses each entry, and writes a container of them.
+pub(crate) fn write_compressed(
+    entries: impl IntoIterator<Item = EntryBuilder>,
+    compression: Compression,
+) -> Result<Vec<u8>> {
+    let mut compressed = Vec::new();
+    for entry in entries {
+        compressed.push(entry.compress(compression)?);
+    }
+    write_fatbin(compressed)
+}
+
+/// Packs PTX texts, cubins and LTO-IR into one fatbin container, reading each kind and target from
+/// its content.
 ///
 /// Two images of one kind and target are refused, since the driver would only ever take one.
 ///
@@ -250,35 +301,46 @@ pub fn pack(
     images: impl IntoIterator<Item = Vec<u8>>,
     compression: Compression,
 ) -> Result<Vec<u8>> {
-    let mut drafts = Vec::new();
+    let mut entries = Vec::new();
     for (index, content) in images.into_iter().enumerate() {
-        let draft = EntryBuilder::from_content(content, None, Origin::default());
-        drafts.push(draft.map_err(|error| Error::new(format!("image {index} {error}")))?);
+        let entry = EntryBuilder::from_content(content, None, Origin::default());
+        entries.push(entry.map_err(|error| error.about(&format!("image {index}")))?);
     }
-    if let Some((first, second, label)) = find_twins(&drafts) {
-        return Err(Error::new(format!(
+    if let Some(Twins {
+        first,
+        second,
+        label,
+    }) = find_twins(&entries)
+    {
+        return Err(Error::invalid(format!(
             "images {first} and {second} are both {label}"
         )));
     }
-    container(
-        drafts
-            .into_iter()
-            .map(|draft| draft.compress(compression, DEFAULT_LEVEL))
-            .collect::<Result<_>>()?,
-    )
+    write_compressed(entries, compression)
 }
 
-/// The first two entries of one kind and target, with their label.
-pub fn find_twins(drafts: &[EntryBuilder]) -> Option<(usize, usize, String)> {
-    let mut seen = std::collections::HashMap::new();
-    let known = drafts.iter().map(EntryBuilder::entry).enumerate();
-    known
-        .filter(|(_, entry)| {
-            entry.kind() != Kind::Unknown && entry.kind_code() != entry::RELOCATABLE_PTX
-        })
-        .find_map(|(index, entry)| {
-            let label = entry.kind().label(&Target::Nvidia(entry.sm()));
-            seen.insert(label.clone(), index)
-                .map(|first| (first, index, label))
-        })
+/// Two entries with one label, of which the driver would only ever take one.
+pub(crate) struct Twins {
+    pub first: usize,
+    pub second: usize,
+    pub label: Label,
+}
+
+pub(crate) fn find_twins(entries: &[EntryBuilder]) -> Option<Twins> {
+    let mut seen = HashMap::new();
+    for (index, entry) in entries.iter().enumerate() {
+        let label = entry.header.label();
+        // A device link keeps one relocatable PTX for each source file.
+        if label.kind == Kind::Unknown || entry.header.kind() == EntryKind::RELOCATABLE_PTX {
+            continue;
+        }
+        if let Some(first) = seen.insert(label.clone(), index) {
+            return Some(Twins {
+                first,
+                second: index,
+                label,
+            });
+        }
+    }
+    None
 }

@@ -1,20 +1,22 @@
+//! `fatbin arch`.
+
 use anyhow::{Result, bail};
 use fatbinkit::Gpu;
-use fatbinkit::internal::gpus::{self, Limits};
-use fatbinkit::internal::runs_on::{self, Fit};
-use fatbinkit::internal::{Sm, Suffix, with_commas};
+use fatbinkit::arch::{Compatibility, Hardware, RegisterAllocation, Sm};
+use fatbinkit::text::with_commas;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::args::arch_list;
 use crate::cells;
-use crate::context::{Context, ExitStatus};
-use crate::options::ArchList;
-use crate::output::{Column, Entry, Record, text};
+use crate::console::{Console, ExitStatus};
+use crate::render::units::join;
+use crate::render::{Cell, Column, Record, Table};
 
 /// Show the limits of NVIDIA architectures, side by side
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  fatbin arch\n  fatbin arch a100 h100 12.0")]
-pub struct Options {
+pub struct Args {
     /// The GPUs to show [default: an overview of all]
     #[arg(value_name = "GPU")]
     gpus: Vec<String>,
@@ -63,84 +65,59 @@ impl Record for Row {
 
 impl Row {
     fn new(sm: u32) -> Self {
-        let limits = gpus::limits(sm);
-        let numbers = gpus::ALL
-            .iter()
-            .map(|limits| limits.sm)
-            .filter(|&known| known != sm)
-            .chain([sm]);
-        let suffixes = [
-            (Suffix::Plain, 0),
-            (Suffix::Family, 100),
-            (Suffix::Specific, 90),
-        ];
-        let mut labels: Vec<Sm> = numbers
-            .flat_map(|number| {
-                suffixes
-                    .into_iter()
-                    .filter(move |(_, first)| number >= *first)
-                    .map(move |(suffix, _)| Sm { number, suffix })
-            })
-            .collect();
-        labels.sort();
-        let cubins = |wanted: fn(Fit) -> bool| {
-            labels
+        let hardware = Hardware::of(sm);
+        let compatibility = Compatibility::of(sm);
+        let labels = |prefix: &str, targets: &[Sm]| {
+            targets
                 .iter()
-                .filter(|&&label| wanted(runs_on::cubin(label, sm, None)))
-                .map(|label| format!("sm_{label}"))
+                .map(|target| format!("{prefix}_{target}"))
                 .collect()
         };
-        let ptx = labels
-            .iter()
-            .filter(|&&label| label.suffix != Suffix::Plain && runs_on::ptx(label, sm) == Fit::Yes);
         Self {
             arch: format!("sm_{sm}"),
-            family: limits.map(|limits| limits.family),
-            max_threads_per_sm: limits.map(|limits| limits.threads_per_sm),
-            max_blocks_per_sm: limits.map(|limits| limits.blocks_per_sm),
-            registers_per_sm: limits.map(|limits| limits.registers_per_sm),
-            shared_per_sm: limits.map(|limits| limits.shared_per_sm),
+            family: hardware.map(|hardware| hardware.family),
+            max_threads_per_sm: hardware.map(|hardware| hardware.threads_per_sm),
+            max_blocks_per_sm: hardware.map(|hardware| hardware.blocks_per_sm),
+            registers_per_sm: hardware.map(|hardware| hardware.registers_per_sm),
+            shared_per_sm: hardware.map(|hardware| hardware.shared_per_sm),
             gpus: Gpu::from_sm(sm).products(),
-            warp_size: limits.map(|_| Limits::WARP_SIZE),
-            max_threads_per_block: limits.map(Limits::threads_per_block),
-            registers_per_block: limits.map(|limits| limits.registers_per_block),
-            registers_per_thread: limits.map(Limits::registers_per_thread),
-            register_unit: limits.map(Limits::register_unit),
-            register_unit_per: limits.map(|limits| {
-                if limits.allocates_registers_by_block() {
-                    "block"
-                } else {
-                    "warp"
-                }
+            warp_size: hardware.and(Some(Hardware::WARP_SIZE)),
+            max_threads_per_block: hardware.map(Hardware::threads_per_block),
+            registers_per_block: hardware.map(|hardware| hardware.registers_per_block),
+            registers_per_thread: hardware.map(Hardware::registers_per_thread),
+            register_unit: hardware.map(Hardware::register_unit),
+            register_unit_per: hardware.map(|hardware| match hardware.register_allocation() {
+                RegisterAllocation::PerBlock => "block",
+                _ => "warp",
             }),
-            shared_per_block: limits.map(|limits| limits.shared_per_block),
-            shared_unit: limits.map(Limits::shared_unit),
-            shared_reserved_per_block: limits.map(Limits::reserved_shared),
-            shared_banks: limits.map(Limits::shared_banks),
-            first_toolkit: limits.map(|limits| limits.first_toolkit.to_string()),
-            last_toolkit: limits
-                .and_then(|limits| limits.last_toolkit)
-                .map(|version| version.to_string()),
-            runs: cubins(|fit| fit == Fit::Yes),
-            may_run: cubins(|fit| matches!(fit, Fit::Maybe(_))),
-            compiles: ptx.map(|label| format!("compute_{label}")).collect(),
+            shared_per_block: hardware.map(|hardware| hardware.shared_per_block),
+            shared_unit: hardware.map(Hardware::shared_unit),
+            shared_reserved_per_block: hardware.map(Hardware::reserved_shared),
+            shared_banks: hardware.map(Hardware::shared_banks),
+            first_toolkit: hardware.map(|hardware| hardware.first_toolkit.to_string()),
+            last_toolkit: hardware.and_then(|hardware| Some(hardware.last_toolkit?.to_string())),
+            runs: labels("sm", &compatibility.cubins),
+            may_run: labels("sm", &compatibility.cubins_on_some_drivers),
+            compiles: labels("compute", &compatibility.suffixed_ptx),
         }
     }
 
     fn toolkits(&self) -> String {
-        known(self.first_toolkit.as_ref().map(|first| {
-            format!(
-                "{first} to {}",
-                self.last_toolkit.as_deref().unwrap_or("now")
-            )
-        }))
+        let last = self.last_toolkit.as_deref().unwrap_or("now");
+        known(
+            self.first_toolkit
+                .as_ref()
+                .map(|first| format!("{first} to {last}")),
+        )
     }
 
-    fn properties(&self) -> [(&'static str, String); 19] {
-        let plain_ptx = format!("up to {}", self.arch.replace("sm", "compute"));
-        [
+    fn properties(&self) -> Vec<(&'static str, String)> {
+        let register_unit = self.register_unit.zip(self.register_unit_per);
+        let mut ptx = vec![format!("up to {}", self.arch.replace("sm", "compute"))];
+        ptx.extend_from_slice(&self.compiles);
+        vec![
             ("Family", known(self.family)),
-            ("GPUs", text::join_truncated(&self.gpus, 9)),
+            ("GPUs", join(&self.gpus)),
             ("CUDA toolkits", self.toolkits()),
             ("Warp size", number(self.warp_size)),
             ("Threads per SM", number(self.max_threads_per_sm)),
@@ -151,11 +128,7 @@ impl Row {
             ("Registers per thread", number(self.registers_per_thread)),
             (
                 "Register unit",
-                known(
-                    self.register_unit
-                        .zip(self.register_unit_per)
-                        .map(|(unit, per)| format!("{unit} per {per}")),
-                ),
+                known(register_unit.map(|(unit, per)| format!("{unit} per {per}"))),
             ),
             ("Shared per SM", kibibytes(self.shared_per_sm)),
             ("Shared per block", kibibytes(self.shared_per_block)),
@@ -170,10 +143,7 @@ impl Row {
             ("Shared banks", number(self.shared_banks)),
             ("Runs cubins", self.runs.join(" ")),
             ("On some drivers also", self.may_run.join(" ")),
-            (
-                "Compiles PTX",
-                text::join_truncated(std::iter::once(&plain_ptx).chain(&self.compiles), 9),
-            ),
+            ("Compiles PTX", join(ptx)),
         ]
     }
 }
@@ -190,69 +160,74 @@ fn kibibytes(value: Option<u32>) -> String {
     known(value.map(|bytes| format!("{} KiB", bytes / 1024)))
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
-    let mut rows: Vec<Row> = Vec::new();
-    if options.gpus.is_empty() {
-        rows.extend(gpus::ALL.iter().map(|limits| Row::new(limits.sm)));
-        overview(cx, &rows);
+pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
+    let mut rows = Vec::new();
+    if args.gpus.is_empty() {
+        rows.extend(Hardware::all().iter().map(|hardware| Row::new(hardware.sm)));
+        print_overview(console, &rows);
     } else {
-        for gpu in ArchList::new(&options.gpus)?.gpus()? {
+        for gpu in arch_list(&args.gpus)?.gpus() {
             let Some(sm) = gpu.sm() else {
-                bail!("{gpu} is an AMD GPU, and only the limits of NVIDIA's are known")
+                bail!("{gpu} is an AMD GPU, and only the limits of NVIDIA's are known");
             };
             rows.push(Row::new(sm));
         }
-        side_by_side(cx, &rows);
+        print_side_by_side(console, &rows);
     }
     let report = Report {
         architectures: rows,
     };
-    cx.out.report(&report, &report.architectures);
+    console.print_report(&report, &report.architectures)?;
     Ok(ExitStatus::Yes)
 }
 
-fn overview(cx: &Context, rows: &[Row]) {
-    let per_sm = ["THREADS", "BLOCKS", "REGS", "SHARED"].map(Column::right);
-    let columns = [Column::left("ARCH"), Column::left("FAMILY")]
-        .into_iter()
-        .chain(per_sm)
-        .chain([Column::left("CUDA"), Column::wrapped("GPUS")]);
-    let mut table = cx.out.table(columns.collect());
+fn print_overview(console: &Console, rows: &[Row]) {
+    let columns = vec![
+        Column::left("ARCH"),
+        Column::left("FAMILY"),
+        Column::right("THREADS"),
+        Column::right("BLOCKS"),
+        Column::right("REGS"),
+        Column::right("SHARED"),
+        Column::left("CUDA"),
+        Column::wrapped("GPUS"),
+    ];
+    let mut table = Table::new(&console.out, columns);
     for row in rows {
-        let [threads, blocks] = [row.max_threads_per_sm, row.max_blocks_per_sm].map(number);
-        let registers = known(
-            row.registers_per_sm
-                .map(|count| format!("{}K", count / 1024)),
-        );
-        let gpus = row.gpus[..row.gpus.len().min(2)].join(", ");
         table.row(cells![
             &row.arch,
             known(row.family),
-            threads,
-            blocks,
-            registers,
+            number(row.max_threads_per_sm),
+            number(row.max_blocks_per_sm),
+            known(
+                row.registers_per_sm
+                    .map(|count| format!("{}K", count / 1024))
+            ),
             kibibytes(row.shared_per_sm),
             row.toolkits(),
-            gpus
+            join(row.gpus.iter().take(2)),
         ]);
     }
+    table.finish();
 }
 
-fn side_by_side(cx: &Context, rows: &[Row]) {
-    let mut table = cx.out.table(
-        std::iter::once(Column::left(""))
-            .chain(rows.iter().map(|row| Column::wrapped(&row.arch)))
-            .collect(),
-    );
-    let columns: Vec<_> = rows.iter().map(Row::properties).collect();
-    for (line, (name, _)) in columns[0].iter().enumerate() {
-        let values = || columns.iter().map(|column| &column[line].1);
-        if values().any(|value| !value.is_empty()) {
-            table.row(
-                std::iter::once(Entry::from(*name))
-                    .chain(values().map(Entry::from))
-                    .collect(),
-            );
+fn print_side_by_side(console: &Console, rows: &[Row]) {
+    let mut columns = vec![Column::left("")];
+    columns.extend(rows.iter().map(|row| Column::wrapped(&row.arch)));
+    let mut table = Table::new(&console.out, columns);
+
+    let properties: Vec<_> = rows.iter().map(Row::properties).collect();
+    for (line, &(name, _)) in properties[0].iter().enumerate() {
+        let values: Vec<_> = properties
+            .iter()
+            .map(|of_gpu| &of_gpu[line])
+            .map(|(_, value)| value)
+            .collect();
+        if values.iter().any(|value| !value.is_empty()) {
+            let mut cells = cells![name];
+            cells.extend(values.into_iter().map(Cell::from));
+            table.row(cells);
         }
     }
+    table.finish();
 }

@@ -2,19 +2,23 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Result, bail};
+use fatbinkit::output;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use crate::context::{Context, ExitStatus, Problem};
-use crate::output::{Record, SCHEMA_VERSION, file};
+use super::{arch, check, diff, extract, info, kernels, link, pack, prune, select, size, symbols};
+use crate::console::{Console, ExitStatus, Problem};
+use crate::render::json::SCHEMA_VERSION;
+use crate::render::rows::ImageRow;
+use crate::render::{Record, units};
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  fatbin completions bash > ~/.local/share/bash-completion/completions/fatbin"
-)]
+#[command(after_help = "\
+Example:
+  fatbin completions bash > ~/.local/share/bash-completion/completions/fatbin")]
 pub struct Completions {
     #[arg(ignore_case = true)]
     shell: clap_complete::Shell,
@@ -37,33 +41,49 @@ pub struct Schema {
 }
 
 pub fn completions(
-    cx: &Context,
-    options: &Completions,
+    console: &Console,
+    args: &Completions,
     mut command: clap::Command,
-) -> Result<ExitStatus> {
+) -> ExitStatus {
     let mut script = Vec::new();
-    clap_complete::generate(options.shell, &mut command, "fatbin", &mut script);
-    cx.out.suppress_report();
-    cx.out.raw(&script);
-    Ok(ExitStatus::Yes)
+    clap_complete::generate(args.shell, &mut command, "fatbin", &mut script);
+    console.print_content(&script);
+    ExitStatus::Yes
 }
 
-pub fn manpages(options: &Manpages, command: clap::Command) -> Result<ExitStatus> {
-    file::create_directory(&options.directory)?;
+pub fn manpages(args: &Manpages, command: clap::Command) -> Result<ExitStatus> {
+    output::create_directory(&args.directory)?;
     let mut command = command.disable_help_subcommand(true);
     command.build();
     for command in std::iter::once(&command).chain(command.get_subcommands()) {
-        let (page, mut text) = (clap_mangen::Man::new(command.clone()), Vec::new());
+        let page = clap_mangen::Man::new(command.clone());
+        let mut text = Vec::new();
         page.render(&mut text)?;
-        file::write(&options.directory.join(page.get_filename()), &text)?;
+        output::write(&args.directory.join(page.get_filename()), &text)?;
     }
     Ok(ExitStatus::Yes)
 }
 
-/// A command's name, and what makes the schema of its own keys.
-pub type SchemaSource = (&'static str, fn() -> Value);
+/// Each command that has JSON output, and the schema of its own keys.
+fn command_schemas() -> [(&'static str, Value); 13] {
+    [
+        ("arch", schema_of::<arch::Report>()),
+        ("check", schema_of::<check::Report>()),
+        ("diff", schema_of::<diff::Report>()),
+        ("extract", schema_of_rows::<extract::Row>()),
+        ("info", schema_of::<info::Report>()),
+        ("kernels", schema_of_rows::<kernels::Row>()),
+        ("link", schema_of_rows::<link::Row>()),
+        ("list", schema_of_rows::<ImageRow>()),
+        ("pack", schema_of::<pack::Report>()),
+        ("prune", schema_of::<prune::Report>()),
+        ("select", schema_of_rows::<select::Row>()),
+        ("size", schema_of::<size::Report>()),
+        ("symbols", schema_of_rows::<symbols::Row>()),
+    ]
+}
 
-pub fn schema_of<T: JsonSchema>() -> Value {
+fn schema_of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft2020_12()
         .for_serialize()
         .with(|settings| {
@@ -75,39 +95,35 @@ pub fn schema_of<T: JsonSchema>() -> Value {
     schema.to_value()
 }
 
-pub fn schema_of_rows<R: Record>() -> Value {
+fn schema_of_rows<R: Record>() -> Value {
     json!({ "properties": { R::KEY: { "type": "array", "items": schema_of::<R>() } } })
 }
 
-pub fn schema(cx: &Context, options: &Schema, sources: &[SchemaSource]) -> Result<ExitStatus> {
-    let names = || {
-        sources
-            .iter()
-            .map(|(name, _)| *name)
-            .collect::<Vec<_>>()
-            .join(", ")
+pub fn schema(console: &Console, args: &Schema) -> Result<ExitStatus> {
+    let schemas = command_schemas();
+    let Some((name, own)) = schemas.iter().find(|(name, _)| *name == args.name) else {
+        bail!(
+            "the commands with JSON output are {}",
+            units::join(schemas.iter().map(|(name, _)| name))
+        );
     };
-    let (name, make) = sources
-        .iter()
-        .find(|(name, _)| *name == options.name)
-        .with_context(|| format!("the commands with JSON output are {}", names()))?;
     let mut properties = json!({ "schema_version": { "const": SCHEMA_VERSION } });
-    make()["properties"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .for_each(|(key, value)| properties[key] = value.clone());
+    for (key, value) in own["properties"].as_object().into_iter().flatten() {
+        properties[key] = value.clone();
+    }
     properties["notes"] = schema_of::<Vec<String>>();
     properties["problems"] = schema_of::<Vec<Problem>>();
+
+    let description =
+        "Later releases may add keys. The command's own keys are absent when it could not run.";
     let schema = json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": format!("fatbin {name} --json"),
-        "description": "Later releases may add keys. The command's own keys are absent when it could not run.",
+        "description": description,
         "type": "object",
         "properties": properties,
         "required": ["schema_version", "notes", "problems"],
     });
-    cx.out.suppress_report();
-    cx.out.raw(format!("{schema:#}\n").as_bytes());
+    console.print_content(format!("{schema:#}\n").as_bytes());
     Ok(ExitStatus::Yes)
 }

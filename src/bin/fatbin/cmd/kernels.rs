@@ -1,30 +1,38 @@
-use std::collections::HashSet;
+//! `fatbin kernels`.
+
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use anyhow::Result;
-use fatbinkit::internal::{gpus, with_commas};
-use fatbinkit::{Function, Gpu, Image};
+use fatbinkit::arch::{Occupancy, OccupancyLimit};
+use fatbinkit::kernels::{self, Kernel, NamePattern, Options};
+use fatbinkit::text::{count, parse_size, with_commas};
+use fatbinkit::{Function, StackSize};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::context::{Context, ExitStatus};
-use crate::input::{self, Located, short_name};
-use crate::modules::{self, ASSUMED_BLOCK_SIZE, has_module};
-use crate::options::{FilterOptions, Paths, parse_size};
-use crate::output::{Column, Entry, Record, Table, Tone, text};
-use crate::{cells, demangle};
+use crate::args::{FilterArgs, Paths};
+use crate::cells;
+use crate::console::{Console, ExitStatus};
+use crate::render::units::{or_dash, size};
+use crate::render::{Cell, Column, Record, Table, Tone, escape, styled};
+
+/// Terminals narrower than these get fewer columns.
+const MEDIUM_WIDTH: usize = 100;
+const FULL_WIDTH: usize = 140;
 
 /// List each kernel's registers, memory, spills and occupancy
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  fatbin kernels libk.so --for h100 --sort registers --top 10\n  fatbin kernels k.cubin --names"
-)]
-pub struct Options {
+#[command(after_help = "\
+Examples:
+  fatbin kernels libk.so --for h100 --sort registers --top 10
+  fatbin kernels k.cubin --names")]
+pub struct Args {
     #[command(flatten)]
     input: Paths,
     /// Only names that match, mangled or demangled
     #[arg(long, value_name = "REGEX")]
-    name: Option<regex::Regex>,
+    name: Option<NamePattern>,
     /// Put the worst first, or sort by name
     #[arg(long, value_enum, ignore_case = true)]
     sort: Option<Sort>,
@@ -44,7 +52,7 @@ pub struct Options {
     #[arg(long, value_name = "SIZE", default_value = "0", value_parser = parse_size)]
     dynamic_shared: u64,
     #[command(flatten)]
-    filter: FilterOptions,
+    filter: FilterArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -58,6 +66,20 @@ enum Sort {
     #[value(alias = "size", alias = "code_size", alias = "code")]
     CodeSize,
     Occupancy,
+}
+
+impl From<Sort> for kernels::Sort {
+    fn from(sort: Sort) -> Self {
+        match sort {
+            Sort::Name => Self::Name,
+            Sort::Registers => Self::Registers,
+            Sort::Shared => Self::Shared,
+            Sort::Stack => Self::Stack,
+            Sort::Spills => Self::Spills,
+            Sort::CodeSize => Self::CodeSize,
+            Sort::Occupancy => Self::Occupancy,
+        }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -104,292 +126,188 @@ impl Record for Row {
     const KEY: &'static str = "kernels";
 }
 
-impl Row {
-    fn new(
-        at: Located<'_>,
-        image: &Image,
-        function: &Function,
-        demangled: Arc<str>,
-        gpu: Option<&Gpu>,
-        options: &Options,
-    ) -> Self {
-        let limits = image
-            .sm()
-            .and_then(|sm| gpus::limits(gpu.and_then(Gpu::sm).unwrap_or(sm.number)));
-        let threads = options
-            .block_size
-            .unwrap_or_else(|| modules::default_block_size(function));
-        let fit = limits.and_then(|limits| {
-            modules::kernel_occupancy(function, limits, threads, options.dynamic_shared)
-        });
-        let can_launch = function.max_threads.is_none_or(|most| threads <= most)
-            && function.required_threads.is_none_or(|only| threads == only);
+impl From<Kernel> for Row {
+    fn from(kernel: Kernel) -> Self {
+        let Kernel {
+            image,
+            function,
+            occupancy,
+            ..
+        } = kernel;
         Self {
-            file: at.file.name.clone(),
-            container: at.number,
-            index: at.index,
-            arch: image.arch(),
-            name: function.name.clone(),
-            demangled,
+            file: image.container.location.to_string(),
+            container: image.container.number,
+            index: image.index,
+            arch: image.label.arch(),
+            name: function.name,
+            demangled: kernel.demangled,
             registers: function.registers,
             shared: function.shared,
             stack: function.stack,
             spills: function.spills,
             code_size: function.code_size,
-            occupancy: fit.map(|fit| if can_launch { fit.fraction } else { 0.0 }),
-            blocks_per_sm: fit.map(|fit| if can_launch { fit.blocks } else { 0 }),
-            limited_by: fit.map(|fit| {
-                if can_launch {
-                    fit.limited_by
-                } else {
-                    "launch bounds"
-                }
-            }),
-            block_size: fit.map(|_| threads),
+            occupancy: occupancy.map(|occupancy| occupancy.fraction),
+            blocks_per_sm: occupancy.map(|occupancy| occupancy.blocks),
+            limited_by: occupancy.map(|occupancy| occupancy.limited_by.name()),
+            block_size: occupancy.and(Some(kernel.block_size)),
             is_kernel: function.is_kernel,
             unbounded_stack: function.has_unbounded_stack,
             sgprs: function.scalar_registers,
             barriers: function.barriers,
-            constant_banks: function
-                .constant_banks
-                .iter()
-                .map(|(bank, bytes)| format!("{bank}:{bytes}"))
-                .collect(),
+            constant_banks: pairs(&function.constant_banks),
             max_threads: function.max_threads,
             required_threads: function.required_threads,
-            cluster: function.cluster.map(|[x, y, z]| format!("{x}x{y}x{z}")),
-            parameters: function.parameters.as_ref().map(|all| {
-                all.iter()
-                    .map(|(offset, bytes)| format!("{offset}:{bytes}"))
-                    .collect()
-            }),
-            source: at.source(),
+            cluster: function.cluster.map(cluster_shape),
+            parameters: function.parameters.as_deref().map(pairs),
+            source: image.container.source_name.clone(),
         }
     }
 }
 
-fn sort_rows(rows: &mut [Row], sort: Sort) {
-    let badness = |row: &Row| match sort {
-        Sort::Registers => row.registers.map(u64::from),
-        Sort::Shared => row.shared,
-        Sort::Stack => {
-            if row.unbounded_stack {
-                Some(u64::MAX)
-            } else {
-                row.stack
-            }
+/// Banks or parameters, each as `place:bytes`.
+fn pairs(pairs: &[(impl std::fmt::Display, u64)]) -> Vec<String> {
+    pairs
+        .iter()
+        .map(|(place, bytes)| format!("{place}:{bytes}"))
+        .collect()
+}
+
+fn cluster_shape([x, y, z]: [u32; 3]) -> String {
+    format!("{x}x{y}x{z}")
+}
+
+pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
+    let mut options = Options::default();
+    options.filter = args.filter.to_filter()?;
+    options.name = args.name.clone();
+    options.device_functions = args.functions;
+    options.distinct_names = args.names && !console.out.is_data();
+    options.sort = args.sort.map(Into::into);
+    options.top = args.top;
+    options.block_size = args.block_size;
+    options.dynamic_shared = args.dynamic_shared;
+
+    let mut status = ExitStatus::No;
+    let mut list = |show: &mut dyn FnMut(Kernel) -> ControlFlow<()>| {
+        let listing = kernels::kernels(&console.session, &args.input.paths, &options, show);
+        if listing.unreadable_images > 0 {
+            let images = count(listing.unreadable_images, "image");
+            console.note(format!(
+                "left out {images} whose kernels cannot be read, such as LTO-IR and bitcode"
+            ));
         }
-        Sort::Spills => row.spills.map(u64::from),
-        Sort::CodeSize | Sort::Name => row.code_size,
-        Sort::Occupancy => row
-            .occupancy
-            .map(|fraction| ((1.0 - fraction) * 1e6) as u64),
+        status = console.conclude_listing(&listing.reading, listing.count, "kernel");
     };
-    match sort {
-        Sort::Name => rows.sort_by(|a, b| a.demangled.cmp(&b.demangled)),
-        _ => rows.sort_by_key(|row| std::cmp::Reverse(badness(row))),
-    }
-}
 
-struct Printer<'a> {
-    cx: &'a Context,
-    options: &'a Options,
-    table: Table<'a>,
-    printed_names: HashSet<String>,
-    count: usize,
-    has_occupancy: bool,
-}
-
-impl<'a> Printer<'a> {
-    fn new(cx: &'a Context, options: &'a Options) -> Self {
-        let is_narrow = !cx.verbose && cx.out.width.is_some_and(|width| width < 100);
-        let is_roomy = cx.verbose || cx.out.width.is_none_or(|width| width >= 140);
-        let table = cx.out.table(vec![
-            Column::path("FILE"),
-            Column::left("TARGET"),
-            Column::right("REGS"),
-            Column::right("SGPRS").optional(),
-            Column::right("SHARED"),
-            Column::right("STACK"),
-            Column::right("SPILLS"),
-            Column::left("CONST").optional().shown_if(is_roomy),
-            Column::right("CODE").shown_if(!is_narrow),
-            Column::right("BOUND").optional().shown_if(!is_narrow),
-            Column::left("CLUSTER").optional().shown_if(is_roomy),
-            Column::left("OCCUPANCY").optional(),
-            Column::name("KERNEL"),
-            Column::wrapped("PARAMETERS (OFFSET:BYTES)")
-                .optional()
-                .shown_if(cx.verbose),
-        ]);
-        Self {
-            cx,
-            options,
-            table,
-            printed_names: HashSet::new(),
-            count: 0,
-            has_occupancy: false,
-        }
-    }
-
-    fn is_full(&self) -> bool {
-        self.options.top.is_some_and(|top| self.count >= top)
-    }
-
-    fn print(&mut self, row: &Row) {
-        let prints_names = self.options.names && !self.cx.out.is_data();
-        if self.is_full() || (prints_names && !self.printed_names.insert(row.name.clone())) {
-            return;
-        }
-        self.count += 1;
-        if prints_names {
-            return self
-                .cx
+    if console.out.is_data() {
+        console.stream_rows(|emit| list(&mut |kernel| emit(&Row::from(kernel))))?;
+    } else if args.names {
+        list(&mut |kernel| {
+            console
                 .out
-                .raw(format!("{}\n", text::printable(&row.name)).as_bytes());
-        }
-        if self.cx.out.is_data() {
-            return self.cx.out.record(row);
-        }
-        self.has_occupancy |= row.occupancy.is_some();
-        let warning_if =
-            |is_bad, text| Entry(text, if is_bad { Tone::Doubtful } else { Tone::Plain });
-        let occupancy =
-            row.occupancy
-                .zip(row.limited_by)
-                .map(|(fraction, limit)| match fraction < 1.0 {
-                    true => {
-                        format!(
-                            "{:>3.0}% {}",
-                            fraction * 100.0,
-                            limit
-                                .trim_end_matches(" memory")
-                                .replace("registers", "regs")
-                        )
-                    }
-                    false => "100%".into(),
-                });
-        self.table.row(cells![
-            short_name(&row.file, &self.options.input.paths),
-            text::or_dash(row.arch.as_ref()),
-            text::or_dash(row.registers),
-            text::or_dash(row.sgprs),
-            text::or_dash(row.shared),
-            if row.unbounded_stack {
-                warning_if(true, "unbounded".into())
-            } else {
-                text::or_dash(row.stack).into()
-            },
-            warning_if(row.spills > Some(0), text::or_dash(row.spills)),
-            row.constant_banks.join(" "),
-            text::or_dash(row.code_size.map(text::size)),
-            text::or_dash(row.required_threads.or(row.max_threads)),
-            text::or_dash(row.cluster.as_ref()),
-            text::or_dash(occupancy),
-            if row.is_kernel {
-                row.demangled.to_string()
-            } else {
-                format!("{} [device]", row.demangled)
-            },
-            row.parameters.as_deref().unwrap_or_default().join(" "),
-        ]);
-    }
-}
-
-pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
-    let (filter, paths) = (options.filter.build()?, &options.input.paths);
-    cx.out.begin::<Row>();
-    let (names, mut printer, mut unsorted, mut unreadable) = (
-        demangle::Cache::default(),
-        Printer::new(cx, options),
-        Vec::new(),
-        0,
-    );
-    let read = |_: &Located<'_>, image: &Image, buffer: &mut Vec<u8>| {
-        let module = modules::read_module(&(), image, buffer)?;
-        let demangle = |function: &Function| {
-            (function.is_kernel || options.functions).then(|| names.full(&function.name))
-        };
-        let demangled: Vec<Option<Arc<str>>> = module.functions().iter().map(demangle).collect();
-        Ok((module, demangled))
-    };
-    let is_done = std::cell::Cell::new(false);
-    let has_code =
-        input::each_binary(cx, paths, |binary| {
-            printer.table.show("FILE", binary.is_one_of_many(paths));
-            unreadable += filter
-                .images(&binary)
-                .filter(|(_, image)| !has_module(image))
-                .count();
-            let images = filter
-                .images(&binary)
-                .filter(|(_, image)| has_module(image))
-                .take_while(|_| !cx.out.is_closed() && !is_done.get());
-            cx.input.pipeline.images(images, read, |at, image, read| {
-                let (module, demangled) = cx.ok_or_report(&at.file.name, read).unwrap_or_default();
-                for (function, demangled) in module
-                    .functions()
-                    .iter()
-                    .zip(demangled)
-                    .filter_map(|(function, name)| Some((function, name?)))
-                {
-                    if options.name.as_ref().is_none_or(|name| {
-                        name.is_match(&function.name) || name.is_match(&demangled)
-                    }) {
-                        let row =
-                            Row::new(at, image, function, demangled, filter.gpu.as_ref(), options);
-                        if options.sort.is_some() {
-                            unsorted.push(row)
-                        } else {
-                            printer.print(&row)
-                        }
-                    }
-                }
-                if let Some((sort, top)) = options.sort.zip(options.top).filter(|&(_, top)| {
-                    !options.names && unsorted.len() > top.saturating_add(20_000)
-                }) {
-                    sort_rows(&mut unsorted, sort);
-                    unsorted.truncate(top);
-                }
-                is_done.set(printer.is_full());
-            });
+                .raw(format!("{}\n", escape::printable(&kernel.function.name)).as_bytes());
+            console.out.flow()
         });
-    options
-        .sort
-        .into_iter()
-        .for_each(|sort| sort_rows(&mut unsorted, sort));
-    unsorted.iter().for_each(|row| printer.print(row));
-    let Printer {
-        table,
-        count,
-        has_occupancy,
-        ..
-    } = printer;
-    drop(table);
-    if has_occupancy {
-        cx.out.blank();
-        cx.out
-            .styled(Tone::Faint, &assumptions(options, filter.gpu.as_ref()));
+    } else {
+        let mut table = Table::listing(&console.out, columns(console));
+        let mut has_occupancy = false;
+        list(&mut |kernel| {
+            has_occupancy |= kernel.occupancy.is_some();
+            table.row(cells(&kernel, &args.input));
+            console.out.flow()
+        });
+        table.finish();
+        if has_occupancy {
+            console.out.blank();
+            console.out.styled(Tone::Faint, &assumptions(&options));
+        }
     }
-    if unreadable > 0 {
-        cx.note(format!(
-            "left out {} whose kernels cannot be read, such as LTO-IR and bitcode",
-            text::count(unreadable, "image")
-        ));
-    }
-    Ok(cx.found(count, has_code, "kernel"))
+    Ok(status)
 }
 
-fn assumptions(options: &Options, gpu: Option<&Gpu>) -> String {
-    let gpu = gpu.map_or("each image's own target".into(), Gpu::to_string);
-    let block = match options.block_size {
+fn columns(console: &Console) -> Vec<Column> {
+    let has_room =
+        |needed| console.verbose || console.out.width.is_none_or(|width| width >= needed);
+    vec![
+        Column::file(),
+        Column::left("TARGET"),
+        Column::right("REGS"),
+        Column::right("SGPRS").optional(),
+        Column::right("SHARED"),
+        Column::right("STACK"),
+        Column::right("SPILLS"),
+        Column::left("CONST")
+            .optional()
+            .shown_if(has_room(FULL_WIDTH)),
+        Column::right("CODE").shown_if(has_room(MEDIUM_WIDTH)),
+        Column::right("BOUND")
+            .optional()
+            .shown_if(has_room(MEDIUM_WIDTH)),
+        Column::left("CLUSTER")
+            .optional()
+            .shown_if(has_room(FULL_WIDTH)),
+        Column::left("OCCUPANCY").optional(),
+        Column::cpp_name("KERNEL"),
+        Column::wrapped("PARAMETERS (OFFSET:BYTES)")
+            .optional()
+            .shown_if(console.verbose),
+    ]
+}
+
+fn cells(kernel: &Kernel, input: &Paths) -> Vec<Cell> {
+    let function = &kernel.function;
+    let stack = match function.stack_size() {
+        StackSize::Unbounded => styled("unbounded", Tone::Doubtful),
+        _ => or_dash(function.stack).into(),
+    };
+    let spill_tone = if function.spills > Some(0) {
+        Tone::Doubtful
+    } else {
+        Tone::Plain
+    };
+    let suffix = if function.is_kernel { "" } else { " [device]" };
+    cells![
+        input.name_if_needed(&kernel.image.container.location),
+        or_dash(kernel.image.label.arch()),
+        or_dash(function.registers),
+        or_dash(function.scalar_registers),
+        or_dash(function.shared),
+        stack,
+        styled(or_dash(function.spills), spill_tone),
+        pairs(&function.constant_banks).join(" "),
+        or_dash(function.code_size.map(size)),
+        or_dash(function.required_threads.or(function.max_threads)),
+        or_dash(function.cluster.map(cluster_shape)),
+        or_dash(kernel.occupancy.map(occupancy_text)),
+        format!("{}{suffix}", kernel.demangled),
+        pairs(function.parameters.as_deref().unwrap_or_default()).join(" "),
+    ]
+}
+
+fn occupancy_text(occupancy: Occupancy) -> String {
+    let limit = match occupancy.limited_by {
+        _ if occupancy.fraction >= 1.0 => return "100%".into(),
+        OccupancyLimit::Registers => "regs",
+        OccupancyLimit::SharedMemory => "shared",
+        other => other.name(),
+    };
+    format!("{:>3.0}% {limit}", occupancy.fraction * 100.0)
+}
+
+fn assumptions(options: &Options) -> String {
+    let gpu = match &options.filter.gpu {
+        Some(gpu) => gpu.to_string(),
+        None => "each image's own target".into(),
+    };
+    let blocks = match options.block_size {
         Some(threads) => format!("blocks of {threads} threads"),
         None => format!(
-            "blocks at the launch bound, or else an assumed {ASSUMED_BLOCK_SIZE} threads (--block-size)"
+            "blocks at the launch bound, or else an assumed {} threads (--block-size)",
+            Function::ASSUMED_BLOCK_SIZE
         ),
     };
+    let dynamic_shared = with_commas(options.dynamic_shared);
     format!(
-        "Occupancy is on {gpu}, with {} bytes of dynamic shared memory and {block}.",
-        with_commas(options.dynamic_shared)
+        "Occupancy is on {gpu}, with {dynamic_shared} bytes of dynamic shared memory and {blocks}."
     )
 }

@@ -1,11 +1,9 @@
-//! One module for each subcommand: its options, its report and its run. Commands never import each other.
+//! One module for each command: its flags, its one library call, and how the result is shown.
 
 pub mod arch;
 pub mod check;
-pub mod cuobjdump;
 pub mod diff;
 pub mod extract;
-pub mod fatbinary;
 pub mod generate;
 pub mod info;
 pub mod kernels;

@@ -1,18 +1,22 @@
+//! `fatbin symbols`.
+
+use std::ops::ControlFlow;
+
 use anyhow::Result;
+use fatbinkit::kernels::{self, ListedSymbol, NamePattern, SymbolOptions};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::context::{Context, ExitStatus};
-use crate::input::{self, short_name};
-use crate::modules::{self, has_module};
-use crate::options::{FilterOptions, Paths};
-use crate::output::{Column, Record, text};
-use crate::{cells, demangle};
+use crate::args::{FilterArgs, Paths};
+use crate::cells;
+use crate::console::{Console, ExitStatus};
+use crate::render::units::or_dash;
+use crate::render::{Column, Record, Table};
 
-/// List the variables, texture references and undefined names of each image
+/// List variables, texture references and undefined names
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  fatbin symbols libk.so --for h100")]
-pub struct Options {
+pub struct Args {
     #[command(flatten)]
     input: Paths,
     /// Include the symbols that the compiler made for itself
@@ -20,9 +24,9 @@ pub struct Options {
     all: bool,
     /// Only names that match, mangled or demangled
     #[arg(long, value_name = "REGEX")]
-    name: Option<regex::Regex>,
+    name: Option<NamePattern>,
     #[command(flatten)]
-    filter: FilterOptions,
+    filter: FilterArgs,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -43,61 +47,64 @@ impl Record for Row {
     const KEY: &'static str = "symbols";
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
-    let (filter, paths) = (options.filter.build()?, &options.input.paths);
-    cx.out.begin::<Row>();
-    let mut table = cx.out.table(vec![
-        Column::path("FILE"),
+impl From<ListedSymbol> for Row {
+    fn from(listed: ListedSymbol) -> Self {
+        let container = &listed.image.container;
+        Self {
+            file: container.location.to_string(),
+            container: container.number,
+            index: listed.image.index,
+            arch: listed.image.label.arch(),
+            name: listed.symbol.name,
+            kind: listed.symbol.kind.name(),
+            size: listed.symbol.size,
+            demangled: listed.demangled,
+            source: container.source_name.clone(),
+        }
+    }
+}
+
+pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
+    let mut options = SymbolOptions::default();
+    options.filter = args.filter.to_filter()?;
+    options.name = args.name.clone();
+    options.compiler_made = args.all;
+
+    let mut status = ExitStatus::No;
+    let mut list = |show: &mut dyn FnMut(ListedSymbol) -> ControlFlow<()>| {
+        let listing = kernels::symbols(&console.session, &args.input.paths, &options, show);
+        status = console.conclude_listing(&listing.reading, listing.count, "symbol");
+    };
+    if console.out.is_data() {
+        console.stream_rows(|emit| list(&mut |symbol| emit(&Row::from(symbol))))?;
+        return Ok(status);
+    }
+
+    let columns = vec![
+        Column::file(),
         Column::path("SOURCE").optional(),
         Column::left("TARGET"),
         Column::left("KIND"),
         Column::right("BYTES"),
-        Column::name("SYMBOL"),
-    ]);
-    let mut count = 0;
-    let has_code = input::each_binary(cx, paths, |binary| {
-        table.show("FILE", binary.is_one_of_many(paths));
-        let images = filter
-            .images(&binary)
-            .filter(|(_, image)| has_module(image))
-            .take_while(|_| !cx.out.is_closed());
-        cx.input
-            .pipeline
-            .images(images, modules::read_module, |at, image, module| {
-                let module = cx.ok_or_report(&at.file.name, module).unwrap_or_default();
-                for symbol in module
-                    .symbols()
-                    .iter()
-                    .filter(|symbol| options.all || !symbol.is_compiler_made)
-                {
-                    let row = Row {
-                        file: at.file.name.clone(),
-                        container: at.number,
-                        index: at.index,
-                        arch: image.arch(),
-                        name: symbol.name.clone(),
-                        kind: symbol.kind.name(),
-                        size: symbol.size,
-                        demangled: demangle::full(&symbol.name),
-                        source: at.source(),
-                    };
-                    if options.name.as_ref().is_none_or(|name| {
-                        name.is_match(&row.name) || name.is_match(&row.demangled)
-                    }) {
-                        count += 1;
-                        cx.out.record(&row);
-                        let file = short_name(&row.file, paths);
-                        table.row(cells![
-                            file,
-                            text::or_dash(row.source),
-                            text::or_dash(row.arch),
-                            row.kind,
-                            text::or_dash(row.size),
-                            row.demangled
-                        ]);
-                    }
-                }
-            });
+        Column::cpp_name("SYMBOL"),
+    ];
+    let mut table = Table::listing(&console.out, columns);
+    list(&mut |ListedSymbol {
+                   image,
+                   symbol,
+                   demangled,
+                   ..
+               }| {
+        table.row(cells![
+            args.input.name_if_needed(&image.container.location),
+            or_dash(image.container.source_name.as_ref()),
+            or_dash(image.label.arch()),
+            symbol.kind.name(),
+            or_dash(symbol.size),
+            demangled,
+        ]);
+        console.out.flow()
     });
-    Ok(cx.found(count, has_code, "symbol"))
+    table.finish();
+    Ok(status)
 }

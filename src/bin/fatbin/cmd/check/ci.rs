@@ -1,148 +1,89 @@
 //! `check` for CI systems: JUnit XML and GitHub Actions annotations.
 
-use super::report::{kernel_list, place};
-use super::{Finding, Report};
-use crate::context::Context;
-use crate::output::group_by;
-use crate::output::text::{self, github as escape, xml};
+use fatbinkit::check::{Finding, Report, RuleName};
+
+use super::screen::{gaps_of, kernel_list, place};
+use crate::console::Console;
+use crate::render::github::{Level, annotate};
+use crate::render::junit::{self, Fault, TestCase};
+use crate::render::{group_by, units, wording};
+
+/// GitHub shows this many annotations of each level for a step.
+const SHOWN_ANNOTATIONS: usize = 10;
+const KERNEL_COLUMNS: usize = 80;
 
 fn describe(finding: &Finding) -> String {
-    let kernels = Some(kernel_list(finding, 80))
-        .filter(|kernels| !kernels.is_empty())
-        .map(|kernels| format!(" Kernels: {kernels}."));
-    let target = finding.arch.as_ref().map(|arch| format!(" ({arch})"));
-    let fix = finding.fix.as_ref().map(|fix| format!(" Fix: {fix}"));
-    format!(
-        "{}{}: {}.{}{}",
-        place(finding, &[]),
-        target.unwrap_or_default(),
-        finding.reason,
-        kernels.unwrap_or_default(),
-        fix.unwrap_or_default()
-    )
+    let mut text = place(finding.subject.to_string(), finding);
+    if let Some(arch) = finding.arch() {
+        text += &format!(" ({arch})");
+    }
+    text += &format!(": {}.", wording::cause(&finding.cause));
+    if !finding.kernels.is_empty() {
+        text += &format!(" Kernels: {}.", kernel_list(finding, KERNEL_COLUMNS));
+    }
+    if let Some(fix) = wording::fix(finding) {
+        text += &format!(" Fix: {fix}");
+    }
+    text
 }
 
 /// A test case for each requirement, each broken rule, and the reading of the input.
-pub(super) fn junit(cx: &Context, report: &Report) {
-    let mut cases: Vec<(String, &str, Vec<String>)> = Vec::new();
-    for row in &report.requirements {
-        let mut gaps: Vec<_> = report
-            .gaps
-            .iter()
-            .filter(|gap| gap.arch.as_ref() == Some(&row.arch))
-            .map(describe)
-            .collect();
-        gaps.extend((gaps.is_empty() && !row.ok).then(|| "it could not be shown".into()));
-        cases.push((row.arch.clone(), "failure", gaps));
+pub(super) fn junit(console: &Console, report: &Report, read_as: &str) {
+    let mut cases = Vec::new();
+    for result in &report.requirements {
+        let mut messages: Vec<_> = gaps_of(report, result).into_iter().map(describe).collect();
+        if messages.is_empty() && !result.passed {
+            messages.push("it could not be shown".into());
+        }
+        cases.push(TestCase {
+            name: result.requirement.to_string(),
+            kind: Fault::Failure,
+            messages,
+        });
     }
-    let by_rule = group_by(
-        report
-            .violations
-            .iter()
-            .map(|finding| (finding.rule, describe(finding))),
-    );
-    cases.extend(
-        by_rule
-            .into_iter()
-            .map(|(rule, lines)| (rule.name(), "failure", lines)),
-    );
-    cases.push((
-        "input is readable".into(),
-        "error",
-        cx.problems().iter().map(ToString::to_string).collect(),
-    ));
-    let count = |element| {
-        cases
-            .iter()
-            .filter(|(_, kind, lines)| *kind == element && !lines.is_empty())
-            .count()
-    };
-    let totals = format!(
-        r#"name="fatbin check" tests="{}" failures="{}" errors="{}""#,
-        cases.len(),
-        count("failure"),
-        count("error")
-    );
-    let mut document = format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals}>\n"
-    );
-    for (name, element, lines) in &cases {
-        document += &format!(r#"    <testcase classname="fatbin" name="{}""#, xml(name));
-        let body = lines
-            .iter()
-            .map(|line| xml(line))
-            .collect::<Vec<_>>()
-            .join("\n");
-        document += &match lines.first() {
-            None => "/>\n".into(),
-            Some(first) => {
-                format!(
-                    ">\n      <{element} message=\"{}\">{body}</{element}>\n    </testcase>\n",
-                    xml(first)
-                )
-            }
-        };
+    for (rule, findings) in group_by(&report.violations, |finding| finding.rule) {
+        cases.push(TestCase {
+            name: rule.to_string(),
+            kind: Fault::Failure,
+            messages: findings.into_iter().map(describe).collect(),
+        });
     }
-    let warnings = report
-        .warnings
-        .iter()
-        .map(|warning| format!("warning: {}\n", xml(warning)))
-        .collect::<String>();
-    document += &format!(
-        "    <system-out>Read as: {}\n{warnings}</system-out>\n  </testsuite>\n</testsuites>\n",
-        xml(&report.read_as)
-    );
-    cx.out.raw(document.as_bytes());
+    cases.push(TestCase {
+        name: "input is readable".into(),
+        kind: Fault::Error,
+        messages: units::strings(console.problems()),
+    });
+
+    let mut log = vec![format!("Read as: {read_as}")];
+    for warning in &report.warnings {
+        log.push(format!("warning: {}", wording::warning(warning)));
+    }
+    junit::write(&console.out, "fatbin check", &cases, &log);
 }
 
-pub(super) fn github(cx: &Context, report: &Report) {
-    // GitHub shows ten annotations of each level for a step.
-    const SHOWN: usize = 10;
-    let annotate = |level: &str, title: &str, message: &str| {
-        cx.out.raw(
-            format!(
-                "::{level} title={}::{}\n",
-                escape(&format!("fatbin: {title}"), true),
-                escape(message, false)
-            )
-            .as_bytes(),
-        );
-    };
-    cx.problems()
-        .iter()
-        .for_each(|problem| annotate("error", "unreadable input", &problem.to_string()));
-    let failures = report.gaps.iter().map(|gap| {
-        (
-            format!("{} is not covered", text::or_dash(gap.arch.as_ref())),
-            gap,
-        )
-    });
-    let groups = group_by(
-        failures.chain(
-            report
-                .violations
-                .iter()
-                .map(|finding| (finding.rule.name(), finding)),
-        ),
-    );
-    for (title, findings) in &groups {
-        let shown = if cx.verbose {
-            usize::MAX
-        } else {
-            (SHOWN / groups.len()).max(1)
-        };
-        let title = if findings.len() > shown {
-            format!("{title} in {} places", findings.len())
-        } else {
-            title.clone()
-        };
-        findings
-            .iter()
-            .take(shown)
-            .for_each(|finding| annotate("error", &title, &describe(finding)));
+pub(super) fn github(console: &Console, report: &Report) {
+    let out = &console.out;
+    for problem in console.problems() {
+        annotate(out, Level::Error, "unreadable input", &problem.to_string());
     }
-    report
-        .warnings
-        .iter()
-        .for_each(|warning| annotate("warning", "warning", warning));
+
+    let groups = group_by(
+        report.gaps.iter().chain(&report.violations),
+        |finding| match finding.rule {
+            RuleName::Coverage => format!("{} is not covered", units::or_dash(finding.arch())),
+            rule => rule.to_string(),
+        },
+    );
+    let shown = console.at_most((SHOWN_ANNOTATIONS / groups.len().max(1)).max(1));
+    for (mut title, findings) in groups {
+        if findings.len() > shown {
+            title += &format!(" in {} places", findings.len());
+        }
+        for finding in findings.into_iter().take(shown) {
+            annotate(out, Level::Error, &title, &describe(finding));
+        }
+    }
+    for warning in &report.warnings {
+        annotate(out, Level::Warning, "warning", &wording::warning(warning));
+    }
 }

@@ -1,24 +1,22 @@
-//! `check`: does the build cover these GPUs, and keep to the policy?
+//! `fatbin check`.
 
-mod accept;
 mod ci;
-mod gates;
-mod judge;
-mod policy;
-mod report;
+mod rows;
+mod screen;
 
+use std::mem::take;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fatbinkit::internal::list;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use fatbinkit::check::{self, BaselineUse, Config, Options};
+use fatbinkit::coverage::Scope;
+use fatbinkit::text::count;
+use fatbinkit::{output, toolchain};
 
-use crate::context::{Context, ExitStatus};
-use crate::input;
-use crate::options::Paths;
-use crate::output::{Format, Record, file};
-use policy::{Policy, Settings};
+use crate::args::{Paths, arch_list};
+use crate::console::{Console, ExitStatus};
+use crate::render::Format;
+pub use rows::Report;
 
 /// Prove that a build covers the GPUs it claims; made for CI
 #[derive(clap::Args)]
@@ -26,7 +24,7 @@ use policy::{Policy, Settings};
 Examples:
   fatbin check dist/*.whl --arch \"7.5;8.0;9.0;12.0+PTX\"
   fatbin check libk.so --config fatbin.toml --format github")]
-pub struct Options {
+pub struct Args {
     #[command(flatten)]
     input: Paths,
     /// Read settings and waivers from this TOML file; flags take precedence
@@ -39,213 +37,171 @@ pub struct Options {
     settings: Settings,
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct Report {
-    ok: bool,
-    /// How the architecture list was read.
-    read_as: String,
-    /// Whether some path held only embedded or bare code, which is judged as one pool.
-    pooled: bool,
-    requirements: Vec<RequirementRow>,
-    /// The containers that miss a requirement.
-    gaps: Vec<Finding>,
-    /// What breaks any other rule.
-    violations: Vec<Finding>,
-    /// What a waiver or the baseline accepts.
-    accepted: Vec<Finding>,
-    warnings: Vec<String>,
+/// Each setting is both a flag and a key of the config file.
+#[derive(clap::Args)]
+struct Settings {
+    /// The architecture list, as the build spells it, or @FILE
+    #[arg(
+        long,
+        value_name = "LIST",
+        allow_hyphen_values = true,
+        help_heading = "Coverage"
+    )]
+    arch: Vec<String>,
+    /// Let PTX meet a requirement for machine code
+    #[arg(long, help_heading = "Coverage")]
+    allow_jit: bool,
+    /// Demand images with exactly the listed labels
+    #[arg(long, help_heading = "Coverage")]
+    exact: bool,
+    /// The oldest driver (535.104.05, 535) or CUDA version (12.2) that must load it
+    #[arg(long, value_name = "VERSION", help_heading = "Coverage")]
+    driver: Option<String>,
+    /// With `file`, one container that meets a requirement is enough for its file [default:
+    /// container]
+    #[arg(long, ignore_case = true, value_enum, help_heading = "Coverage")]
+    scope: Option<ScopeName>,
+    /// Pass when there is no device code at all
+    #[arg(long, help_heading = "Coverage")]
+    allow_empty: bool,
+    /// Decode every image, and compare it with its header
+    #[arg(long, help_heading = "Coverage")]
+    verify: bool,
+    /// Accept the failures recorded in this file
+    #[arg(long, value_name = "FILE", help_heading = "Coverage")]
+    baseline: Option<PathBuf>,
+    /// Fail on images with these labels
+    #[arg(
+        long,
+        value_name = "LIST",
+        allow_hyphen_values = true,
+        help_heading = "Other rules"
+    )]
+    forbid: Vec<String>,
+    /// Fail on images that no requirement names or needs
+    #[arg(long, help_heading = "Other rules")]
+    no_extra: bool,
+    /// Fail on device code built for debugging (-G)
+    #[arg(long, help_heading = "Other rules")]
+    no_debug: bool,
+    /// Fail when the device code stored under one path is larger
+    #[arg(long, value_name = "SIZE", help_heading = "Other rules")]
+    max_size: Option<String>,
+    /// Fail on kernels that use more registers
+    #[arg(long, value_name = "N", help_heading = "Other rules")]
+    max_registers: Option<u32>,
+    /// Fail on kernels that use more stack
+    #[arg(long, value_name = "SIZE", help_heading = "Other rules")]
+    max_stack: Option<String>,
+    /// Fail on code that spills registers
+    #[arg(long, help_heading = "Other rules")]
+    no_spills: bool,
+    /// Fail unless each requirement is served by an image that defines this variable or kernel
+    #[arg(long, value_name = "NAME", help_heading = "Other rules")]
+    require_symbol: Vec<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
-struct RequirementRow {
-    arch: String,
-    ok: bool,
-    served: usize,
-    total: usize,
-    /// The labels that serve it.
-    served_by: Vec<String>,
-    /// The oldest driver that runs all that serves it.
-    min_driver: Option<String>,
-    #[serde(skip)]
-    served_by_counts: Vec<usize>,
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ScopeName {
+    Container,
+    File,
 }
 
-impl Record for RequirementRow {
-    const KEY: &'static str = "requirements";
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum Rule {
-    Coverage,
-    Empty,
-    Forbid,
-    NoExtra,
-    NoDebug,
-    MaxSize,
-    MaxRegisters,
-    MaxStack,
-    NoSpills,
-    RequireSymbol,
-}
-
-impl Rule {
-    fn name(self) -> String {
-        serde_json::to_value(self)
-            .ok()
-            .and_then(|name| name.as_str().map(str::to_owned))
-            .unwrap_or_default()
+impl From<Settings> for Config {
+    fn from(flags: Settings) -> Self {
+        let mut config = Self::default();
+        config.arch = flags.arch;
+        config.allow_jit = flags.allow_jit;
+        config.exact = flags.exact;
+        config.driver = flags.driver;
+        config.allow_empty = flags.allow_empty;
+        config.verify = flags.verify;
+        config.baseline = flags.baseline;
+        config.forbid = flags.forbid;
+        config.no_extra = flags.no_extra;
+        config.no_debug = flags.no_debug;
+        config.max_size = flags.max_size;
+        config.max_registers = flags.max_registers;
+        config.max_stack = flags.max_stack;
+        config.no_spills = flags.no_spills;
+        config.require_symbol = flags.require_symbol;
+        config.scope = flags.scope.map(|scope| match scope {
+            ScopeName::Container => Scope::Container,
+            ScopeName::File => Scope::File,
+        });
+        config
     }
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
-struct Finding {
-    file: String,
-    /// Null when the finding is about a whole file or path.
-    container: Option<usize>,
-    source: Option<String>,
-    /// The requirement that is missed, or the label of the image at fault.
-    arch: Option<String>,
-    /// Mangled; at most 20.
-    kernels: Vec<String>,
-    fix: Option<String>,
-    rule: Rule,
-    reason: String,
-    /// Whether the answer cannot be told from the file. That does not pass either.
-    uncertain: bool,
-    /// The figure that is over its limit.
-    value: Option<u64>,
-    /// The waiver's reason, or `baseline`.
-    accepted_by: Option<String>,
-    /// The file's name as a baseline keeps it.
-    #[serde(skip)]
-    stable_file: String,
-}
-
-impl Finding {
-    fn new(rule: Rule, file: &str, path: &str, reason: impl Into<String>) -> Self {
-        Self {
-            file: file.into(),
-            container: None,
-            source: None,
-            arch: None,
-            kernels: Vec::new(),
-            fix: None,
-            rule,
-            reason: reason.into(),
-            uncertain: false,
-            value: None,
-            accepted_by: None,
-            stable_file: crate::names::stable_file_name(file, path),
+pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
+    let Args {
+        input,
+        config,
+        write_baseline,
+        settings,
+    } = args;
+    let checked = options(settings, config, write_baseline).and_then(|options| {
+        let report = check::check(&console.session, &input.paths, &options)?;
+        Ok((report, options.arch.to_string()))
+    });
+    let (report, read_as) = match checked {
+        Ok(checked) => checked,
+        // A script that reads only `ok` must not find it missing.
+        Err(error) => {
+            console.error(&error);
+            console.print_json(&serde_json::json!({ "ok": false }))?;
+            return Ok(ExitStatus::Error);
         }
-    }
-
-    fn in_container(
-        rule: Rule,
-        at: input::Located<'_>,
-        path: &str,
-        reason: impl Into<String>,
-    ) -> Self {
-        let source = if at.container.is_device_linked() {
-            Some(at.title())
-        } else {
-            at.source()
-        };
-        Self {
-            container: Some(at.number),
-            source,
-            ..Self::new(rule, &at.file.name, path, reason)
-        }
-    }
-}
-
-pub fn run(cx: &Context, options: Options) -> Result<ExitStatus> {
-    let paths = &options.input.paths;
-    let outcome = check(
-        cx,
-        paths,
-        options.config,
-        options.write_baseline,
-        options.settings,
-    );
-    if let (Err(_), Format::Json) = (&outcome, cx.out.format) {
-        cx.out.field("ok", &false);
-    }
-    let report = outcome?;
-    match cx.out.format {
-        Format::Json | Format::Csv => cx.out.report(&report, &report.requirements),
-        Format::Junit => ci::junit(cx, &report),
-        Format::Github => {
-            ci::github(cx, &report);
-            report::print(cx, paths, &report);
-        }
-        Format::Table | Format::Markdown => report::print(cx, paths, &report),
-    }
-    Ok(report.ok.into())
-}
-
-fn check(
-    cx: &Context,
-    paths: &[PathBuf],
-    config: Option<PathBuf>,
-    write_baseline: Option<PathBuf>,
-    flags: Settings,
-) -> Result<Report> {
-    let policy = Policy::new(flags, config.as_deref())?;
-    let baseline = policy
-        .baseline
-        .as_deref()
-        .filter(|_| write_baseline.is_none())
-        .map(accept::Baseline::read)
-        .transpose()?;
-    let mut judge = judge::Judge::new(cx, &policy, paths);
-    let is_sound = input::walk(cx, &cx.input, paths, |binary| judge.add(&binary));
-    let judge::Verdicts {
-        mut requirements,
-        mut findings,
-        mut warnings,
-        pooled,
-    } = judge.finish(&is_sound);
-
-    warnings.extend(accept::waive(&policy.waivers, &mut findings));
-    let baseline = match write_baseline {
-        // A baseline of a partial reading would accept less, or name gaps that are not there.
-        Some(path) if !cx.has_problems() => {
-            file::refuse_input_as_output(&path, &[paths, config.as_slice()].concat())?;
-            let baseline = accept::Baseline::of(&findings);
-            baseline.write(&path)?;
-            cx.note(format!("wrote the baseline {}", path.display()));
-            Some(baseline)
-        }
-        _ => baseline,
     };
-    warnings.extend(baseline.and_then(|baseline| baseline.accept(&mut findings)));
-    findings
-        .iter_mut()
-        .for_each(|finding| finding.kernels.truncate(20));
-    let (accepted, failures): (Vec<_>, Vec<_>) = findings
-        .into_iter()
-        .partition(|finding| finding.accepted_by.is_some());
-    let (gaps, violations): (Vec<_>, Vec<_>) = failures
-        .into_iter()
-        .partition(|finding| finding.rule == Rule::Coverage);
-    let is_empty = violations.iter().any(|finding| finding.rule == Rule::Empty);
-    for requirement in &mut requirements {
-        requirement.ok = !is_empty
-            && !cx.has_problems()
-            && !gaps
-                .iter()
-                .any(|gap| gap.arch.as_ref() == Some(&requirement.arch));
+    if report.unjudged_containers > 0 {
+        let containers = count(report.unjudged_containers, "embedded or bare container");
+        console.note(format!(
+            "not judged: {containers}, which the program's own code chooses among"
+        ));
     }
-    let ok = gaps.is_empty() && violations.is_empty() && !cx.has_problems();
-    Ok(Report {
-        ok,
-        read_as: list::describe(&policy.requirements),
-        pooled,
-        requirements,
-        gaps,
-        violations,
-        accepted,
-        warnings,
-    })
+    if let Some(path) = &report.written_baseline {
+        console.note(format!("wrote the baseline {}", path.display()));
+    }
+
+    match console.out.format {
+        Format::Json | Format::Csv => {
+            let data = Report::new(&report, read_as);
+            console.print_report(&data, &data.requirements)?;
+        }
+        Format::Junit => ci::junit(console, &report, &read_as),
+        Format::Github => {
+            ci::github(console, &report);
+            screen::print(console, &input, &report, &read_as);
+        }
+        Format::Table | Format::Markdown => screen::print(console, &input, &report, &read_as),
+    }
+    Ok(report.passed().into())
+}
+
+fn options(
+    flags: Settings,
+    config_path: Option<PathBuf>,
+    write_baseline: Option<PathBuf>,
+) -> Result<Options> {
+    let mut config = Config::from(flags);
+    if let Some(path) = &config_path {
+        config = Config::read(path)?.overridden_by(config);
+    }
+
+    // These lists may say `native`, which takes nvidia-smi.
+    let arch = take(&mut config.arch);
+    let forbid = take(&mut config.forbid);
+    let mut options = config.into_options()?;
+    options.forbid = arch_list(&forbid)?;
+    if !arch.is_empty() {
+        let expanded = toolchain::expand_list(&arch)?;
+        options.arch = expanded.list;
+        options.driver = options.driver.or(expanded.driver);
+    }
+
+    if let Some(path) = write_baseline {
+        output::refuse_if_input(&path, config_path.as_slice())?;
+        options.baseline = BaselineUse::Write(path);
+    }
+    Ok(options)
 }

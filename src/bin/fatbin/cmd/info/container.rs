@@ -1,174 +1,121 @@
-//! `info --container`: every field of one container.
+//! `info --container` for people: every field of one container.
 
-use fatbinkit::internal::{BuildInfo, legacy, with_commas};
-use schemars::JsonSchema;
-use serde::Serialize;
+use fatbinkit::raw::Descriptor;
+use fatbinkit::summary::{ContainerDetail, ImageDetail, Report};
+use fatbinkit::text::with_commas;
 
-use crate::context::Context;
-use crate::input::Located;
+use crate::console::Console;
+use crate::render::Tone;
+use crate::render::units::{or_dash, size};
 
-use crate::output::{Tone, text};
+const FLAG_NAMES: [(u32, &str); 3] = [
+    (Descriptor::NO_SEARCH, "no search"),
+    (Descriptor::NO_CACHE, "no cache"),
+    (Descriptor::DEBUG, "debug"),
+];
 
-use super::{DetailRow, Report, print_fields};
-
-#[derive(Serialize, JsonSchema)]
-pub(super) struct ContainerRow {
-    file: String,
-    container: usize,
-    format: &'static str,
-    role: &'static str,
-    section: Option<String>,
-    offset: u64,
-    size: u64,
-    source: Option<String>,
-    device_linked: bool,
-    /// What `select --search` looks it up by.
-    key: Option<String>,
-    /// This and the rest are for legacy descriptors.
-    version: Option<u32>,
-    gpu_info_version: Option<u32>,
-    ident: Option<String>,
-    usage_mode: Option<String>,
-    flags: Option<u32>,
+pub(super) fn print_all(console: &Console, report: &Report) {
+    for detail in &report.containers {
+        print_container(console, detail);
+        let is_inside =
+            |image: &&ImageDetail| image.image.container.location == detail.container.location;
+        for image in report.images.iter().filter(is_inside) {
+            console.out.blank();
+            print_image(console, image);
+        }
+        console.out.blank();
+    }
 }
 
-impl ContainerRow {
-    pub fn new(cx: &Context, at: Located<'_>) -> Self {
-        let (container, descriptor) = (at.container, at.container.descriptor());
-        Self {
-            file: at.file.name.clone(),
-            container: at.number,
-            format: container.format().name(),
-            role: container.role().name(),
-            section: container.section().map(str::to_owned),
-            offset: container.offset(),
-            size: container.size(),
-            source: at.source(),
-            device_linked: container.is_device_linked(),
-            key: cx.ok_or_report(&at.file.name, container.key()),
-            version: descriptor.map(|descriptor| descriptor.version),
-            gpu_info_version: descriptor.map(|descriptor| descriptor.gpu_info_version),
-            ident: descriptor.and_then(|descriptor| descriptor.ident.clone()),
-            usage_mode: descriptor.and_then(|descriptor| descriptor.usage_mode.clone()),
-            flags: descriptor.map(|descriptor| descriptor.flags),
+fn print_container(console: &Console, detail: &ContainerDetail) {
+    let container = &detail.container;
+    console.out.styled(
+        Tone::Heading,
+        &format!("{}: container {}", container.location, container.number),
+    );
+    let linked = if container.is_device_linked {
+        ", device-linked"
+    } else {
+        ""
+    };
+    let mut fields = vec![
+        ("Format", container.format.name().to_owned()),
+        ("Role", format!("{}{linked}", container.role.name())),
+        ("Section", or_dash(container.section.as_ref())),
+        ("Offset", format!("{:#x}", container.offset)),
+        ("Size", format!("{} bytes", with_commas(container.size))),
+        ("Source", or_dash(container.source_name.as_ref())),
+    ];
+    fields.extend(identity(detail));
+    console.out.fields(fields);
+}
+
+/// The key, and what a legacy descriptor records.
+pub(super) fn identity(detail: &ContainerDetail) -> Vec<(&'static str, String)> {
+    let key = detail.key.clone().map(|key| ("Key", key));
+    let Some(descriptor) = &detail.descriptor else {
+        return Vec::from_iter(key);
+    };
+    let version = format!(
+        "version {}, GPU info {:#x}",
+        descriptor.version, descriptor.gpu_info_version
+    );
+    let mut fields = vec![("Descriptor", version)];
+    fields.extend(key);
+    if let Some(ident) = &descriptor.ident {
+        fields.push(("Ident", ident.clone()));
+    }
+    if let Some(options) = &descriptor.usage_mode {
+        fields.push(("Usage mode", format!("\"{options}\"")));
+    }
+    let mut flags = format!("{:#x}", descriptor.flags);
+    for (flag, name) in FLAG_NAMES {
+        if descriptor.has_flag(flag) {
+            flags += &format!(" ({name})");
         }
     }
-
-    /// The key, and what a legacy descriptor records.
-    pub fn identity(&self) -> Vec<(&'static str, String)> {
-        let flags = self.flags.map(|flags| {
-            let names = [
-                (legacy::NO_SEARCH, " (no search)"),
-                (legacy::NO_CACHE, " (no cache)"),
-                (4, " (debug)"),
-            ];
-            format!(
-                "{flags:#x}{}",
-                names
-                    .iter()
-                    .filter(|(bit, _)| flags & bit != 0)
-                    .map(|(_, name)| *name)
-                    .collect::<String>()
-            )
-        });
-        let version = self
-            .version
-            .zip(self.gpu_info_version)
-            .map(|(version, gpu_info)| format!("version {version}, GPU info {gpu_info:#x}"));
-        let usage_mode = self
-            .usage_mode
-            .as_ref()
-            .map(|options| format!("\"{options}\""));
-        let fields = [
-            ("Descriptor", version),
-            ("Key", self.key.clone()),
-            ("Ident", self.ident.clone()),
-            ("Usage mode", usage_mode),
-            ("Flags", flags),
-        ];
-        fields
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value?)))
-            .collect()
-    }
+    fields.push(("Flags", flags));
+    fields
 }
 
-pub(super) fn describe_container(cx: &Context, at: Located<'_>, report: &mut Report) {
-    let row = ContainerRow::new(cx, at);
-    cx.out.styled(
-        Tone::Heading,
-        &format!("{}: container {}", row.file, row.container),
+fn print_image(console: &Console, detail: &ImageDetail) {
+    let ImageDetail {
+        image,
+        build_info,
+        header,
+        ..
+    } = detail;
+    let what = format!(
+        "{} {}",
+        or_dash(image.label.arch()),
+        image.label.kind.name()
     );
-    let fields = [
-        ("Format", row.format.into()),
-        (
-            "Role",
-            format!(
-                "{}{}",
-                row.role,
-                if row.device_linked {
-                    ", device-linked"
-                } else {
-                    ""
-                }
-            ),
-        ),
-        ("Section", text::or_dash(row.section.as_ref())),
-        ("Offset", format!("{:#x}", row.offset)),
-        ("Size", format!("{} bytes", with_commas(row.size))),
-        ("Source", text::or_dash(row.source.as_ref())),
-    ];
-    print_fields(cx, fields.into_iter().chain(row.identity()));
-    report.containers.push(row);
-    for (at, image) in at.images() {
-        let facts = image
-            .is_decodable()
-            .then(|| cx.ok_or_report(&at.file.name, image.build_info()))
-            .flatten();
-        let mut row = DetailRow::new(at, image, facts.unwrap_or(&BuildInfo::default()));
-        let header = image
-            .entry()
-            .map(|entry| entry.fields())
-            .unwrap_or_default();
-        row.header = header
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect();
-        cx.out.blank();
-        let place = format!(
-            "{} at {:#x}{}",
-            text::size(image.stored_size()),
-            image.offset(),
-            if image.is_grouped() {
-                ", in a --concat group"
-            } else {
-                ""
-            }
-        );
-        cx.out.styled(
-            Tone::Heading,
-            &format!(
-                "Image {}: {} {}, {place}",
-                at.index,
-                text::or_dash(image.arch()),
-                image.kind().name()
-            ),
-        );
-        let facts = [
-            ("toolkit", row.toolkit.clone()),
-            ("compiled from", row.virtual_arch.clone()),
-            ("debug info", row.debug.map(Into::into)),
-            ("stage", row.stage.map(Into::into)),
-        ];
-        print_fields(
-            cx,
-            header.into_iter().chain(
-                facts
-                    .into_iter()
-                    .filter_map(|(name, value)| Some((name, value?))),
-            ),
-        );
-        report.images.push(row);
+    let group = if image.is_grouped {
+        ", in a --concat group"
+    } else {
+        ""
+    };
+    let place = format!("{} at {:#x}{group}", size(image.stored_size), image.offset);
+    console.out.styled(
+        Tone::Heading,
+        &format!("Image {}: {what}, {place}", image.index),
+    );
+
+    let mut fields = header
+        .as_ref()
+        .map(|header| header.fields())
+        .unwrap_or_default();
+    if let Some(toolkit) = build_info.toolkit {
+        fields.push(("toolkit", toolkit.to_string()));
     }
-    cx.out.blank();
+    if let Some(number) = build_info.virtual_sm {
+        fields.push(("compiled from", format!("compute_{number}")));
+    }
+    if let Some(debug) = build_info.debug {
+        fields.push(("debug info", debug.name().into()));
+    }
+    if let Some(stage) = build_info.stage {
+        fields.push(("stage", stage.name().into()));
+    }
+    console.out.fields(fields);
 }

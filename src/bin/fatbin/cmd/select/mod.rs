@@ -1,36 +1,35 @@
-//! `select`: what each GPU takes from each container.
+//! `fatbin select`.
 
-mod deliver;
-mod report;
+mod screen;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fatbinkit::internal::{LinkUnit, MinDriver, Query, Requirement, Sm};
-use fatbinkit::{Driver, Gpu, Image, Kind, Outcome, Policy, Selection};
+use fatbinkit::coverage::Relevance;
+use fatbinkit::resolve::{self, Choice, Search};
+use fatbinkit::toolchain::{self, CompiledBy};
+use fatbinkit::{Driver, Fix, Label};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::context::{Context, ExitStatus};
-use crate::input::{self, Binary, Located};
-use crate::options::{ArchList, Paths, PolicyName};
-use crate::output::Record;
-use crate::reach;
-use crate::resolve::jit::JitOptions;
-use deliver::Delivery;
+use crate::args::{Paths, PolicyName, ToolchainArgs};
+use crate::console::{Console, ExitStatus};
+use crate::render::{Record, units, wording};
 
-/// Say which image a GPU takes from each container, and why; optionally write it out
+/// Say which image a GPU takes from each container, and why
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  fatbin select libk.so --arch h100 --driver 580\n  fatbin select k.fatbin --arch 12.0 --jit -o k.cubin"
-)]
-pub struct Options {
+#[command(after_help = "\
+Examples:
+  fatbin select libk.so --arch h100 --driver 580
+  fatbin select k.fatbin --arch 12.0 --jit -o k.cubin")]
+pub struct Args {
     #[command(flatten)]
     input: Paths,
     /// The GPUs: sm_90, 9.0, h100, gfx942, native, or a list
     #[arg(long, required = true, value_name = "GPU", allow_hyphen_values = true)]
     arch: Vec<String>,
-    /// A driver (535.104.05, or 535 for its newest release) or a CUDA version (12.2) [default: one new enough]
+    /// A driver (535.104.05, or 535 for its newest release) or a CUDA version (12.2) [default: one
+    /// new enough]
     #[arg(long, value_name = "VERSION")]
     driver: Option<Driver>,
     /// How the driver is asked
@@ -45,17 +44,18 @@ pub struct Options {
     /// Write the debug entry that belongs to the chosen cubin
     #[arg(long, value_name = "FILE")]
     debug_out: Option<PathBuf>,
-    /// When the container has no cubin for the GPU, look up its key in this resource directory or file
+    /// When the container has no cubin for the GPU, look up its key in this resource directory or
+    /// file
     #[arg(long, value_name = "DIR")]
     search: Vec<PathBuf>,
     /// Compile the chosen PTX with ptxas
     #[arg(long)]
     jit: bool,
     #[command(flatten)]
-    compiler: JitOptions,
+    toolchain: ToolchainArgs,
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema)]
 pub struct Row {
     file: String,
     container: usize,
@@ -85,226 +85,128 @@ impl Record for Row {
     const KEY: &'static str = "selections";
 }
 
-/// A row, with what the table and the exit status need besides.
-struct Choice {
-    row: Row,
-    path_index: usize,
-    gpu_index: usize,
-    title: String,
-    outcome: Outcome,
-    is_loadable: bool,
-    is_pooled: bool,
-    floor: Option<MinDriver>,
-    is_for_windows: bool,
-    error_code: Option<u32>,
-    /// Filled for the first few gaps.
-    kernels: Vec<String>,
-}
-
-#[derive(Clone, Copy)]
-struct Question<'a> {
-    gpu: &'a Gpu,
-    driver: Option<&'a Driver>,
-    policy: Policy,
-}
-
-impl Choice {
-    fn new(at: Located<'_>, question: Question<'_>, selection: &Selection, matters: bool) -> Self {
-        let Question {
-            gpu,
-            driver,
-            policy,
-        } = question;
-        let policy =
-            if at.container.role() == fatbinkit::Role::Relocatable && policy == Policy::Load {
-                Policy::Link
-            } else {
-                policy
-            };
-        let asking = Query {
-            container: at.container,
-            gpu,
-            driver,
-            policy,
+impl From<&Choice> for Row {
+    fn from(choice: &Choice) -> Self {
+        let is_from_search = matches!(choice.search, Some(Search::Found(_)));
+        let answered_by = match choice.compiled_by {
+            Some(CompiledBy::Cache) => Some("cache"),
+            Some(_) => Some("ptxas"),
+            None if is_from_search => Some("search"),
+            None => choice.selection.index().and(Some("container")),
         };
-        let others = at
-            .container
-            .images()
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| Some(*index) != selection.index());
-        let loser = |(index, image): (usize, &Image)| {
-            format!(
-                "{} {}",
-                image.arch().unwrap_or_else(|| format!("image {index}")),
-                asking.why_not(index, selection.index())
-            )
-        };
-        let is_loadable = selection.worst() <= Outcome::Jit;
-        let wanted = gpu
-            .sm()
-            .filter(|_| policy == Policy::ForcePtx)
-            .map_or(Requirement::from(gpu), |sm| Requirement::Ptx(Sm::plain(sm)));
-        let chosen = selection.index().map(|index| &at.container.images()[index]);
-        let is_for_windows = chosen.is_some_and(Image::is_for_windows);
-        let can_be_fixed = selection.outcome() != Outcome::Fails
-            || chosen.is_some_and(|image| image.kind() == Kind::Ptx && policy != Policy::ForcePtx);
-        let is_spare = !matters && !is_loadable && reach::is_judged(at.container);
-        let row = Row {
-            file: at.file.name.clone(),
-            container: at.number,
-            source: at.source(),
-            gpu: gpu.to_string(),
-            outcome: selection.outcome().name(),
-            index: selection.index(),
-            arch: chosen.and_then(Image::arch),
-            reason: if is_spare {
-                "it holds no kernels and no variables, so nothing is lost".into()
-            } else {
-                selection.reason().into()
-            },
-            role: at.container.role().name(),
-            matters,
-            min_driver: selection.floor().map(|floor| floor.driver(is_for_windows)),
-            losers: others.map(loser).collect(),
-            fix: (!is_loadable && !is_spare && can_be_fixed && !at.container.is_in_kpack())
-                .then(|| wanted.flag()),
-            answered_by: selection.index().map(|_| "container"),
-            path: None,
-        };
-        let (outcome, floor, error_code, is_pooled) = (
-            selection.outcome(),
-            selection.floor(),
-            selection.error_code(),
-            !reach::is_judged(at.container),
-        );
         Self {
-            row,
-            path_index: 0,
-            gpu_index: 0,
-            title: at.title(),
-            outcome,
-            is_loadable,
-            is_pooled,
-            floor,
-            is_for_windows,
-            error_code,
-            kernels: Vec::new(),
-        }
-    }
-}
-
-pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
-    let list = ArchList::new(&options.arch)?;
-    let (gpus, driver) = (list.gpus()?, options.driver.clone().or(list.native_driver));
-    let questions: Vec<_> = gpus
-        .iter()
-        .map(|gpu| Question {
-            gpu,
-            driver: driver.as_ref(),
-            policy: options.policy.into(),
-        })
-        .collect();
-    let (mut choices, mut delivery) = (Vec::new(), Delivery::new(cx, options)?);
-    let has_code = input::each_binary(cx, &options.input.paths, |binary| {
-        choose(
-            cx,
-            options,
-            &binary,
-            &questions,
-            &mut delivery,
-            &mut choices,
-        )
-    });
-    // Embedded and bare code counts only where a path has nothing else, and then as one pool.
-    let mut is_served = has_code;
-    for gpu_index in 0..gpus.len() {
-        let mut own: Vec<_> = choices
-            .iter_mut()
-            .filter(|choice| choice.gpu_index == gpu_index)
-            .collect();
-        is_served &= !own.is_empty();
-        for path in own.chunk_by_mut(|a, b| a.path_index == b.path_index) {
-            if path.iter().any(|choice| choice.row.matters) {
-                is_served &= path
-                    .iter()
-                    .all(|choice| choice.is_loadable || !choice.row.matters);
+            file: choice.container.location.to_string(),
+            container: choice.container.number,
+            source: choice.container.source_name.clone(),
+            gpu: choice.gpu.to_string(),
+            outcome: choice.selection.outcome().name(),
+            index: if is_from_search {
+                None
             } else {
-                let has_pool = path.iter().any(|choice| choice.is_pooled);
-                path.iter_mut()
-                    .for_each(|choice| choice.row.matters = choice.is_pooled);
-                is_served &= !has_pool
-                    || path
-                        .iter()
-                        .any(|choice| choice.is_pooled && choice.is_loadable);
-            }
+                choice.selection.index()
+            },
+            arch: choice.label.as_ref().and_then(Label::arch),
+            reason: reason(choice),
+            role: choice.container.role.name(),
+            matters: choice.counts,
+            min_driver: choice.selection.min_driver().map(|driver| driver.number()),
+            losers: units::strings(&choice.rejections),
+            fix: choice.fix.as_ref().and_then(Fix::compiler_flag),
+            answered_by,
+            path: choice.path.as_ref().map(|path| path.display().to_string()),
         }
     }
-    let delivered = delivery.finish(&mut choices);
-    cx.out.begin::<Row>();
-    choices.iter().for_each(|choice| cx.out.record(&choice.row));
-    for (gpu_index, question) in questions.iter().enumerate().filter(|_| has_code) {
-        report::print(cx, &options.input.paths, *question, gpu_index, &choices);
-    }
-    delivered.map(|()| is_served.into())
 }
 
-fn choose(
-    cx: &Context,
-    options: &Options,
-    binary: &Binary,
-    questions: &[Question<'_>],
-    delivery: &mut Delivery<'_>,
-    choices: &mut Vec<Choice>,
-) {
-    let located: Vec<_> = binary.containers().collect();
-    let program = LinkUnit::new(located.iter().map(|at| at.container).collect());
-    // Images remember what was decoded, so doing that in parallel first makes the pass below instant.
-    let warm = |at: &Located<'_>| {
-        (
-            questions.iter().for_each(|ask| {
-                drop(fatbinkit::select(
-                    at.container,
-                    ask.gpu,
-                    ask.driver,
-                    ask.policy,
-                ))
-            }),
-            0,
-        )
-    };
-    cx.input.pipeline.map(
-        located.iter().map(|at| (at, at.container.size())),
-        warm,
-        drop,
-    );
-    let mut answers: Vec<_> = questions
-        .iter()
-        .map(|ask| program.select(ask.gpu, ask.driver, ask.policy).into_iter())
-        .collect();
-    let mut described_gaps = 0;
-    for at in located.iter().copied() {
-        for (gpu_index, (question, answers)) in questions.iter().zip(&mut answers).enumerate() {
-            let is_wanted = options.container.is_empty() || options.container.contains(&at.number);
-            let answer = answers
-                .next()
-                .filter(|_| is_wanted && at.container.is_for(question.gpu.vendor()));
-            let Some(selection) = answer.and_then(|answer| cx.ok_or_report(&at.file.name, answer))
-            else {
-                continue;
-            };
-            let matters = reach::is_judged(at.container) && !program.can_do_without(at.container);
-            let mut choice = Choice {
-                path_index: binary.path_index,
-                gpu_index,
-                ..Choice::new(at, *question, &selection, matters)
-            };
-            delivery.resolve(at, *question, &mut choice, choices.len());
-            if matters && !choice.is_loadable && described_gaps < 8 {
-                choice.kernels = crate::modules::kernel_names(at.container, false);
-                described_gaps += 1;
-            }
-            choices.push(choice);
+fn reason(choice: &Choice) -> String {
+    let mut clauses = Vec::new();
+    if let Some(Search::Found(file)) = &choice.search {
+        clauses.push(format!("found by search, in {file}"));
+    }
+    match choice.compiled_by {
+        Some(CompiledBy::Cache) => clauses.push("compiled before, and taken from the cache".into()),
+        Some(_) => clauses.push("compiled by ptxas".into()),
+        None => {}
+    }
+    if !clauses.is_empty() {
+        return clauses.join("; ");
+    }
+
+    if choice.relevance == Relevance::Empty && !choice.selection.is_sure_to_run() {
+        return "it holds no kernels and no variables, so nothing is lost".into();
+    }
+    let reason = wording::reason(choice.selection.why());
+    match &choice.search {
+        Some(Search::NothingBetter { key }) => {
+            format!("{reason}; --search has nothing better for key {key}")
         }
+        Some(Search::Forbidden) => format!("{reason}; the descriptor forbids searching"),
+        _ => reason,
+    }
+}
+
+pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
+    let expanded = toolchain::expand_list(&args.arch)?;
+    let mut options = resolve::Options::new(expanded.list.gpus());
+    options.driver = args.driver.or(expanded.driver);
+    options.policy = args.policy.into();
+    options.containers = args.container;
+    options.search = args.search;
+    options.jit = args.jit;
+    options.toolchain = args.toolchain.into();
+    options.output = args.output;
+    options.debug_output = args.debug_out;
+    let report = resolve::resolve(&console.session, &args.input.paths, &options)?;
+
+    add_notes(console, &report, &options);
+    if console.out.is_data() {
+        let rows: Vec<_> = report.choices().into_iter().map(Row::from).collect();
+        console.print_rows(&rows)?;
+    } else {
+        let answered = report
+            .gpus
+            .iter()
+            .filter(|result| !result.choices.is_empty());
+        for (position, result) in answered.enumerate() {
+            if position > 0 {
+                console.out.blank();
+            }
+            screen::print(console, &args.input, result, options.driver.as_ref());
+        }
+    }
+    Ok(report.is_served().into())
+}
+
+fn add_notes(console: &Console, report: &resolve::Report, options: &resolve::Options) {
+    console.note_reading(&report.reading);
+    for result in &report.gpus {
+        if result.choices.is_empty() && report.reading.has_device_code() {
+            let which = if options.containers.is_empty() {
+                "here"
+            } else {
+                "with that number"
+            };
+            console.note(format!(
+                "no container {which} is for {} GPUs such as {}",
+                result.gpu.vendor().name(),
+                result.gpu
+            ));
+        }
+        for choice in result
+            .choices
+            .iter()
+            .filter(|choice| choice.lacks_debug_entry)
+        {
+            let container = &choice.container;
+            console.note(format!(
+                "{}: {} has no debug entry for {}",
+                container.location,
+                container.title(),
+                units::or_dash(choice.label.as_ref())
+            ));
+        }
+    }
+    for remark in &report.remarks {
+        console.note(remark);
     }
 }

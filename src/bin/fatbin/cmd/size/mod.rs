@@ -1,31 +1,34 @@
-//! `size`: where every byte of the input goes.
+//! `fatbin size`.
 
-mod dropping;
-mod ledger;
-mod treemap;
+mod screen;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
+use fatbinkit::size::{self, Fallback, TargetRemoval};
+use fatbinkit::text::{join_truncated, with_commas};
+use fatbinkit::{demangle, output};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::context::{Context, ExitStatus};
-use crate::options::Paths;
-use crate::output::{Column, Entry, Record, Tone, file, text};
-use crate::{cells, demangle, input};
-use dropping::Dropping;
-use ledger::Ledger;
+use crate::args::Paths;
+use crate::console::{Console, ExitStatus};
+use crate::render::{Record, treemap, units};
 
-/// x86-64 code reaches its data by signed 32-bit offsets, so a link fails when that much lies between them.
+/// x86-64 code reaches its data by signed 32-bit offsets, so a link fails when that much lies
+/// between them.
 const LINK_LIMIT: u64 = 2 << 30;
+const NEAR_LINK_LIMIT: u64 = LINK_LIMIT / 4 * 3;
+const TABLE_ROWS: usize = 20;
 
-/// Show where the bytes go, by target, file, source file, kernel or template
+/// Show where the bytes go, by target, file, source or kernel
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  fatbin size torch.whl\n  fatbin size libk.so --by template --top 10\n  fatbin size torch.whl --html size.html"
-)]
-pub struct Options {
+#[command(after_help = "\
+Examples:
+  fatbin size torch.whl
+  fatbin size libk.so --by template --top 10
+  fatbin size torch.whl --html size.html")]
+pub struct Args {
     #[command(flatten)]
     input: Paths,
     /// What a row stands for
@@ -54,7 +57,8 @@ enum Grouping {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Report {
-    /// The input files' bytes; for a wheel or a tar archive, its members'. The rows' `stored_size` adds up to it.
+    /// The input files' bytes; for a wheel or a tar archive, its members'. The rows' `stored_size`
+    /// adds up to it.
     total: u64,
     /// The size of the archives as given, when any was.
     download_size: Option<u64>,
@@ -65,18 +69,33 @@ pub struct Report {
     duplicates: Option<Vec<Duplicate>>,
 }
 
-#[derive(Clone, Default, Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema)]
 struct Row {
-    /// In parentheses for bytes that belong to no target, file, source or kernel. A kernel's name is mangled.
+    /// In parentheses for bytes that belong to no target, file, source or kernel. A kernel's name
+    /// is mangled.
     name: String,
     /// For a kernel in a compressed image, an estimate.
     stored_size: u64,
     size: u64,
     demangled: Option<String>,
+    #[serde(skip)]
+    is_remainder: bool,
 }
 
 impl Record for Row {
     const KEY: &'static str = "rows";
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Dropping {
+    arch: String,
+    /// Stored bytes, without embedded code, which a build flag does not remove.
+    saves: u64,
+    /// The GPUs that would take another cubin.
+    to_other_image: Vec<String>,
+    to_jit: Vec<String>,
+    /// The GPUs for which at least one container would have nothing.
+    to_nothing: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -92,218 +111,117 @@ struct Duplicate {
     sources: Vec<String>,
 }
 
-pub fn run(cx: &Context, options: &Options) -> Result<ExitStatus> {
-    let paths = &options.input.paths;
-    options
-        .html
-        .iter()
-        .try_for_each(|path| file::refuse_input_as_output(path, paths))?;
-    let mut ledger = Ledger::new(cx, options);
-    let (mut fallbacks, mut unpacked, mut linker_input) =
-        (dropping::Fallbacks::default(), vec![false; paths.len()], 0);
-    let has_code = input::walk_noting(cx, paths, |binary| {
-        ledger.add(&binary);
-        let path = &paths[binary.path_index];
-        unpacked[binary.path_index] |= path.metadata().is_ok_and(|metadata| {
-            metadata.is_file()
-                && !binary.is_library
-                && (binary.size != metadata.len() || binary.name != input::display(path))
-        });
-        linker_input += binary
-            .files
-            .iter()
-            .filter(|file| file.host.shape() == fatbinkit::internal::HostKind::Object)
-            .map(|file| file.host.source().len())
-            .sum::<u64>();
-        if options.by == Grouping::Arch {
-            fallbacks.add(&binary);
+impl From<&TargetRemoval> for Dropping {
+    fn from(removal: &TargetRemoval) -> Self {
+        let mut row = Self {
+            arch: removal.arch.clone(),
+            saves: removal.saves,
+            to_other_image: Vec::new(),
+            to_jit: Vec::new(),
+            to_nothing: Vec::new(),
+        };
+        for (gpu, fallback) in &removal.fallbacks {
+            let list = match fallback {
+                Fallback::Image(_) => &mut row.to_other_image,
+                Fallback::Jit => &mut row.to_jit,
+                _ => &mut row.to_nothing,
+            };
+            list.push(gpu.report_name());
         }
-    });
-    let downloads = paths
-        .iter()
-        .zip(&unpacked)
-        .filter(|(_, is_unpacked)| **is_unpacked)
-        .filter_map(|(path, _)| path.metadata().ok());
-    let download_size = downloads
-        .map(|metadata| metadata.len())
-        .reduce(|a, b| a + b);
-    if let Some(path) = &options.html {
-        file::write(
-            path,
-            ledger
-                .tree
-                .page(&text::join_truncated(
-                    paths.iter().map(|path| input::display(path)),
-                    3,
-                ))
-                .as_bytes(),
-        )?;
+        row
     }
-    let (has_estimates, (mut rows, duplicates)) = (ledger.has_estimates, ledger.finish());
-    let total = rows.iter().map(|row| row.stored_size).sum();
-    let default_top = if cx.out.is_data() || cx.verbose {
+}
+
+impl From<&size::Duplicate> for Duplicate {
+    fn from(duplicate: &size::Duplicate) -> Self {
+        Self {
+            file: duplicate.location.to_string(),
+            name: duplicate.name.clone(),
+            demangled: duplicate.demangled.clone(),
+            copies: duplicate.copies,
+            wasted_size: duplicate.wasted_size,
+            archs: duplicate.archs.clone(),
+            sources: duplicate.sources.clone(),
+        }
+    }
+}
+
+pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
+    let paths = &args.input.paths;
+    if let Some(page) = &args.html {
+        output::refuse_if_input(page, paths)?;
+    }
+    let mut options = size::Options::default();
+    options.by = match args.by {
+        Grouping::Arch => size::Grouping::Arch,
+        Grouping::File => size::Grouping::File,
+        Grouping::Source => size::Grouping::Source,
+        Grouping::Kernel => size::Grouping::Kernel,
+        Grouping::Template => size::Grouping::Template,
+    };
+    options.duplicates = args.duplicates;
+    options.tree = args.html.is_some();
+    let report = size::measure(&console.session, paths, &options);
+
+    if let (Some(page), Some(tree)) = (&args.html, &report.tree) {
+        let title = join_truncated(paths.iter().map(|path| path.display()), 3);
+        output::write(page, treemap::page(tree, &title).as_bytes())?;
+    }
+    console.note_reading(&report.reading);
+    if report.object_size >= NEAR_LINK_LIMIT {
+        let size = units::size(report.object_size);
+        let share = units::percent(report.object_size, LINK_LIMIT);
+        console.note(format!(
+            "warning: the objects take {size} in all, {share} of the 2 GiB at which links fail \
+             with relocation overflows; drop a target or compress"
+        ));
+    }
+
+    let default_top = if console.out.is_data() {
         usize::MAX
     } else {
-        20
+        console.at_most(TABLE_ROWS)
     };
-    let rest = rows.split_off(options.top.unwrap_or(default_top).min(rows.len()));
-    if options.by == Grouping::Kernel {
-        rows.iter_mut()
-            .filter(|row| !row.name.starts_with('('))
-            .for_each(|row| row.demangled = Some(demangle::full(&row.name)));
-    }
-    if !rest.is_empty() {
-        let (stored_size, size) = (
-            rest.iter().map(|row| row.stored_size).sum(),
-            rest.iter().map(|row| row.size).fold(0, u64::saturating_add),
-        );
+    let rows = top_rows(&report.rows, args.top.unwrap_or(default_top), args.by);
+    screen::print(console, args, &report, &rows);
+    let data = Report {
+        total: report.total,
+        download_size: report.download_size,
+        rows,
+        dropping: report.removals.iter().map(Dropping::from).collect(),
+        duplicates: report
+            .duplicates
+            .map(|all| all.iter().map(Duplicate::from).collect()),
+    };
+    console.print_report(&data, &data.rows)?;
+    Ok(report.reading.has_device_code().into())
+}
+
+/// The first `top` rows, and one for all the others.
+fn top_rows(all: &[size::Row], top: usize, by: Grouping) -> Vec<Row> {
+    let (first, others) = all.split_at(top.min(all.len()));
+    let mut rows = Vec::new();
+    for row in first {
+        let is_kernel = by == Grouping::Kernel && !row.is_remainder;
         rows.push(Row {
-            name: format!(
-                "({} others)",
-                fatbinkit::internal::with_commas(rest.len() as u64)
-            ),
-            stored_size,
-            size,
-            demangled: None,
+            name: row.name.clone(),
+            stored_size: row.stored_size,
+            size: row.size,
+            demangled: is_kernel.then(|| demangle::full(&row.name)),
+            is_remainder: row.is_remainder,
         });
     }
-    let report = Report {
-        total,
-        download_size,
-        rows,
-        dropping: fallbacks.finish(),
-        duplicates,
-    };
-    cx.out.report(&report, &report.rows);
-    print(cx, options, &report, has_estimates);
-    if linker_input >= LINK_LIMIT / 4 * 3 {
-        let sizes = format!(
-            "{} in all, {} of",
-            text::size(linker_input),
-            text::percent(linker_input, LINK_LIMIT)
-        );
-        cx.note(format!("warning: the objects take {sizes} the 2 GiB at which links fail with relocation overflows; drop a target or compress"));
-    }
-    Ok(has_code.into())
-}
-
-fn bar(part: u64, whole: u64) -> String {
-    const CELLS: f64 = 12.0;
-    let eighths = (CELLS * 8.0 * part as f64 / whole.max(1) as f64).round() as usize;
-    format!(
-        "{}{}",
-        "█".repeat(eighths / 8),
-        ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
-    )
-}
-
-fn print(cx: &Context, options: &Options, report: &Report, has_estimates: bool) {
-    let name = match options.by {
-        Grouping::Arch => Column::left("TARGET"),
-        Grouping::File => Column::path("FILE"),
-        Grouping::Source => Column::path("SOURCE"),
-        Grouping::Kernel => Column::name("KERNEL"),
-        Grouping::Template => Column::name("TEMPLATE"),
-    };
-    let mut table = cx.out.table(vec![
-        Column::right("STORED"),
-        Column::right("UNPACKED"),
-        Column::right("SHARE"),
-        Column::left(""),
-        name,
-    ]);
-    let largest = report
-        .rows
-        .iter()
-        .map(|row| row.stored_size)
-        .max()
-        .unwrap_or(0);
-    for row in &report.rows {
-        let tone = if row.name.starts_with('(') {
-            Tone::Faint
-        } else {
-            Tone::Plain
-        };
-        let name = Entry(
-            row.demangled.clone().unwrap_or_else(|| row.name.clone()),
-            tone,
-        );
-        table.row(cells![
-            text::size(row.stored_size),
-            text::size(row.size),
-            text::percent(row.stored_size, report.total),
-            Entry(bar(row.stored_size, largest), tone),
-            name
-        ]);
-    }
-    let unpacked = report
-        .rows
-        .iter()
-        .map(|row| row.size)
-        .fold(0, u64::saturating_add);
-    let download = report
-        .download_size
-        .map(|size| format!(" ({} to download)", text::size(size)));
-    let total = [
-        text::size(report.total),
-        text::size(unpacked),
-        String::new(),
-        String::new(),
-        format!("total{}", download.unwrap_or_default()),
-    ];
-    table.row(
-        total
-            .into_iter()
-            .map(|cell| Entry(cell, Tone::Heading))
-            .collect(),
-    );
-    drop(table);
-    if has_estimates && matches!(options.by, Grouping::Kernel | Grouping::Template) {
-        cx.out.styled(
-            Tone::Faint,
-            "A kernel's stored share of a compressed image is an estimate, by its unpacked size.",
-        );
-    }
-    dropping::print(cx, &report.dropping);
-    if let Some(duplicates) = report
-        .duplicates
-        .as_ref()
-        .filter(|duplicates| !duplicates.is_empty())
-    {
-        let wasted = text::size(
-            duplicates
+    if !others.is_empty() {
+        rows.push(Row {
+            name: format!("({} others)", with_commas(others.len() as u64)),
+            stored_size: others.iter().map(|row| row.stored_size).sum(),
+            size: others
                 .iter()
-                .map(|duplicate| duplicate.wasted_size)
-                .sum(),
-        );
-        cx.out.blank();
-        cx.out.styled(
-            Tone::Heading,
-            &format!(
-                "Duplicated across source files: {}, wasting {wasted}",
-                text::count(duplicates.len(), "kernel")
-            ),
-        );
-        let mut table = cx.out.table(vec![
-            Column::right("WASTED"),
-            Column::right("COPIES"),
-            Column::name("KERNEL"),
-            Column::path("IN"),
-        ]);
-        for duplicate in duplicates
-            .iter()
-            .take(if cx.verbose { usize::MAX } else { 5 })
-        {
-            table.row(cells![
-                text::size(duplicate.wasted_size),
-                duplicate.copies.to_string(),
-                &duplicate.demangled,
-                text::join_truncated(&duplicate.sources, 2)
-            ]);
-        }
+                .map(|row| row.size)
+                .fold(0, u64::saturating_add),
+            demangled: None,
+            is_remainder: true,
+        });
     }
-    options
-        .html
-        .iter()
-        .for_each(|path| cx.out.line(&format!("Wrote {}", path.display())));
+    rows
 }

@@ -1,0 +1,293 @@
+//! `check` for people. Findings that have one cause are grouped, so that the verdict fits a screen.
+
+use std::cmp::Reverse;
+
+use fatbinkit::check::{Finding, Report, RequirementResult, RuleName, Subject};
+use fatbinkit::text::{count, join_truncated};
+
+use crate::args::Paths;
+use crate::cells;
+use crate::console::Console;
+use crate::render::units::{join, or_dash};
+use crate::render::{Cell, Column, Format, Table, Tone, distinct, fit, group_by, styled, wording};
+
+/// How many places are named in all, and how many for one requirement or rule.
+const PLACES_IN_ALL: usize = 6;
+const PLACES_IN_GROUP: usize = 3;
+const FEWEST_CAUSES: usize = 2;
+const MOST_WARNINGS: usize = 5;
+const KERNEL_COLUMNS: usize = 48;
+
+pub(super) fn print(console: &Console, input: &Paths, report: &Report, read_as: &str) {
+    let out = &console.out;
+    if !report.requirements.is_empty() {
+        out.line(&format!("Read as: {read_as}"));
+        out.blank();
+        print_requirements(console, report);
+        out.blank();
+    }
+
+    let groups = group_by(report.gaps.iter().chain(&report.violations), |finding| {
+        heading(finding)
+    });
+    let places = console.at_most((PLACES_IN_ALL / groups.len().max(1)).clamp(1, PLACES_IN_GROUP));
+    for (heading, findings) in &groups {
+        print_group(console, input, heading, findings, places);
+        out.blank();
+    }
+    print_accepted(console, input, &report.accepted);
+    if report.is_pooled {
+        out.line(
+            "The verdict is pooled: this is embedded or bare code, so one image that meets a \
+             requirement counts.",
+        );
+    }
+    print_warnings(console, report);
+    print_verdict(console, report);
+}
+
+fn heading(finding: &Finding) -> String {
+    match finding.rule {
+        RuleName::Coverage => or_dash(finding.arch()),
+        rule => rule.to_string(),
+    }
+}
+
+pub(super) fn gaps_of<'a>(report: &'a Report, result: &RequirementResult) -> Vec<&'a Finding> {
+    report
+        .gaps
+        .iter()
+        .filter(|gap| gap.requirement.as_ref() == Some(&result.requirement))
+        .collect()
+}
+
+fn print_requirements(console: &Console, report: &Report) {
+    let columns = vec![
+        Column::left("REQUIRED"),
+        Column::left("RESULT"),
+        Column::right("CONTAINERS"),
+        Column::wrapped("SERVED BY"),
+        Column::left("FROM DRIVER").optional(),
+    ];
+    let mut table = Table::new(&console.out, columns);
+    for result in &report.requirements {
+        let min_driver = if result.passed {
+            result.min_driver
+        } else {
+            None
+        };
+        table.row(cells![
+            result.requirement.to_string(),
+            result_cell(report, result),
+            format!("{}/{}", result.served, result.total),
+            served_by(result),
+            or_dash(min_driver.map(|driver| driver.number())),
+        ]);
+    }
+    table.finish();
+}
+
+fn result_cell(report: &Report, result: &RequirementResult) -> Cell {
+    let gaps = gaps_of(report, result);
+    if result.passed {
+        styled("ok", Tone::Good)
+    } else if gaps.is_empty() && !report.reading.problems().is_empty() {
+        styled("UNPROVEN", Tone::Bad)
+    } else if !gaps.is_empty() && gaps.iter().all(|gap| gap.is_uncertain) {
+        styled("UNCERTAIN", Tone::Doubtful)
+    } else {
+        styled("FAIL", Tone::Bad)
+    }
+}
+
+fn served_by(result: &RequirementResult) -> String {
+    match &result.served_by[..] {
+        [] => "-".into(),
+        [(only, _)] => only.to_string(),
+        several => join_truncated(
+            several
+                .iter()
+                .map(|(label, containers)| format!("{label} ({containers})")),
+            4,
+        ),
+    }
+}
+
+/// `file`, and the source file or container within it.
+pub(super) fn place(file: String, finding: &Finding) -> String {
+    match (&finding.source, finding.container) {
+        (Some(source), _) => format!("{file}: {source}"),
+        (None, Some(number)) => format!("{file}: container {number}"),
+        (None, None) => file,
+    }
+}
+
+fn short_place(input: &Paths, finding: &Finding) -> String {
+    match &finding.subject {
+        Subject::File(location) => place(input.short_name(location), finding),
+        other => place(other.to_string(), finding),
+    }
+}
+
+/// A few of the kernels, in about `columns`. It is empty if the finding has none.
+pub(super) fn kernel_list(finding: &Finding, columns: usize) -> String {
+    let mut names = distinct(
+        finding
+            .kernels
+            .iter()
+            .take(4)
+            .map(|name| fit::kernel_name(name, columns)),
+    );
+    let total_length: usize = names.iter().map(String::len).sum();
+    names.truncate(if total_length > columns { 1 } else { 3 });
+    if finding.kernels.len() > names.len() {
+        names.push("…".into());
+    }
+    join(names)
+}
+
+fn print_group(
+    console: &Console,
+    input: &Paths,
+    heading: &str,
+    findings: &[&Finding],
+    mut places: usize,
+) {
+    let out = &console.out;
+    // Figures that are over one limit differ, and still have one cause.
+    let cause_of = |finding: &&Finding| {
+        finding
+            .value()
+            .is_none()
+            .then(|| wording::cause(&finding.cause))
+    };
+    let causes = group_by(findings.iter().copied(), cause_of);
+    let shown_causes = places.max(FEWEST_CAUSES);
+    let other_causes = causes.len().saturating_sub(shown_causes);
+    if causes.len() > 1 {
+        places = places.div_ceil(2);
+    }
+
+    for (position, (cause, mut members)) in causes.into_iter().take(shown_causes).enumerate() {
+        // Otherwise the title would join the list before it.
+        if position > 0 && out.format == Format::Markdown {
+            out.blank();
+        }
+        let mut title = heading.to_owned();
+        if members.len() > 1 || cause.is_none() {
+            title += &format!(" ({})", count(members.len(), "place"));
+        }
+        let doubt = if members[0].is_uncertain {
+            "uncertain: "
+        } else {
+            ""
+        };
+        out.styled(
+            Tone::Bad,
+            &format!(
+                "{title}: {doubt}{}",
+                cause.as_deref().unwrap_or("over the limit")
+            ),
+        );
+
+        members.sort_by_key(|finding| Reverse(finding.value()));
+        for finding in members.iter().take(places) {
+            let place = match &finding.subject {
+                Subject::File(location) if members.len() > 1 && !console.verbose => {
+                    place(location.file_name(), finding)
+                }
+                _ => short_place(input, finding),
+            };
+            out.line(&format!("  {place}{}", details(finding)));
+        }
+        if members.len() > places {
+            out.styled(
+                Tone::Faint,
+                &format!("  and {} more; --verbose shows all", members.len() - places),
+            );
+        }
+    }
+    if other_causes > 0 {
+        out.styled(
+            Tone::Faint,
+            &format!(
+                "  and {}; --verbose shows all",
+                count(other_causes, "other cause")
+            ),
+        );
+    }
+    for fix in distinct(findings.iter().filter_map(|finding| wording::fix(finding))) {
+        out.line(&format!("  Fix: {fix}"));
+    }
+}
+
+/// What the group's heading does not say about one finding.
+fn details(finding: &Finding) -> String {
+    let mut text = String::new();
+    if finding.rule != RuleName::Coverage
+        && let Some(arch) = finding.arch()
+    {
+        text += &format!(" for {arch}");
+    }
+    if !finding.kernels.is_empty() {
+        text += &format!(" ({})", kernel_list(finding, KERNEL_COLUMNS));
+    }
+    if finding.value().is_some() {
+        text += &format!(": {}", finding.cause);
+    }
+    text
+}
+
+fn print_accepted(console: &Console, input: &Paths, accepted: &[Finding]) {
+    for (acceptance, findings) in group_by(accepted, |finding| finding.accepted_by.as_ref()) {
+        let failures = count(findings.len(), "failure");
+        console.out.styled(
+            Tone::Faint,
+            &format!("Accepted: {failures} ({})", or_dash(acceptance)),
+        );
+        if console.verbose {
+            for finding in findings {
+                console.out.line(&format!(
+                    "  {}: {}",
+                    short_place(input, finding),
+                    finding.cause
+                ));
+            }
+        }
+    }
+}
+
+fn print_warnings(console: &Console, report: &Report) {
+    let shown = console.at_most(MOST_WARNINGS);
+    for warning in report.warnings.iter().take(shown) {
+        console.out.styled(
+            Tone::Doubtful,
+            &format!("Warning: {}", wording::warning(warning)),
+        );
+    }
+    if report.warnings.len() > shown {
+        let more = count(report.warnings.len() - shown, "more warning");
+        console
+            .out
+            .styled(Tone::Doubtful, &format!("And {more}; --verbose shows all."));
+    }
+}
+
+fn print_verdict(console: &Console, report: &Report) {
+    if report.passed() {
+        return console.out.styled(Tone::Good, "Passed.");
+    }
+    let mut failures = Vec::new();
+    for (number, noun) in [
+        (report.gaps.len(), "gap"),
+        (report.violations.len(), "broken rule"),
+        (report.reading.problems().len(), "unreadable part"),
+    ] {
+        if number > 0 {
+            failures.push(count(number, noun));
+        }
+    }
+    console
+        .out
+        .styled(Tone::Bad, &format!("Failed: {}.", join(failures)));
+}

@@ -1,0 +1,270 @@
+//! What every command is given: a session, standard output, and a place for errors and notes.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use fatbinkit::input::Reading;
+use fatbinkit::{Error, ErrorKind, Location, Observer, Session};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::args::Global;
+use crate::render::progress::Progress;
+use crate::render::{Emit, Format, Output, Record, Tone, csv, escape, json, wording};
+
+/// A command's answer. Any problem outranks it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ExitStatus {
+    Yes = 0,
+    No = 1,
+    Error = 2,
+}
+
+impl From<bool> for ExitStatus {
+    fn from(is_yes: bool) -> Self {
+        if is_yes { Self::Yes } else { Self::No }
+    }
+}
+
+/// Something that could not be read or written.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+pub struct Problem {
+    file: Option<String>,
+    offset: Option<u64>,
+    message: String,
+}
+
+impl From<&Error> for Problem {
+    fn from(error: &Error) -> Self {
+        Self {
+            file: error.location().map(Location::to_string),
+            offset: error.offset(),
+            message: wording::error(error),
+        }
+    }
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if let Some(file) = &self.file {
+            write!(f, "{file}: ")?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+/// Standard error. The library tells it of each problem as it happens.
+struct Diagnostics {
+    progress: Progress,
+    problems: Mutex<Problems>,
+}
+
+#[derive(Default)]
+struct Problems {
+    in_order: Vec<Problem>,
+    seen: HashSet<Problem>,
+}
+
+impl Diagnostics {
+    fn problems(&self) -> MutexGuard<'_, Problems> {
+        self.problems.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn print(&self, label: &str, tone: Tone, message: &str) {
+        let style = tone.style();
+        let message = escape::printable(message);
+        // If standard error is closed, there is nowhere left to say so.
+        let _ = self
+            .progress
+            .aside(|| writeln!(anstream::stderr(), "{style}{label}:{style:#} {message}"));
+    }
+
+    fn add(&self, problem: Problem) {
+        let mut problems = self.problems();
+        if problems.seen.insert(problem.clone()) {
+            self.print("error", Tone::Bad, &problem.to_string());
+            problems.in_order.push(problem);
+        }
+    }
+}
+
+impl Observer for Diagnostics {
+    fn reading(&self, file: &Location) {
+        self.progress.show(file);
+    }
+
+    fn problem(&self, error: &Error) {
+        if error.kind() == ErrorKind::ToolFailed {
+            for line in error.message().lines().skip(1) {
+                self.print("log", Tone::Faint, line);
+            }
+        }
+        self.add(error.into());
+    }
+}
+
+pub struct Console {
+    pub out: Output,
+    pub session: Session,
+    pub verbose: bool,
+    is_scanning: bool,
+    diagnostics: Arc<Diagnostics>,
+    notes: RefCell<Vec<String>>,
+    /// Whether `--json` has yet to print its one object.
+    owes_json: Cell<bool>,
+}
+
+impl Console {
+    pub fn new(global: &Global) -> Self {
+        let progress = Progress::new();
+        let diagnostics = Arc::new(Diagnostics {
+            progress: progress.clone(),
+            problems: Mutex::default(),
+        });
+        Self {
+            out: Output::new(global.format(), progress),
+            session: global.session().observer(diagnostics.clone()),
+            verbose: global.verbose,
+            is_scanning: !global.no_scan,
+            diagnostics,
+            notes: RefCell::default(),
+            owes_json: Cell::new(global.format() == Format::Json),
+        }
+    }
+
+    /// How many of some things to show: `count`, or all with `--verbose`.
+    pub fn at_most(&self, count: usize) -> usize {
+        if self.verbose { usize::MAX } else { count }
+    }
+
+    pub fn problems(&self) -> Vec<Problem> {
+        self.diagnostics.problems().in_order.clone()
+    }
+
+    pub fn has_problems(&self) -> bool {
+        !self.diagnostics.problems().in_order.is_empty()
+    }
+
+    /// Reports a problem with the file at `location`, and carries on.
+    pub fn problem_in(&self, location: &Location, error: &Error) {
+        self.diagnostics.add(Problem {
+            file: Some(location.to_string()),
+            ..error.into()
+        });
+    }
+
+    /// Reports an error, and carries on.
+    pub fn error(&self, error: &anyhow::Error) {
+        match error.downcast_ref::<Error>() {
+            Some(error) => self.diagnostics.problem(error),
+            None => self.diagnostics.add(Problem {
+                file: None,
+                offset: None,
+                message: format!("{error:#}"),
+            }),
+        }
+    }
+
+    /// Says why the answer is no. That is no problem, so the exit status is not 2.
+    pub fn refusal(&self, message: &str) {
+        self.diagnostics.print("error", Tone::Bad, message);
+    }
+
+    /// Tells the user something that is neither a result nor an error.
+    pub fn note(&self, note: impl ToString) {
+        let note = note.to_string();
+        self.diagnostics.print("note", Tone::Heading, &note);
+        self.notes.borrow_mut().push(note);
+    }
+
+    /// Names the paths that have no device code, or some that cannot be seen.
+    pub fn note_reading(&self, reading: &Reading) {
+        for file in reading.kpack_files() {
+            self.note(format!(
+                "{file}: its HIP code was moved out to a .kpack archive, which fatbin does not read"
+            ));
+        }
+        let hint = if self.is_scanning {
+            ""
+        } else {
+            " in the known sections; try without --no-scan"
+        };
+        for path in reading.paths_without_device_code() {
+            self.note(format!("{}: no device code{hint}", path.display()));
+        }
+    }
+
+    /// The status of a listing of `count` rows. An empty one says why it is.
+    pub fn conclude_listing(&self, reading: &Reading, count: usize, noun: &str) -> ExitStatus {
+        self.note_reading(reading);
+        if count == 0 && reading.has_device_code() && !self.has_problems() {
+            self.note(format!("no {noun} matches"));
+        }
+        (count > 0).into()
+    }
+
+    /// Prints a whole report as JSON, or its main list as CSV. No note may follow.
+    pub fn print_report<R: Record>(&self, report: &impl Serialize, main_list: &[R]) -> Result<()> {
+        match self.out.format {
+            Format::Csv => csv::write(&self.out, |emit| {
+                let _ = main_list.iter().try_for_each(emit);
+            }),
+            _ => self.print_json(report),
+        }
+    }
+
+    /// The same, for a report that is one list.
+    pub fn print_rows<R: Record>(&self, rows: &[R]) -> Result<()> {
+        self.stream_rows(|emit| {
+            let _ = rows.iter().try_for_each(emit);
+        })
+    }
+
+    /// Prints as JSON or CSV the rows that `produce` gives, as they come. It may add notes.
+    pub fn stream_rows<R: Record>(&self, produce: impl FnOnce(Emit<'_, R>)) -> Result<()> {
+        match self.out.format {
+            Format::Csv => csv::write(&self.out, produce),
+            _ => self.print_json(&json::Rows::new(&self.out, produce)),
+        }
+    }
+
+    /// With `--json`, prints the object: these keys, then the notes and the problems.
+    pub fn print_json(&self, keys: &impl Serialize) -> Result<()> {
+        if !self.owes_json.replace(false) {
+            return Ok(());
+        }
+        json::write(
+            &self.out,
+            keys,
+            || self.notes.borrow().clone(),
+            || self.problems(),
+        )
+    }
+
+    /// Prints a file's content, which takes the place of any report.
+    pub fn print_content(&self, content: &[u8]) {
+        self.owes_json.set(false);
+        self.out.raw(content);
+    }
+
+    pub fn finish(self, status: Result<ExitStatus>) -> ExitCode {
+        let mut status = status.unwrap_or_else(|error| {
+            self.error(&error);
+            ExitStatus::Error
+        });
+        let printed = self
+            .print_json(&serde_json::Map::new())
+            .and_then(|()| Ok(self.out.finish()?));
+        if let Err(error) = printed {
+            self.error(&error.context("standard output"));
+        }
+        if self.has_problems() {
+            status = ExitStatus::Error;
+        }
+        ExitCode::from(status as u8)
+    }
+}

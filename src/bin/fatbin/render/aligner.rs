@@ -1,0 +1,51 @@
+//! The rows of a listing, printed one at a time. comfy-table must hold them all.
+
+use std::iter::repeat_n;
+
+use super::table::{Cell, Content, GAP, Layout};
+use super::{Output, fit};
+
+pub(super) fn print_row(out: &Output, layout: &Layout, cells: &[Cell]) {
+    // Piped, every cell is one line and is printed as it is.
+    if out.width.is_none() {
+        return print_line(out, layout, cells, |index| &cells[index].text);
+    }
+
+    let mut fitted = Vec::new();
+    for ((cell, column), &width) in cells.iter().zip(&layout.columns).zip(&layout.widths) {
+        fitted.push(match column.content {
+            Content::Word | Content::Number => vec![cell.text.clone()],
+            Content::Path => vec![fit::cut_middle(&cell.text, width)],
+            Content::CppName => vec![fit::cpp_name(&cell.text, width)],
+            Content::Prose => fit::wrap_words(&cell.text, width),
+        });
+    }
+    let height = fitted.iter().map(Vec::len).max().unwrap_or(0);
+    for line in 0..height {
+        print_line(out, layout, cells, |index| {
+            fitted[index].get(line).map_or("", String::as_str)
+        });
+    }
+}
+
+fn print_line<'a>(
+    out: &Output,
+    layout: &Layout,
+    cells: &[Cell],
+    text_of: impl Fn(usize) -> &'a str,
+) {
+    let mut line = String::with_capacity(layout.widths.iter().map(|width| width + GAP).sum());
+    for (index, cell) in cells.iter().enumerate() {
+        let text = text_of(index);
+        let padding = layout.widths[index].saturating_sub(fit::width(text));
+        let before = if layout.columns[index].content == Content::Number {
+            padding
+        } else {
+            0
+        };
+        line.extend(repeat_n(' ', before));
+        line += &out.paint(text, cell.tone);
+        line.extend(repeat_n(' ', padding - before + GAP));
+    }
+    out.rendered_line(line.trim_end());
+}

@@ -1,0 +1,171 @@
+//! The one JSON object of a command, written as it is made so that long listings take no memory.
+
+use std::cell::Cell;
+use std::io::{self, Write};
+use std::marker::PhantomData;
+use std::ops::ControlFlow;
+
+use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
+use serde_json::ser::{CompactFormatter, Formatter};
+
+use super::{Emit, Output, Record, escape};
+
+pub const SCHEMA_VERSION: u32 = 1;
+
+#[derive(serde::Serialize)]
+struct Document<K, N, P> {
+    schema_version: u32,
+    #[serde(flatten)]
+    keys: K,
+    notes: N,
+    problems: P,
+}
+
+/// `notes` and `problems` are asked for only once `keys` are written, which may add to them.
+pub fn write<N: Serialize, P: Serialize>(
+    out: &Output,
+    keys: &impl Serialize,
+    notes: impl Fn() -> N,
+    problems: impl Fn() -> P,
+) -> anyhow::Result<()> {
+    let document = Document {
+        schema_version: SCHEMA_VERSION,
+        keys,
+        notes: Late(notes),
+        problems: Late(problems),
+    };
+    document.serialize(&mut serde_json::Serializer::with_formatter(
+        out,
+        Layout::default(),
+    ))?;
+    out.raw(b"\n");
+    Ok(())
+}
+
+struct Late<F>(F);
+
+impl<T: Serialize, F: Fn() -> T> Serialize for Late<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0().serialize(serializer)
+    }
+}
+
+/// The one key of a listing, whose rows a function gives as they are written.
+pub struct Rows<'a, R, F>(Sequence<'a, R, F>);
+
+struct Sequence<'a, R, F> {
+    out: &'a Output,
+    produce: Cell<Option<F>>,
+    row: PhantomData<R>,
+}
+
+impl<'a, R, F: FnOnce(Emit<'_, R>)> Rows<'a, R, F> {
+    pub fn new(out: &'a Output, produce: F) -> Self {
+        Self(Sequence {
+            out,
+            produce: Cell::new(Some(produce)),
+            row: PhantomData,
+        })
+    }
+}
+
+impl<R: Record, F: FnOnce(Emit<'_, R>)> Serialize for Rows<'_, R, F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry(R::KEY, &self.0)?;
+        map.end()
+    }
+}
+
+impl<R: Record, F: FnOnce(Emit<'_, R>)> Serialize for Sequence<'_, R, F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut sequence = serializer.serialize_seq(None)?;
+        let mut written = Ok(());
+        if let Some(produce) = self.produce.take() {
+            produce(&mut |row| {
+                written = sequence.serialize_element(row);
+                if written.is_ok() {
+                    self.out.flow()
+                } else {
+                    ControlFlow::Break(())
+                }
+            });
+        }
+        written?;
+        sequence.end()
+    }
+}
+
+/// A line for each key of the object, and for each item of its lists. All else is compact.
+#[derive(Default)]
+struct Layout {
+    depth: usize,
+    has_items: bool,
+}
+
+const KEY_DEPTH: usize = 1;
+const ITEM_DEPTH: usize = 2;
+
+impl Formatter for Layout {
+    fn begin_object<W: ?Sized + Write>(&mut self, writer: &mut W) -> io::Result<()> {
+        self.depth += 1;
+        writer.write_all(b"{")
+    }
+
+    fn end_object<W: ?Sized + Write>(&mut self, writer: &mut W) -> io::Result<()> {
+        self.depth -= 1;
+        writer.write_all(if self.depth < KEY_DEPTH { b"\n}" } else { b"}" })
+    }
+
+    fn begin_object_key<W: ?Sized + Write>(
+        &mut self,
+        writer: &mut W,
+        first: bool,
+    ) -> io::Result<()> {
+        CompactFormatter.begin_object_key(writer, first)?;
+        writer.write_all(if self.depth == KEY_DEPTH {
+            b"\n  "
+        } else {
+            b""
+        })
+    }
+
+    fn begin_object_value<W: ?Sized + Write>(&mut self, writer: &mut W) -> io::Result<()> {
+        writer.write_all(if self.depth == KEY_DEPTH { b": " } else { b":" })
+    }
+
+    fn begin_array<W: ?Sized + Write>(&mut self, writer: &mut W) -> io::Result<()> {
+        self.depth += 1;
+        writer.write_all(b"[")
+    }
+
+    fn end_array<W: ?Sized + Write>(&mut self, writer: &mut W) -> io::Result<()> {
+        if self.depth == ITEM_DEPTH && std::mem::take(&mut self.has_items) {
+            writer.write_all(b"\n  ")?;
+        }
+        self.depth -= 1;
+        writer.write_all(b"]")
+    }
+
+    fn begin_array_value<W: ?Sized + Write>(
+        &mut self,
+        writer: &mut W,
+        first: bool,
+    ) -> io::Result<()> {
+        CompactFormatter.begin_array_value(writer, first)?;
+        if self.depth == ITEM_DEPTH {
+            self.has_items = true;
+            writer.write_all(b"\n    ")?;
+        }
+        Ok(())
+    }
+
+    /// JSON allows some characters raw that a terminal would act on.
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        writer: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
+        writer.write_all(escape::json_printable(fragment).as_bytes())
+    }
+}

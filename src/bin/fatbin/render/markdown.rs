@@ -1,0 +1,65 @@
+//! Lines and tables for a pull-request comment. The text that comes here is printable already.
+
+use super::table::{Cell, Content, Layout};
+use super::{Output, Tone, fit};
+
+const LONGEST_NAME: usize = 100;
+
+pub(super) fn line(tone: Tone, line: &str) -> String {
+    let text = escape(line.trim());
+    match tone {
+        _ if line.is_empty() => String::new(),
+        Tone::Heading | Tone::Bad => format!("**{text}**\n"),
+        _ if line.starts_with(' ') => format!("- {text}"),
+        _ => format!("{text}\n"),
+    }
+}
+
+pub(super) fn table_head(out: &Output, layout: &Layout) {
+    let titles: Vec<_> = layout
+        .columns
+        .iter()
+        .map(|column| Cell::from(&column.title))
+        .collect();
+    table_row(out, layout, &titles);
+    let mut rule = String::from("|");
+    for column in &layout.columns {
+        rule += if column.content == Content::Number {
+            "--:|"
+        } else {
+            "---|"
+        };
+    }
+    out.rendered_line(&rule);
+}
+
+pub(super) fn table_row(out: &Output, layout: &Layout, cells: &[Cell]) {
+    let mut row = String::from("|");
+    for (cell, column) in cells.iter().zip(&layout.columns) {
+        let text = match column.content {
+            Content::CppName => escape(&fit::cpp_name(&cell.text, LONGEST_NAME)),
+            _ => escape(&cell.text),
+        };
+        row += &format!(" {text} |");
+    }
+    out.rendered_line(&row);
+}
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for (position, c) in text.char_indices() {
+        let is_in_word = || {
+            text[..position].ends_with(char::is_alphanumeric)
+                && text[position + 1..].starts_with(char::is_alphanumeric)
+        };
+        match c {
+            '_' if is_in_word() => escaped.push(c),
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}

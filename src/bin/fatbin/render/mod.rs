@@ -1,0 +1,254 @@
+//! Standard output, as text for people or data for programs. Each format has a file.
+
+mod aligner;
+pub mod csv;
+pub mod escape;
+pub mod fit;
+pub mod github;
+pub mod json;
+pub mod junit;
+mod markdown;
+pub mod progress;
+pub mod rows;
+mod table;
+pub mod treemap;
+pub mod units;
+pub mod wording;
+mod wrapping;
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::io::{self, IsTerminal, Write};
+use std::ops::ControlFlow;
+
+use anstyle::{AnsiColor, Style};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use progress::Progress;
+pub use table::{Cell, Column, Table, styled};
+
+const BUFFER_SIZE: usize = 64 << 10;
+const DEFAULT_WIDTH: usize = 80;
+const NARROWEST_WIDTH: usize = 40;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+    Markdown,
+    Junit,
+    Github,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Tone {
+    #[default]
+    Plain,
+    Heading,
+    Faint,
+    Good,
+    Doubtful,
+    Bad,
+}
+
+impl Tone {
+    pub fn style(self) -> Style {
+        match self {
+            Self::Plain => Style::new(),
+            Self::Heading => Style::new().bold(),
+            Self::Faint => Style::new().dimmed(),
+            Self::Good => AnsiColor::Green.on_default(),
+            Self::Doubtful => AnsiColor::Yellow.on_default(),
+            Self::Bad => AnsiColor::Red.on_default().bold(),
+        }
+    }
+}
+
+/// A row of a command's main list, which is all that CSV holds.
+pub trait Record: Serialize + JsonSchema {
+    /// The list's key in the JSON object.
+    const KEY: &'static str;
+}
+
+/// Gives a row of a listing to the output. It breaks once the output is closed.
+pub type Emit<'a, R> = &'a mut dyn FnMut(&R) -> ControlFlow<()>;
+
+/// Writes never fail here. The first error closes the output, and `finish` gives it back.
+pub struct Output {
+    pub format: Format,
+    /// The terminal's columns, or `None` when piped.
+    pub width: Option<usize>,
+    has_colour: bool,
+    buffer: RefCell<Vec<u8>>,
+    failure: RefCell<Option<io::Error>>,
+    progress: Progress,
+}
+
+impl Output {
+    pub fn new(format: Format, progress: Progress) -> Self {
+        let mut width = None;
+        let mut has_colour = false;
+        if format == Format::Table {
+            has_colour =
+                anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+            if io::stdout().is_terminal() {
+                let columns = terminal_size::terminal_size()
+                    .map_or(DEFAULT_WIDTH, |(width, _)| width.0.into());
+                width = Some(columns.max(NARROWEST_WIDTH));
+            }
+        }
+        Self {
+            format,
+            width,
+            has_colour,
+            buffer: RefCell::default(),
+            failure: RefCell::default(),
+            progress,
+        }
+    }
+
+    /// Whether results go out as records, and not as lines and tables.
+    pub fn is_data(&self) -> bool {
+        matches!(self.format, Format::Json | Format::Csv)
+    }
+
+    /// Breaks when nothing more can be written, so that a long listing may as well stop.
+    pub fn flow(&self) -> ControlFlow<()> {
+        match *self.failure.borrow() {
+            Some(_) => ControlFlow::Break(()),
+            None => ControlFlow::Continue(()),
+        }
+    }
+
+    /// Bytes as they are.
+    pub fn raw(&self, bytes: &[u8]) {
+        let mut buffer = self.buffer.borrow_mut();
+        // On a terminal, results and messages must appear in the order that they were made.
+        if self.width.is_none() && buffer.len() + bytes.len() < BUFFER_SIZE {
+            return buffer.extend_from_slice(bytes);
+        }
+        drop(buffer);
+        self.send_buffer();
+        self.send(bytes);
+    }
+
+    pub fn send_buffer(&self) {
+        let mut buffer = self.buffer.borrow_mut();
+        self.send(&buffer);
+        buffer.clear();
+    }
+
+    fn send(&self, bytes: &[u8]) {
+        if self.flow().is_break() || bytes.is_empty() {
+            return;
+        }
+        let write = |stream: &mut dyn Write| stream.write_all(bytes).and_then(|()| stream.flush());
+        // Old Windows consoles need colours translated.
+        let sent = self.progress.aside(|| {
+            if self.has_colour {
+                write(&mut anstream::stdout())
+            } else {
+                write(&mut io::stdout())
+            }
+        });
+        self.failure.replace(sent.err());
+    }
+
+    fn paint<'a>(&self, text: &'a str, tone: Tone) -> Cow<'a, str> {
+        let style = tone.style();
+        if self.has_colour && !text.is_empty() {
+            format!("{style}{text}{style:#}").into()
+        } else {
+            text.into()
+        }
+    }
+
+    /// One line of prose. Whatever came from a file stays text.
+    pub fn styled(&self, tone: Tone, line: &str) {
+        let line = escape::printable(line);
+        match self.format {
+            Format::Json | Format::Csv | Format::Junit => {}
+            Format::Markdown => self.rendered_line(&markdown::line(tone, &line)),
+            Format::Table | Format::Github => {
+                self.rendered_line(&self.paint(&fit::wrap(&line, self.width), tone))
+            }
+        }
+    }
+
+    pub fn line(&self, line: &str) {
+        self.styled(Tone::Plain, line);
+    }
+
+    pub fn blank(&self) {
+        self.line("");
+    }
+
+    /// A line that is escaped and painted already.
+    fn rendered_line(&self, line: &str) {
+        let line = if self.format == Format::Github {
+            github::log_line(line)
+        } else {
+            line.to_owned()
+        };
+        self.raw((line + "\n").as_bytes());
+    }
+
+    /// A table without titles: a name and a value on each line.
+    pub fn fields(&self, fields: impl IntoIterator<Item = (&'static str, String)>) {
+        let mut table = Table::new(self, vec![Column::left(""), Column::wrapped("")]);
+        for (name, value) in fields {
+            table.row(vec![styled(name, Tone::Faint), value.into()]);
+        }
+        table.finish();
+    }
+
+    /// A closed pipe is no error: the reader has what it wanted.
+    pub fn finish(&self) -> io::Result<()> {
+        self.send_buffer();
+        self.progress.clear();
+        match self.failure.take() {
+            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Write for &Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.raw(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Groups items by `key`, in order of first appearance.
+pub fn group_by<K: PartialEq, T>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<(K, Vec<T>)> {
+    let mut groups: Vec<(K, Vec<T>)> = Vec::new();
+    for item in items {
+        let key = key(&item);
+        match groups.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, members)) => members.push(item),
+            None => groups.push((key, vec![item])),
+        }
+    }
+    groups
+}
+
+/// The items without repeats, in order of first appearance.
+pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut distinct = Vec::new();
+    for item in items {
+        if !distinct.contains(&item) {
+            distinct.push(item);
+        }
+    }
+    distinct
+}

@@ -1,0 +1,60 @@
+//! A spinner on standard error. It appears only on a terminal, and only once a second has passed.
+
+use std::io::IsTerminal;
+use std::thread;
+use std::time::Duration;
+
+use fatbinkit::Location;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::{escape, fit};
+
+const DELAY: Duration = Duration::from_secs(1);
+const TICK: Duration = Duration::from_millis(100);
+const LONGEST_NAME: usize = 60;
+
+#[derive(Clone)]
+pub struct Progress(Option<ProgressBar>);
+
+impl Progress {
+    pub fn new() -> Self {
+        if !std::io::stderr().is_terminal() {
+            return Self(None);
+        }
+        let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
+            .expect("the template is valid");
+        let bar = ProgressBar::hidden().with_style(style);
+        let spinner = bar.clone();
+        // Without the thread there is no spinner, which is no loss.
+        let _ = thread::Builder::new().spawn(move || {
+            thread::sleep(DELAY);
+            spinner.set_draw_target(ProgressDrawTarget::stderr());
+            while !spinner.is_finished() {
+                spinner.tick();
+                thread::sleep(TICK);
+            }
+        });
+        Self(Some(bar))
+    }
+
+    pub fn show(&self, file: &Location) {
+        if let Some(bar) = &self.0 {
+            let name = fit::cut_middle(&escape::printable(&file.to_string()), LONGEST_NAME);
+            bar.set_message(format!("reading {name}"));
+        }
+    }
+
+    /// Runs `write` with the spinner out of the way.
+    pub fn aside<R>(&self, write: impl FnOnce() -> R) -> R {
+        match &self.0 {
+            Some(bar) => bar.suspend(write),
+            None => write(),
+        }
+    }
+
+    pub fn clear(&self) {
+        if let Some(bar) = &self.0 {
+            bar.finish_and_clear();
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The library's results in the program's words. Only these name a flag.
+
+use fatbinkit::arch::{Doubt, Hardware, Sm};
+use fatbinkit::check::{Cause, Finding, Warning};
+use fatbinkit::{Error, ErrorKind, Fix, Gpu, Limit, Outcome, Reason};
+
+use super::{Cell, Tone, styled, units};
+
+fn with_hint(text: impl ToString, hint: Option<&str>) -> String {
+    match hint {
+        Some(hint) => format!("{}; {hint}", text.to_string()),
+        None => text.to_string(),
+    }
+}
+
+/// An error's cause, and what to do about it.
+pub fn error(error: &Error) -> String {
+    let hint = match error.kind() {
+        ErrorKind::LimitExceeded(Limit::ImageSize) => "--max-image-size raises it",
+        ErrorKind::LimitExceeded(Limit::UnpackedSize) => "--max-unpacked-size raises it",
+        ErrorKind::LimitExceeded(Limit::Members) => "--max-members raises it",
+        ErrorKind::NoRequirements => {
+            "give one, as in --arch \"8.0;9.0\", or set `arch` in a --config file"
+        }
+        ErrorKind::OutputExists => "--force replaces it",
+        ErrorKind::ToolNotFound(tool) => {
+            return format!("{}, or point to it with --{tool}", error.message());
+        }
+        // What the tool printed is shown apart.
+        ErrorKind::ToolFailed => {
+            return error
+                .message()
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .to_owned();
+        }
+        _ => return error.message().to_owned(),
+    };
+    with_hint(error.message(), Some(hint))
+}
+
+fn driver_hint(reason: &Reason) -> Option<&'static str> {
+    match reason {
+        Reason::InDoubt {
+            doubt: Doubt::DesktopCubinOnJetson | Doubt::ConcatGroup,
+            ..
+        } => Some("pass --driver for a definite answer"),
+        Reason::DriverNotKnown { .. } => Some("pass --driver a CUDA version for a definite answer"),
+        _ => None,
+    }
+}
+
+pub fn reason(reason: &Reason) -> String {
+    with_hint(reason, driver_hint(reason))
+}
+
+pub fn cause(cause: &Cause) -> String {
+    let hint = match (cause, cause.reason()) {
+        (Cause::NoKernels, _) => Some("--allow-empty accepts that"),
+        (_, Some(Reason::OnlyPtx)) => Some("--allow-jit accepts that"),
+        (_, reason) => reason.and_then(driver_hint),
+    };
+    with_hint(cause, hint)
+}
+
+pub fn fix(finding: &Finding) -> Option<String> {
+    match finding.cause {
+        Cause::NoDeviceCode => Some("pass --allow-empty if that is intended".into()),
+        _ => finding.fix.as_ref().map(Fix::to_string),
+    }
+}
+
+pub fn warning(warning: &Warning) -> String {
+    let is_mended = matches!(warning, Warning::MendedSinceBaseline(_));
+    with_hint(warning, is_mended.then_some("--write-baseline updates it"))
+}
+
+pub fn outcome_cell(outcome: Outcome) -> Cell {
+    match outcome {
+        Outcome::Native => styled("native", Tone::Good),
+        Outcome::Link => styled("link", Tone::Good),
+        Outcome::Jit => styled("JIT", Tone::Doubtful),
+        Outcome::Uncertain => styled("UNCERTAIN", Tone::Doubtful),
+        Outcome::Fails => styled("FAILS", Tone::Bad),
+        _ => styled("NO IMAGE", Tone::Bad),
+    }
+}
+
+/// `8.0, 8.6`, with four or more known GPUs in a row as `5.0 to 7.2`.
+pub fn gpu_list(gpus: &[Gpu]) -> String {
+    let rank = |gpu: &Gpu| {
+        Hardware::all()
+            .iter()
+            .position(|known| Some(known.sm) == gpu.sm())
+    };
+    let are_neighbours = |a: &Gpu, b: &Gpu| rank(a).is_some_and(|a| rank(b) == Some(a + 1));
+    let mut words = Vec::new();
+    for run in gpus.chunk_by(are_neighbours) {
+        match run {
+            [first, _, _, .., last] if rank(first) == Some(0) => {
+                words.push(format!("up to {}", short_name(last)))
+            }
+            [first, _, _, .., last] => {
+                words.push(format!("{} to {}", short_name(first), short_name(last)))
+            }
+            _ => words.extend(run.iter().map(short_name)),
+        }
+    }
+    units::join(words)
+}
+
+fn short_name(gpu: &Gpu) -> String {
+    match gpu.sm() {
+        Some(sm) if !gpu.is_future() => Sm::plain(sm).dotted(),
+        _ => gpu.report_name(),
+    }
+}
+
+/// The last part of a path or of a chain of archive members.
+pub fn base_name(name: &str) -> &str {
+    name.rsplit(['/', '\\', '!']).next().unwrap_or(name)
+}

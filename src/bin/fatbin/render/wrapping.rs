@@ -1,0 +1,68 @@
+//! A table of bounded length, laid out by comfy-table, which wraps long cells.
+
+use comfy_table::presets::NOTHING;
+use comfy_table::{Attribute, CellAlignment, Color, ColumnConstraint, ContentArrangement, Width};
+
+use super::table::{Cell, Content, GAP, Layout};
+use super::{Output, Tone, fit};
+
+pub(super) fn print(out: &Output, layout: &Layout, rows: Vec<Vec<Cell>>) {
+    let mut table = comfy_table::Table::new();
+    table.load_style(NOTHING).force_no_tty();
+    if out.has_colour {
+        table.enforce_styling().style_text_only();
+    }
+    for mut cells in layout.titles().into_iter().chain(rows) {
+        if out.width.is_some() {
+            shorten_names(layout, &mut cells);
+        }
+        table.add_row(cells.into_iter().map(convert));
+    }
+
+    if out.width.is_some() {
+        table.set_content_arrangement(ContentArrangement::Dynamic);
+    }
+    for ((column, ours), &width) in table
+        .column_iter_mut()
+        .zip(&layout.columns)
+        .zip(&layout.widths)
+    {
+        column.set_padding((0, GAP as u16));
+        match ours.content {
+            Content::Number => column.set_cell_alignment(CellAlignment::Right),
+            Content::Path => {
+                column.set_delimiter('/');
+            }
+            _ => {}
+        }
+        if out.width.is_some() {
+            column.set_constraint(ColumnConstraint::Absolute(Width::Fixed(
+                (width + GAP) as u16,
+            )));
+        }
+    }
+    for line in table.lines() {
+        out.rendered_line(line.trim_end());
+    }
+}
+
+/// Wrapped, one template's name can fill a screen.
+fn shorten_names(layout: &Layout, cells: &mut [Cell]) {
+    for ((cell, column), &width) in cells.iter_mut().zip(&layout.columns).zip(&layout.widths) {
+        if column.content == Content::CppName {
+            cell.text = fit::cpp_name(&cell.text, width);
+        }
+    }
+}
+
+fn convert(Cell { text, tone }: Cell) -> comfy_table::Cell {
+    let cell = comfy_table::Cell::new_owned(text);
+    match tone {
+        Tone::Plain => cell,
+        Tone::Heading => cell.add_attribute(Attribute::Bold),
+        Tone::Faint => cell.add_attribute(Attribute::Dim),
+        Tone::Good => cell.fg(Color::DarkGreen),
+        Tone::Doubtful => cell.fg(Color::DarkYellow),
+        Tone::Bad => cell.fg(Color::DarkRed).add_attribute(Attribute::Bold),
+    }
+}

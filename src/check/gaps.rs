@@ -1,0 +1,172 @@
+//! From coverage to findings.
+
+use std::collections::BTreeMap;
+
+use super::{
+    Cause, Finding, JudgedBinary, Options, Results, RuleName, Waiver, Warning, WholeInput,
+};
+use crate::arch::Requirement;
+use crate::container::Container;
+use crate::coverage::{Absence, Cell, Scope, Status, Witness};
+use crate::input::{Reading, Task};
+use crate::select::Fix;
+
+/// The gaps in a binary's required containers. Those count whatever else the input holds.
+pub(super) fn in_binary(
+    task: &Task<'_>,
+    judged: &JudgedBinary<'_>,
+    options: &Options,
+    results: &mut Results,
+) {
+    let kernels_by_row = match options.scope {
+        Scope::Container => kernels_of_gaps(task, judged, options),
+        Scope::File => BTreeMap::new(),
+    };
+    for (column, requirement) in judged.requirements.iter().enumerate() {
+        let mut cells = judged.grid.rows().iter().filter_map(|row| row.cell(column));
+        if cells.any(|cell| cell.status == Status::LinkedAtLoad) {
+            results.warnings.push(Warning::LinkedAtLoad {
+                location: judged.binary.location.clone(),
+                requirement: requirement.clone(),
+            });
+        }
+
+        if options.scope == Scope::File {
+            results.findings.extend(gap_in_file(judged, column));
+            continue;
+        }
+        for (row, cell) in judged.grid.required_cells(column) {
+            if cell.is_met() {
+                continue;
+            }
+            let cause = Cause::Uncovered(cell.selection.why().clone());
+            let container = judged.containers[row];
+            let mut gap =
+                Finding::about_container(RuleName::Coverage, cause, container, judged.path);
+            gap.kernels = kernels_by_row[&row].clone();
+            let fix = judged.grid.rows()[row].fix(cell, requirement);
+            results.findings.push(complete(gap, requirement, cell, fix));
+        }
+    }
+}
+
+fn gap_in_file(judged: &JudgedBinary<'_>, column: usize) -> Option<Finding> {
+    let requirement = &judged.requirements[column];
+    let best = judged.grid.best_required(column, requirement)?;
+    if best.cell.is_met() {
+        return None;
+    }
+    let cause = cause_among(judged.grid.required_cells(column).count(), &best);
+    let gap = Finding::about_file(
+        RuleName::Coverage,
+        cause,
+        &judged.binary.location,
+        judged.path,
+    );
+    Some(complete(gap, requirement, &best.cell, best.fix))
+}
+
+/// The kernel names of each required container that has a gap.
+fn kernels_of_gaps(
+    task: &Task<'_>,
+    judged: &JudgedBinary<'_>,
+    options: &Options,
+) -> BTreeMap<usize, Vec<String>> {
+    let mut rows = BTreeMap::new();
+    for column in 0..judged.requirements.len() {
+        for (row, cell) in judged.grid.required_cells(column) {
+            if !cell.is_met() {
+                rows.insert(row, judged.containers[row].get());
+            }
+        }
+    }
+
+    // A waiver by kernel must be held against every kernel.
+    let needs_all = options.waivers.iter().any(Waiver::names_kernels);
+    let read_names = |(_, container): &(usize, &Container)| {
+        if needs_all {
+            return container.all_kernel_names();
+        }
+        let mut names = container.sample_kernel_names();
+        names.truncate(Finding::MOST_KERNELS);
+        names
+    };
+    let mut kernels_by_row = BTreeMap::new();
+    task.session.for_each(
+        rows.into_iter(),
+        |(_, container)| container.size(),
+        read_names,
+        |(row, _), names| {
+            kernels_by_row.insert(row, names);
+        },
+    );
+    kernels_by_row
+}
+
+/// The gaps in pools, and what is missing altogether: nothing to judge must never look like
+/// nothing wrong.
+pub(super) fn in_whole_input(
+    whole: &WholeInput<'_>,
+    reading: &Reading,
+    options: &Options,
+    results: &mut Results,
+) {
+    if !reading.has_device_code() {
+        if !options.allow_empty && reading.problems().is_empty() {
+            let finding = Finding::about_all(RuleName::Empty, Cause::NoDeviceCode, whole.paths);
+            results.findings.push(finding);
+        }
+        return;
+    }
+    for path in reading.paths_without_device_code() {
+        results
+            .warnings
+            .push(Warning::NoDeviceCode(path.to_owned()));
+    }
+
+    let mut gaps_by_path = vec![Vec::new(); whole.paths.len()];
+    let mut absences = Vec::new();
+    for (column, requirement) in whole.requirements.iter().enumerate() {
+        let verdict = whole.coverage.verdict(column);
+        for pool in verdict.pools.iter().filter(|pool| !pool.best.cell.is_met()) {
+            let cause = cause_among(pool.size, pool.best);
+            let gap = Finding::about_path(RuleName::Coverage, cause, &whole.paths[pool.path_index]);
+            let gap = complete(gap, requirement, &pool.best.cell, pool.best.fix.clone());
+            gaps_by_path[pool.path_index].push(gap);
+        }
+
+        let cause = match verdict.absence {
+            Some(Absence::VendorCode) => Cause::NoCodeForVendor(requirement.gpu().vendor()),
+            Some(Absence::VendorKernels) => Cause::NoKernelsForVendor(requirement.gpu().vendor()),
+            Some(Absence::AnyKernels) if !options.allow_empty => Cause::NoKernels,
+            Some(Absence::AnyKernels) | None => continue,
+        };
+        let mut gap = Finding::about_all(RuleName::Coverage, cause, whole.paths);
+        gap.requirement = Some(requirement.clone());
+        // What is missing then is the kernels, and the target may well be there.
+        if verdict.absence != Some(Absence::VendorKernels) {
+            gap.fix = Some(Fix::AddTarget(requirement.clone()));
+        }
+        absences.push(gap);
+    }
+    results.findings.extend(gaps_by_path.into_iter().flatten());
+    results.findings.extend(absences);
+}
+
+fn cause_among(containers: usize, best: &Witness) -> Cause {
+    let reason = best.cell.selection.why().clone();
+    match containers {
+        1 => Cause::Uncovered(reason),
+        _ => Cause::NoneCovers {
+            containers,
+            nearest: reason,
+        },
+    }
+}
+
+fn complete(mut gap: Finding, requirement: &Requirement, cell: &Cell, fix: Option<Fix>) -> Finding {
+    gap.requirement = Some(requirement.clone());
+    gap.is_uncertain = cell.status == Status::Uncertain;
+    gap.fix = fix;
+    gap
+}

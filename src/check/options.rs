@@ -1,0 +1,112 @@
+//! What a check demands.
+
+use std::path::PathBuf;
+
+use super::Waiver;
+use crate::arch::{ArchList, Driver};
+use crate::coverage::{Criteria, Jit, Matching, Scope};
+use crate::error::{Error, ErrorKind, Result};
+use crate::select::Policy;
+
+/// What [`check`](super::check) demands. The default demands nothing, which is an error.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The architectures that the build must cover.
+    pub arch: ArchList,
+    /// The oldest driver that must load it. Without one, a driver that is new enough is assumed.
+    pub driver: Option<Driver>,
+    /// Let PTX meet a requirement for machine code.
+    pub allow_jit: bool,
+    /// Demand images with exactly the listed labels.
+    pub exact: bool,
+    /// What must meet each requirement.
+    pub scope: Scope,
+    /// Pass when there is no device code at all.
+    pub allow_empty: bool,
+    /// Decode every image, and not only those that the verdict rests on.
+    pub verify: bool,
+
+    /// Fail on images with these labels.
+    pub forbid: ArchList,
+    /// Fail on images that no requirement names or needs.
+    pub no_extra: bool,
+    /// Fail on code that was built for debugging.
+    pub no_debug: bool,
+    /// Fail when the device code that is stored under one path takes more bytes.
+    pub max_size: Option<u64>,
+    /// Fail on kernels that use more registers.
+    pub max_registers: Option<u32>,
+    /// Fail on kernels that use more bytes of stack.
+    pub max_stack: Option<u64>,
+    /// Fail on code that spills registers.
+    pub no_spills: bool,
+    /// Fail unless each requirement is met by an image that defines each of these names.
+    pub required_symbols: Vec<String>,
+
+    /// Accept the failures that these describe.
+    pub waivers: Vec<Waiver>,
+    /// Accept the failures that a file records.
+    pub baseline: BaselineUse,
+}
+
+/// What to do with a baseline: a file that records known failures.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub enum BaselineUse {
+    /// There is none.
+    #[default]
+    None,
+    /// Accept the failures in this file, as long as they get no worse.
+    Accept(PathBuf),
+    /// Record today's failures in this file, and accept them.
+    Write(PathBuf),
+}
+
+impl Options {
+    /// Demands that `arch` is covered, and nothing else.
+    pub fn new(arch: ArchList) -> Self {
+        Self {
+            arch,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        let has_rule_without_list = self.verify
+            || !self.forbid.is_empty()
+            || self.no_debug
+            || self.max_size.is_some()
+            || self.limits_resources()
+            || !self.required_symbols.is_empty();
+        let needs_list = self.no_extra || self.exact || self.driver.is_some();
+        if self.arch.is_empty() && (needs_list || !has_rule_without_list) {
+            return Err(Error::new(
+                ErrorKind::NoRequirements,
+                "there is no list of GPUs to check for",
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) fn limits_resources(&self) -> bool {
+        self.max_registers.is_some() || self.max_stack.is_some() || self.no_spills
+    }
+
+    pub(super) fn criteria(&self) -> Criteria<'_> {
+        Criteria {
+            driver: self.driver.as_ref(),
+            policy: Policy::Load,
+            jit: if self.allow_jit {
+                Jit::Accepted
+            } else {
+                Jit::Refused
+            },
+            matching: if self.exact {
+                Matching::Exact
+            } else {
+                Matching::Compatible
+            },
+        }
+    }
+}

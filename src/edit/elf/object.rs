@@ -1,0 +1,84 @@
+//! Resizing an ELF object. All that refers to a section does so through a symbol or a relocation.
+
+use object::elf::{SHT_SYMTAB, STT_SECTION};
+
+use super::sections::{self, PackedSection};
+use super::{Shifts, field};
+use crate::edit::placement::Attempt;
+use crate::edit::remark::Obstacle;
+use crate::edit::splice::{Edits, resized_in_steps};
+use crate::elf::{Elf, Relocation, Symbol};
+use crate::source::Source;
+
+const SMALLEST_STEP: u64 = 8;
+/// No tool needs a section to be aligned more strictly than this in the file.
+const LARGEST_STEP: u64 = 64;
+
+pub(super) fn resize(
+    file: &Source,
+    elf: &Elf,
+    packed: &[PackedSection],
+    edits: &mut Edits,
+) -> Attempt<()> {
+    move_relocations(file, elf, packed, edits)?;
+
+    // Later sections move by a multiple of this, and so stay as aligned as they were.
+    let strictest = elf
+        .sections
+        .iter()
+        .map(|section| section.align)
+        .max()
+        .unwrap_or(0);
+    let step = strictest.clamp(SMALLEST_STEP, LARGEST_STEP);
+    let mut shifts = Shifts::default();
+    for section in packed {
+        section.move_symbols(file, elf, 0, edits)?;
+        let length = resized_in_steps(section.header.size, section.content.len(), step);
+        section.write(length, edits);
+        shifts.add(section.end(), length as i64 - section.header.size as i64);
+    }
+    Ok(sections::write_table(file, elf, packed, &shifts, edits)?)
+}
+
+fn move_relocations(
+    file: &Source,
+    elf: &Elf,
+    packed: &[PackedSection],
+    edits: &mut Edits,
+) -> Attempt<()> {
+    let symbols = elf.symbols(file, SHT_SYMTAB)?;
+    let packed_at = |index: usize| packed.iter().find(|section| section.index == index);
+    let mut is_unsafe = false;
+    for section in &elf.sections {
+        let Some(table) = section.relocation_table() else {
+            continue;
+        };
+        let patches_a_container = packed_at(section.info as usize).is_some();
+        is_unsafe |= patches_a_container;
+        elf.header.each_relocation(file, table, |relocation| {
+            if let Some(symbol) = symbols.get(relocation.symbol as usize)
+                && let Some(target) = symbol.section_index().and_then(packed_at)
+            {
+                match new_addend(&relocation, symbol, target) {
+                    Some(addend) => edits.set_u64(relocation.record + field::ADDEND, addend),
+                    None => is_unsafe = true,
+                }
+            }
+        })?;
+    }
+    if is_unsafe {
+        return Err(Obstacle::ReferenceIntoContainer.into());
+    }
+    Ok(())
+}
+
+/// `None` unless the relocation points to the start of a container.
+fn new_addend(relocation: &Relocation, symbol: &Symbol, section: &PackedSection) -> Option<u64> {
+    let target = section.move_at(symbol.value.wrapping_add_signed(relocation.addend?))?;
+    let new_symbol_value = if symbol.kind == STT_SECTION {
+        0
+    } else {
+        section.move_at(symbol.value)?.to
+    };
+    Some(target.to.wrapping_sub(new_symbol_value))
+}

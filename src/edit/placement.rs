@@ -1,0 +1,139 @@
+//! Where the new containers go in their file.
+
+use super::elf;
+use super::remark::{Obstacle, RemarkKind};
+use super::splice::{Edits, Splice};
+use crate::container::{Container, Format, bundle, fatbin};
+use crate::error::{Error, Result};
+use crate::host::{HostFile, HostKind};
+use crate::source::Source;
+
+/// A container, and its new bytes if it has any.
+#[derive(Clone)]
+pub(super) struct Slot<'a> {
+    pub container: &'a Container,
+    pub new_content: Option<Splice>,
+}
+
+impl Slot<'_> {
+    pub fn grows(&self) -> bool {
+        self.new_content
+            .as_ref()
+            .is_some_and(|content| content.len() > self.container.size)
+    }
+}
+
+/// A file with its new containers in it.
+pub(super) struct Placement {
+    pub content: Splice,
+    pub remarks: Vec<RemarkKind>,
+}
+
+/// Why a file cannot be resized.
+pub(super) enum Refusal {
+    /// It is not safe. The containers can still be overwritten where they are.
+    Unsafe(Obstacle),
+    Failed(Error),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<Obstacle> for Refusal {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::Unsafe(obstacle)
+    }
+}
+
+pub(super) type Attempt<T> = std::result::Result<T, Refusal>;
+
+/// Resizes the file to fit where that is safe, and otherwise keeps its length.
+pub(super) fn place(host: &HostFile, mut slots: Vec<Slot<'_>>) -> Result<Placement> {
+    slots.sort_by_key(|slot| slot.container.offset);
+    if host.kind() == HostKind::Containers {
+        let packed = Packed::new(host.source(), &slots, 0)?;
+        return Ok(Placement {
+            content: packed.content,
+            remarks: Vec::new(),
+        });
+    }
+
+    match elf::resize(host, &slots) {
+        Ok(placement) => Ok(placement),
+        Err(Refusal::Failed(error)) => Err(error),
+        Err(Refusal::Unsafe(obstacle)) => {
+            let mut edits = Edits::default();
+            overwrite(&slots, &obstacle, &mut edits)?;
+            Ok(Placement {
+                content: edits.apply(host.source())?,
+                remarks: vec![RemarkKind::KeptLength(obstacle)],
+            })
+        }
+    }
+}
+
+/// Each container keeps its start, and what it no longer needs becomes zeros. `obstacle` is why.
+pub(super) fn overwrite(slots: &[Slot<'_>], obstacle: &Obstacle, edits: &mut Edits) -> Result<()> {
+    for slot in slots {
+        let Container { offset, size, .. } = *slot.container;
+        if slot.grows() {
+            let error = Error::unsupported(format!("cannot grow, because of its file: {obstacle}"));
+            return Err(error.within("the container", offset));
+        }
+        if let Some(mut content) = slot.new_content.clone() {
+            content.pad_to(size);
+            edits.replace(offset, size, content);
+        }
+    }
+    Ok(())
+}
+
+/// Containers back to back.
+pub(super) struct Packed {
+    pub content: Splice,
+    pub moves: Vec<Move>,
+}
+
+/// A container's start and size, before and after. Starts count from the first container's section.
+#[derive(Clone, Copy)]
+pub(super) struct Move {
+    pub from: u64,
+    pub to: u64,
+    pub old_size: u64,
+    pub new_size: u64,
+}
+
+impl Packed {
+    /// `base` is where the containers' section starts in the file.
+    pub fn new(file: &Source, slots: &[Slot<'_>], base: u64) -> Result<Self> {
+        let mut content = Splice::default();
+        let mut moves = Vec::new();
+        for Slot {
+            container,
+            new_content,
+        } in slots
+        {
+            let alignment = if container.format == Format::OffloadBundle {
+                bundle::ALIGNMENT
+            } else {
+                fatbin::ALIGNMENT
+            };
+            content.pad_to(content.len().next_multiple_of(alignment));
+            let bytes = match new_content {
+                Some(bytes) => bytes.clone(),
+                None => Splice::of(file.slice(container.offset, container.size)?),
+            };
+            moves.push(Move {
+                from: container.offset - base,
+                to: content.len(),
+                old_size: container.size,
+                new_size: bytes.len(),
+            });
+            content.append(bytes);
+        }
+        Ok(Self { content, moves })
+    }
+}

@@ -1,0 +1,93 @@
+//! Reading a result back before it is put in place.
+
+use crate::container::{Container, Image, Role};
+use crate::error::{Error, Result};
+use crate::input::Task;
+use crate::location::Location;
+use crate::session::Session;
+use crate::source::Source;
+
+/// What one container of the result must be.
+pub(super) struct Expected {
+    role: Role,
+    is_device_linked: bool,
+    images: Vec<Image>,
+}
+
+impl Expected {
+    pub fn new(original: &Container, images: Vec<Image>) -> Self {
+        Self {
+            role: original.role,
+            is_device_linked: original.is_device_linked,
+            images,
+        }
+    }
+
+    fn is_met_by(&self, found: &Container) -> Result<bool> {
+        if found.role != self.role
+            || found.is_device_linked != self.is_device_linked
+            || found.images.len() != self.images.len()
+        {
+            return Ok(false);
+        }
+        for (expected, found) in self.images.iter().zip(&found.images) {
+            if !is_same_image(expected, found)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Fails unless `result`, the new form of the binary at `location`, has just these containers.
+pub(super) fn read_back(
+    session: &Session,
+    location: &Location,
+    result: &Source,
+    expected: &[Expected],
+) -> Result<()> {
+    let compared = compare(session, location, result, expected);
+    compared.map_err(|error| {
+        let message = format!(
+            "the result did not pass its check, so nothing was written: {}",
+            error.message()
+        );
+        Error::new(error.kind(), message).in_file(location)
+    })
+}
+
+fn compare(
+    session: &Session,
+    location: &Location,
+    result: &Source,
+    expected: &[Expected],
+) -> Result<()> {
+    let session = session.unobserved();
+    let task = Task::new(&session, &[location.file_name()]);
+    let mut found = Vec::new();
+    task.for_each_binary_in(result, |binary| {
+        if binary.location().archive().is_none() {
+            found.extend(binary.containers().map(|container| container.get().clone()));
+        }
+    });
+    task.require_no_problems()?;
+
+    if found.len() != expected.len() {
+        return Err(Error::damaged("it has another number of containers"));
+    }
+    for (expected, found) in expected.iter().zip(&found) {
+        if !expected.is_met_by(found)? {
+            return Err(Error::damaged("is not as planned").within("the container", found.offset));
+        }
+    }
+    Ok(())
+}
+
+fn is_same_image(expected: &Image, found: &Image) -> Result<bool> {
+    if expected.label != found.label {
+        return Ok(false);
+    }
+    let is_copied =
+        expected.entry() == found.entry() && expected.stored_bytes()? == found.stored_bytes()?;
+    Ok(is_copied || expected.decode()? == found.decode()?)
+}

@@ -1,0 +1,100 @@
+//! Making a stream readable by position: in memory if it is small, else in a nameless file.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::{Limit, MAX_UNPACKED_SIZE};
+use crate::output;
+use crate::source::Source;
+use crate::text::with_commas;
+
+pub(super) const MOST_BYTES_IN_MEMORY: u64 = 2 << 20;
+const COPY_SIZE: u64 = 512 << 10;
+
+/// The bytes that one package, with all packages inside it, may unpack to.
+pub(super) struct Budget {
+    limit: u64,
+    spent: AtomicU64,
+}
+
+impl Budget {
+    pub fn new(limit: u64) -> Self {
+        Self {
+            limit,
+            spent: AtomicU64::new(0),
+        }
+    }
+
+    /// Fails unless `bytes` more could be spent.
+    pub fn check_room(&self, bytes: u64) -> Result<()> {
+        if self.spent.load(Ordering::Relaxed).saturating_add(bytes) > self.limit {
+            let message = format!(
+                "the archive unpacks to more than the limit of {} bytes",
+                with_commas(self.limit)
+            );
+            return Err(Error::new(
+                ErrorKind::LimitExceeded(Limit::UnpackedSize),
+                message,
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn spend(&self, bytes: u64) -> Result<()> {
+        self.spent.fetch_add(bytes, Ordering::Relaxed);
+        self.check_room(0)
+    }
+}
+
+pub(super) fn is_standard_input(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Opens a file. Standard input, pipes and devices are spooled.
+pub(crate) fn open(path: &Path) -> Result<Source> {
+    let budget = Budget::new(MAX_UNPACKED_SIZE);
+    if is_standard_input(path) {
+        return spool(&mut io::stdin().lock(), Some(&budget));
+    }
+    let mut file = File::open(path).map_err(|error| Error::io("cannot be opened", error))?;
+    if file.metadata()?.is_file() {
+        Source::from_file(file)
+    } else {
+        spool(&mut file, Some(&budget))
+    }
+}
+
+pub(super) fn spool(reader: &mut dyn Read, budget: Option<&Budget>) -> Result<Source> {
+    let mut buffer = Vec::new();
+    refill(&mut buffer, reader, MOST_BYTES_IN_MEMORY, budget)?;
+    if (buffer.len() as u64) < MOST_BYTES_IN_MEMORY {
+        return Ok(Source::from_bytes(buffer));
+    }
+    let mut file = output::scratch_file()?;
+    while !buffer.is_empty() {
+        file.write_all(&buffer).map_err(output::no_scratch_space)?;
+        refill(&mut buffer, reader, COPY_SIZE, budget)?;
+    }
+    Source::from_file(file)
+}
+
+fn refill(
+    buffer: &mut Vec<u8>,
+    reader: &mut dyn Read,
+    size: u64,
+    budget: Option<&Budget>,
+) -> Result<()> {
+    buffer.clear();
+    if let Err(error) = reader.take(size).read_to_end(buffer) {
+        return Err(Error::damaged(format!(
+            "cannot be read to its end (damaged or truncated?): {error}"
+        )));
+    }
+    match budget {
+        Some(budget) => budget.spend(buffer.len() as u64),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,186 @@
+//! The state of one call: its paths, and what has gone wrong so far.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::Binary;
+use super::walker::{PlainFiles, Walker};
+use crate::error::{Error, Result};
+use crate::location::Location;
+use crate::session::Session;
+use crate::source::Source;
+
+/// How the reading of a call's inputs went. Every report has one.
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    pub(crate) paths: Vec<PathReading>,
+    problems: Vec<Error>,
+    kpack_files: Vec<Location>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PathReading {
+    pub path: PathBuf,
+    pub has_device_code: bool,
+    /// Whether the walk read all of it without a problem.
+    pub is_sound: bool,
+}
+
+impl Reading {
+    /// What could not be read or written. If there is any, the report is about the rest alone.
+    pub fn problems(&self) -> &[Error] {
+        &self.problems
+    }
+
+    /// Whether any path holds a container.
+    pub fn has_device_code(&self) -> bool {
+        self.paths.iter().any(|path| path.has_device_code)
+    }
+
+    /// The paths that were read in full, and hold no container.
+    pub fn paths_without_device_code(&self) -> impl Iterator<Item = &Path> {
+        let empty = self
+            .paths
+            .iter()
+            .filter(|path| path.is_sound && !path.has_device_code);
+        empty.map(|empty| empty.path.as_path())
+    }
+
+    /// The files whose HIP code was moved to a `.kpack` archive, which is not read.
+    pub fn kpack_files(&self) -> &[Location] {
+        &self.kpack_files
+    }
+}
+
+pub(crate) struct Task<'s> {
+    pub session: &'s Session,
+    pub paths: Vec<PathBuf>,
+    reading: RefCell<Reading>,
+    reported: RefCell<HashSet<Error>>,
+}
+
+impl<'s> Task<'s> {
+    pub fn new(session: &'s Session, paths: &[impl AsRef<Path>]) -> Self {
+        let paths: Vec<_> = paths.iter().map(|path| path.as_ref().to_owned()).collect();
+        let mut reading = Reading::default();
+        for path in &paths {
+            reading.paths.push(PathReading {
+                path: path.clone(),
+                has_device_code: false,
+                is_sound: true,
+            });
+        }
+        Self {
+            session,
+            paths,
+            reading: RefCell::new(reading),
+            reported: RefCell::default(),
+        }
+    }
+
+    /// Visits every file under the paths, until `visit` breaks.
+    pub fn walk(&self, plain_files: PlainFiles, mut visit: impl FnMut(Binary) -> ControlFlow<()>) {
+        let walker = Walker {
+            task: self,
+            plain_files,
+        };
+        let flow = walker.walk_paths(&mut |binary| {
+            self.note(&binary);
+            visit(binary)
+        });
+        // What was never reached is not known to be empty.
+        if flow.is_break() {
+            for path in &mut self.reading.borrow_mut().paths {
+                path.is_sound = false;
+            }
+        }
+    }
+
+    pub fn walk_device_code(&self, mut visit: impl FnMut(Binary) -> ControlFlow<()>) {
+        self.walk(PlainFiles::Drop, |binary| {
+            if binary.has_device_code() {
+                visit(binary)
+            } else {
+                ControlFlow::Continue(())
+            }
+        });
+    }
+
+    /// Visits every binary that has device code. Nothing can stop it.
+    pub fn for_each_binary(&self, mut visit: impl FnMut(Binary)) {
+        self.walk_device_code(|binary| {
+            visit(binary);
+            ControlFlow::Continue(())
+        });
+    }
+
+    /// As [`for_each_binary`](Self::for_each_binary), where the one path is already open.
+    pub fn for_each_binary_in(&self, source: &Source, mut visit: impl FnMut(Binary)) {
+        let walker = Walker {
+            task: self,
+            plain_files: PlainFiles::Drop,
+        };
+        let _ = walker.walk_source(source, &mut |binary| {
+            self.note(&binary);
+            if binary.has_device_code() {
+                visit(binary);
+            }
+            ControlFlow::Continue(())
+        });
+    }
+
+    fn note(&self, binary: &Binary) {
+        let mut reading = self.reading.borrow_mut();
+        reading.paths[binary.path_index].has_device_code |= binary.has_device_code();
+        if let Some(container) = binary
+            .containers()
+            .find(|container| container.is_in_kpack())
+        {
+            reading.kpack_files.push(container.location().clone());
+        }
+    }
+
+    /// Records a problem, once, and carries on.
+    pub fn report(&self, problem: Error) {
+        if self.reported.borrow_mut().insert(problem.clone()) {
+            self.session.observer.problem(&problem);
+            self.reading.borrow_mut().problems.push(problem);
+        }
+    }
+
+    /// Records a problem that leaves a part of a path unread.
+    pub(super) fn report_unread(&self, path_index: usize, problem: Error) {
+        self.reading.borrow_mut().paths[path_index].is_sound = false;
+        self.report(problem);
+    }
+
+    /// The value, or `None` once the error is recorded as a problem of the file at `location`.
+    pub fn ok_or_report<T>(&self, location: &Location, result: Result<T>) -> Option<T> {
+        match result {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.report(error.in_file(location));
+                None
+            }
+        }
+    }
+
+    /// Fails with the first problem, if there has been one. A call that writes needs all its input.
+    pub fn require_no_problems(&self) -> Result<()> {
+        match self.reading.borrow().problems.first() {
+            Some(problem) => Err(problem.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// How it has gone so far.
+    pub fn reading(&self) -> Reading {
+        self.reading.borrow().clone()
+    }
+
+    pub fn finish(self) -> Reading {
+        self.reading.into_inner()
+    }
+}

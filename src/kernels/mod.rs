@@ -1,0 +1,184 @@
+//! The kernels and symbols in every image, with their resource use and occupancy.
+//!
+//! A large library has millions of rows, so they go to a visitor and are not collected.
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//! use fatbinkit::{Session, kernels};
+//!
+//! let mut options = kernels::Options::default();
+//! options.filter.gpu = Some("a100".parse()?);
+//! let mut names = Vec::new();
+//! kernels::kernels(&Session::new(), &["samples/libdemo.so"], &options, |kernel| {
+//!     println!("{}: {:?} registers", kernel.demangled, kernel.function.registers);
+//!     names.push(kernel.function.name);
+//!     ControlFlow::Continue(())
+//! });
+//! assert!(names.iter().any(|name| name == "kb"));
+//! # Ok::<(), fatbinkit::Error>(())
+//! ```
+
+mod order;
+mod symbols;
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crate::arch::{Gpu, Hardware, Occupancy, OccupancyLimit};
+use crate::demangle;
+use crate::error::{Error, Result};
+use crate::input::{Filter, ImageInfo, ImageRef, Reading, Task};
+use crate::module::Function;
+use crate::session::Session;
+use order::Ordering;
+pub use order::Sort;
+pub use symbols::{ListedSymbol, SymbolOptions, symbols};
+
+/// A regular expression that a name must contain, mangled or demangled.
+#[derive(Clone, Debug)]
+pub struct NamePattern(regex::Regex);
+
+impl FromStr for NamePattern {
+    type Err = Error;
+
+    fn from_str(pattern: &str) -> Result<Self> {
+        let regex =
+            regex::Regex::new(pattern).map_err(|error| Error::invalid(error.to_string()))?;
+        Ok(Self(regex))
+    }
+}
+
+fn is_wanted(pattern: Option<&NamePattern>, name: &str, demangled: &str) -> bool {
+    pattern.is_none_or(|NamePattern(regex)| regex.is_match(name) || regex.is_match(demangled))
+}
+
+/// What [`kernels`] lists.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The images to read. Its GPU, if any, is also the one that occupancy is for.
+    pub filter: Filter,
+    /// Only names that match.
+    pub name: Option<NamePattern>,
+    /// List device functions too.
+    pub device_functions: bool,
+    /// List only the first of the rows that share a mangled name.
+    pub distinct_names: bool,
+    /// The order. Without one, rows come in stored order as they are read.
+    pub sort: Option<Sort>,
+    /// Only this many rows.
+    pub top: Option<usize>,
+    /// Threads per block, for occupancy. By default the launch bound, or else
+    /// [`Function::ASSUMED_BLOCK_SIZE`].
+    pub block_size: Option<u64>,
+    /// Bytes of dynamic shared memory per block, for occupancy.
+    pub dynamic_shared: u64,
+}
+
+/// One function of one image.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The image that holds it.
+    pub image: Arc<ImageInfo>,
+    /// Its name and figures.
+    pub function: Function,
+    /// Its name as the source spells it.
+    pub demangled: Arc<str>,
+    /// The threads per block that the occupancy is for.
+    pub block_size: u64,
+    /// `None` unless it is NVIDIA machine code for a known GPU.
+    pub occupancy: Option<Occupancy>,
+}
+
+/// How a listing went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Listing {
+    /// The rows that were visited.
+    pub count: usize,
+    /// The images that were left out because their kind has no readable names, as LTO-IR.
+    pub unreadable_images: usize,
+    /// What could not be read.
+    pub reading: Reading,
+}
+
+/// Visits each kernel under `paths`, until `visit` breaks.
+pub fn kernels(
+    session: &Session,
+    paths: &[impl AsRef<Path>],
+    options: &Options,
+    visit: impl FnMut(Kernel) -> ControlFlow<()>,
+) -> Listing {
+    let task = Task::new(session, paths);
+    let names = demangle::Cache::default();
+    let mut ordering = Ordering::new(options, visit);
+    let mut unreadable_images = 0;
+
+    task.walk_device_code(|binary| {
+        let (readable, unreadable): (Vec<_>, Vec<_>) = options
+            .filter
+            .images(&binary)
+            .partition(|image| image.has_module());
+        unreadable_images += unreadable.len();
+        // The walk goes on when enough rows are found, so that a bad path is still reported.
+        if ordering.is_full() {
+            return ControlFlow::Continue(());
+        }
+        let read = |image: &ImageRef<'_>, buffer: &mut Vec<u8>| {
+            read_kernels(*image, buffer, options, &names)
+        };
+        let _ = session.map_images(readable.into_iter(), read, |image, kernels| {
+            let kernels = task
+                .ok_or_report(image.location(), kernels)
+                .unwrap_or_default();
+            ordering.extend(kernels)
+        });
+        ordering.visitor_flow()
+    });
+    Listing {
+        count: ordering.finish(),
+        unreadable_images,
+        reading: task.finish(),
+    }
+}
+
+fn read_kernels(
+    image: ImageRef<'_>,
+    buffer: &mut Vec<u8>,
+    options: &Options,
+    names: &demangle::Cache,
+) -> Result<Vec<Kernel>> {
+    let info = Arc::new(image.info());
+    let chosen_sm = options.filter.gpu.as_ref().and_then(Gpu::sm);
+    let hardware = image
+        .sm()
+        .and_then(|own| Hardware::of(chosen_sm.unwrap_or(own.number)));
+
+    let mut kernels = Vec::new();
+    for function in image.module_with(buffer)?.into_functions() {
+        if !function.is_kernel && !options.device_functions {
+            continue;
+        }
+        let demangled = names.full(&function.name);
+        if !is_wanted(options.name.as_ref(), &function.name, &demangled) {
+            continue;
+        }
+        let block_size = options.block_size.unwrap_or(function.default_block_size());
+        let mut occupancy = hardware
+            .and_then(|hardware| function.occupancy(hardware, block_size, options.dynamic_shared));
+        if occupancy.is_some() && !function.accepts_block_size(block_size) {
+            occupancy = Some(Occupancy::failed_launch(OccupancyLimit::LaunchBounds));
+        }
+        kernels.push(Kernel {
+            image: info.clone(),
+            function,
+            demangled,
+            block_size,
+            occupancy,
+        });
+    }
+    Ok(kernels)
+}

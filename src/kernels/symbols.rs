@@ -1,0 +1,82 @@
+//! The variables, references and undefined names in every image.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Listing, NamePattern, is_wanted};
+use crate::demangle;
+use crate::input::{Filter, ImageInfo, ImageRef, Task};
+use crate::module::Symbol;
+use crate::session::Session;
+
+/// What [`symbols`] lists.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SymbolOptions {
+    /// The images to read.
+    pub filter: Filter,
+    /// Only names that match.
+    pub name: Option<NamePattern>,
+    /// List the symbols that the compiler made for itself too.
+    pub compiler_made: bool,
+}
+
+/// One symbol of one image.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ListedSymbol {
+    /// The image that holds it.
+    pub image: Arc<ImageInfo>,
+    /// Its name, kind and size.
+    pub symbol: Symbol,
+    /// Its name as the source spells it.
+    pub demangled: String,
+}
+
+/// Visits each symbol under `paths`, until `visit` breaks.
+pub fn symbols(
+    session: &Session,
+    paths: &[impl AsRef<Path>],
+    options: &SymbolOptions,
+    mut visit: impl FnMut(ListedSymbol) -> ControlFlow<()>,
+) -> Listing {
+    let task = Task::new(session, paths);
+    let mut count = 0;
+    let mut unreadable_images = 0;
+
+    task.walk_device_code(|binary| {
+        let (readable, unreadable): (Vec<_>, Vec<_>) = options
+            .filter
+            .images(&binary)
+            .partition(|image| image.has_module());
+        unreadable_images += unreadable.len();
+        let read = |image: &ImageRef<'_>, buffer: &mut Vec<u8>| image.module_with(buffer);
+        session.map_images(readable.into_iter(), read, |image, module| {
+            let module = task
+                .ok_or_report(image.location(), module)
+                .unwrap_or_default();
+            let info = Arc::new(image.info());
+            for symbol in module.symbols() {
+                if symbol.is_compiler_made && !options.compiler_made {
+                    continue;
+                }
+                let demangled = demangle::full(&symbol.name);
+                if is_wanted(options.name.as_ref(), &symbol.name, &demangled) {
+                    count += 1;
+                    visit(ListedSymbol {
+                        image: info.clone(),
+                        symbol: symbol.clone(),
+                        demangled,
+                    })?;
+                }
+            }
+            ControlFlow::Continue(())
+        })
+    });
+    Listing {
+        count,
+        unreadable_images,
+        reading: task.finish(),
+    }
+}

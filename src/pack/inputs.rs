@@ -1,0 +1,225 @@
+//! Sorting what is to be packed into loose images and whole containers.
+
+use std::path::{Path, PathBuf};
+
+use crate::arch::Sm;
+use crate::container::{Container, Format, Image, Role};
+use crate::error::{Error, Result};
+use crate::host::HostKind;
+use crate::input::{InputFile, Task};
+use crate::location::Location;
+use crate::module::{Kind, Label};
+use crate::output;
+
+/// A file, directory or archive to pack.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub(super) path: PathBuf,
+    pub(super) label: Option<StatedLabel>,
+}
+
+/// The `sm_90` of `sm_90=k.cubin`.
+#[derive(Clone, Debug)]
+pub(super) struct StatedLabel {
+    text: String,
+    pub sm: Sm,
+}
+
+impl Input {
+    /// An input whose targets are read from its content.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self {
+            path: path.into(),
+            label: None,
+        }
+    }
+
+    /// A path, or `LABEL=PATH` as in `sm_100f=k.cubin`, which states a target that the content must
+    /// agree with. A file that really has such a name is taken as it is.
+    pub fn parse(argument: &Path) -> Self {
+        if !argument.exists()
+            && let Some((label, path)) = argument.to_str().and_then(|text| text.split_once('='))
+            && let Some(sm) = Sm::from_label(label).or(Sm::parse(label))
+        {
+            return Self {
+                path: path.into(),
+                label: Some(StatedLabel {
+                    text: label.to_ascii_lowercase(),
+                    sm,
+                }),
+            };
+        }
+        Self::new(argument)
+    }
+}
+
+impl StatedLabel {
+    /// `90` and `sm_90` suit any kind. `compute_90` and `lto_90` name theirs.
+    fn check_kind(&self, kind: Kind) -> Result<()> {
+        let names_kind = self.text.contains('_') && !self.text.starts_with("sm_");
+        if names_kind && self.text != Label::nvidia(kind, self.sm).to_string() {
+            return Err(Error::invalid(format!(
+                "holds {}, which contradicts the label {}",
+                kind.name(),
+                self.text
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// An image that is a file of its own.
+pub(super) struct Loose {
+    pub location: Location,
+    pub image: Image,
+    pub stated: Option<Sm>,
+}
+
+/// What becomes one container of the output.
+pub(super) enum Unit {
+    Loose(Vec<Loose>),
+    Container(Location, Box<Container>),
+}
+
+impl Unit {
+    /// Each with its file.
+    pub fn images(&self) -> Vec<(&Location, &Image)> {
+        match self {
+            Self::Loose(all) => all
+                .iter()
+                .map(|loose| (&loose.location, &loose.image))
+                .collect(),
+            Self::Container(location, container) => container
+                .images()
+                .iter()
+                .map(|image| (location, image))
+                .collect(),
+        }
+    }
+}
+
+/// The loose images stand where the first of them was given.
+#[derive(Default)]
+pub(super) struct Inputs {
+    pub units: Vec<Unit>,
+}
+
+impl Inputs {
+    pub fn read(task: &Task<'_>, given: &[Input], output: &Path) -> Result<Self> {
+        let mut inputs = Self::default();
+        task.for_each_binary(|binary| {
+            for file in binary.files() {
+                // A directory that is packed into itself must not take in its earlier result.
+                if !output::is_same_file(file.location().path(), output) {
+                    task.ok_or_report(
+                        file.location(),
+                        inputs.add(file, given[binary.path_index()].label.as_ref()),
+                    );
+                }
+            }
+        });
+        for path in task.reading().paths_without_device_code() {
+            task.report(Error::invalid("no device code to pack").in_path(path));
+        }
+        task.require_no_problems()?;
+        if inputs.units.is_empty() {
+            return Err(Error::invalid(
+                "no device code to pack, apart from the output itself",
+            ));
+        }
+        Ok(inputs)
+    }
+
+    pub fn images(&self) -> impl Iterator<Item = (&Location, &Image)> {
+        self.units.iter().flat_map(Unit::images)
+    }
+
+    fn add(&mut self, file: &InputFile, label: Option<&StatedLabel>) -> Result<()> {
+        let location = file.location().clone();
+        if let Some(image) = loose_image(file) {
+            if let Some(label) = label {
+                label.check_kind(image.kind())?;
+            }
+            let stated = label
+                .map(|label| label.sm)
+                .or_else(|| target_in_name(&location, image));
+            self.add_loose(Loose {
+                location,
+                image: image.clone(),
+                stated,
+            });
+            return Ok(());
+        }
+
+        let containers = file.host().containers();
+        let has_registered = containers
+            .iter()
+            .any(|container| container.role() != Role::Embedded);
+        for container in containers {
+            if container.role() == Role::Embedded && has_registered {
+                continue;
+            }
+            if let (Format::Bare, [image]) = (container.format(), container.images()) {
+                self.add_loose(Loose {
+                    location: location.clone(),
+                    image: image.clone(),
+                    stated: label.map(|label| label.sm),
+                });
+                continue;
+            }
+            if let Some(label) = label {
+                return Err(Error::invalid(format!(
+                    "is a container, so it cannot take the label {}",
+                    label.text
+                )));
+            }
+            for image in container.images() {
+                image.verify(&mut Vec::new())?;
+            }
+            self.units.push(Unit::Container(
+                location.clone(),
+                Box::new(container.clone()),
+            ));
+        }
+        Ok(())
+    }
+
+    fn add_loose(&mut self, loose: Loose) {
+        for unit in &mut self.units {
+            if let Unit::Loose(all) = unit {
+                return all.push(loose);
+            }
+        }
+        self.units.push(Unit::Loose(vec![loose]));
+    }
+}
+
+/// The image that is all of `file`.
+fn loose_image(file: &InputFile) -> Option<&Image> {
+    let [container] = file.host().containers() else {
+        return None;
+    };
+    let [image] = container.images() else {
+        return None;
+    };
+    // `extract` writes an obfuscated image as a fatbin of its own.
+    let is_wrapped = file.host().kind() == HostKind::Containers && !image.is_decodable();
+    (container.format() == Format::Bare || is_wrapped).then_some(image)
+}
+
+/// LTO-IR does not record `f`, nor Tile IR its target. The name that `extract` gave the file does.
+fn target_in_name(location: &Location, image: &Image) -> Option<Sm> {
+    let prefix = match image.kind() {
+        Kind::LtoIr => "lto_",
+        Kind::TileIr => "tile_",
+        _ => return None,
+    };
+    let named = location
+        .file_name()
+        .rsplit('.')
+        .find_map(|part| Sm::parse(part.strip_prefix(prefix)?))?;
+    let agrees = image
+        .sm()
+        .is_none_or(|held| held == Sm::plain(named.number));
+    agrees.then_some(named)
+}

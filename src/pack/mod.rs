@@ -1,0 +1,208 @@
+//! Packs files into a fatbin, an offload bundle or a legacy descriptor.
+//!
+//! For bytes that are in memory, [`pack()`](crate::pack()) is simpler.
+//!
+//! ```
+//! use fatbinkit::Session;
+//! use fatbinkit::pack::{self, Input};
+//!
+//! let directory = tempfile::tempdir()?;
+//! let options = pack::Options::new(directory.path().join("demo.fatbin"));
+//! let report = pack::pack_files(&Session::new(), &[Input::new("samples/libdemo.so")], &options)?;
+//!
+//! assert_eq!(report.size, std::fs::metadata(&options.output)?.len());
+//! assert_eq!(report.images.last().unwrap().container.number, 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod bundle;
+mod fatbin;
+mod inputs;
+mod legacy;
+
+use std::path::PathBuf;
+
+use crate::arch::{MinDriver, Vendor};
+use crate::codec::Compression;
+use crate::container::legacy::write::c_array;
+use crate::coverage::Survey;
+use crate::error::{Error, Result};
+use crate::host::HostFile;
+use crate::input::{ImageInfo, InputFile, Storage, Task};
+use crate::location::Location;
+use crate::module::Label;
+use crate::output;
+use crate::session::Session;
+use crate::source::Source;
+pub use inputs::Input;
+use inputs::Inputs;
+pub use legacy::{LegacyOptions, WrittenDescriptor};
+
+/// What [`pack_files`] writes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The file to write.
+    pub output: PathBuf,
+    /// What that file is.
+    pub form: Form,
+    /// By default, the best codec that does not raise the oldest usable driver.
+    pub compression: Option<Compression>,
+    /// The C name of the array or descriptor. By default it is made from the output's name.
+    pub symbol: Option<String>,
+    /// The source file's name, to record with loose images.
+    pub ident: Option<String>,
+    /// The ptxas options to record with loose PTX.
+    pub ptxas_options: Option<String>,
+}
+
+impl Options {
+    /// Writes containers as they are loaded.
+    pub fn new(output: impl Into<PathBuf>) -> Self {
+        Self {
+            output: output.into(),
+            form: Form::Binary,
+            compression: None,
+            symbol: None,
+            ident: None,
+            ptxas_options: None,
+        }
+    }
+}
+
+/// What the output is.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Form {
+    /// Fatbins, or for AMD code offload bundles.
+    Binary,
+    /// The same bytes as an array in C source.
+    CArray,
+    /// The descriptor of CUDA 1 to 3, as C source.
+    Legacy(LegacyOptions),
+}
+
+/// What [`pack_files`] wrote.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The output's bytes.
+    pub size: u64,
+    /// The output's images. In a C array, offsets count within the array; in a descriptor they are
+    /// 0.
+    pub images: Vec<ImageInfo>,
+    /// The oldest driver on which some GPU can load it.
+    pub min_driver: Option<MinDriver>,
+    /// How the codec bears on that, where it does.
+    pub codec_effect: Option<CodecEffect>,
+    /// The debug entries and text cubins that a fatbin cannot hold, each with its file.
+    pub left_out: Vec<(Location, Label)>,
+    /// With [`Form::Legacy`], the descriptor.
+    pub descriptor: Option<WrittenDescriptor>,
+}
+
+/// How the choice of codec bears on the oldest driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CodecEffect {
+    /// LZ4 was chosen, because zstd would need [`MinDriver::ZSTD`].
+    ZstdAvoided,
+    /// zstd was asked for. Without it, this driver would do.
+    ZstdRaisedDriverFrom(MinDriver),
+}
+
+/// Packs `inputs`. Loose images form one container, and containers stay separate.
+///
+/// If any input cannot be read, nothing is written. The session's observer is told of each problem,
+/// and the first is the error.
+pub fn pack_files(session: &Session, inputs: &[Input], options: &Options) -> Result<Report> {
+    let paths: Vec<_> = inputs.iter().map(|input| &input.path).collect();
+    output::refuse_if_input(&options.output, &paths)?;
+    let task = Task::new(session, &paths);
+    let inputs = Inputs::read(&task, inputs, &options.output)?;
+    let symbol = c_name(options)?;
+
+    let mut report = Report::default();
+    let bytes = match &options.form {
+        Form::Legacy(legacy) => legacy::write(&inputs, options, legacy, &symbol, &mut report)?,
+        Form::Binary => write_containers(&task, &inputs, options, &mut report)?,
+        Form::CArray => {
+            let containers = write_containers(&task, &inputs, options, &mut report)?;
+            let size = containers.len();
+            let comment = format!(
+                "/* {size} bytes of device code, written by fatbin. Pass {symbol} to \
+                 cuModuleLoadData. */"
+            );
+            format!("{comment}\n{}", c_array(&symbol, &containers)).into_bytes()
+        }
+    };
+    output::write(&options.output, &bytes)?;
+    report.size = bytes.len() as u64;
+    Ok(report)
+}
+
+fn write_containers(
+    task: &Task<'_>,
+    inputs: &Inputs,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Vec<u8>> {
+    let first_file_for = |vendor| {
+        inputs
+            .images()
+            .find(|(_, image)| image.vendor() == Some(vendor))
+            .map(|(location, _)| location)
+    };
+    let bytes = match (first_file_for(Vendor::Nvidia), first_file_for(Vendor::Amd)) {
+        (Some(nvidia), Some(amd)) => {
+            return Err(Error::invalid(format!(
+                "{nvidia} is for NVIDIA and {amd} for AMD, and no container holds both; pack \
+                 them apart"
+            )));
+        }
+        (None, Some(_)) => bundle::write(inputs, options.compression)?,
+        _ => fatbin::write(inputs, options, report)?,
+    };
+
+    // The report is about what a reader finds in the result.
+    let host = HostFile::read(
+        Source::from_bytes(bytes.clone()),
+        &task.session.read_options,
+    );
+    let file = InputFile {
+        location: Location::new(&options.output),
+        host,
+        storage: Storage::Plain,
+    };
+    for container in file.containers() {
+        report
+            .images
+            .extend(container.images().map(|image| image.info()));
+    }
+    report.min_driver = Survey::of(task, file.containers()).support().oldest_driver;
+    task.require_no_problems()?;
+    Ok(bytes)
+}
+
+fn c_name(options: &Options) -> Result<String> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    if let Some(name) = &options.symbol {
+        if !name.chars().all(is_allowed) || !name.starts_with(|c: char| !c.is_ascii_digit()) {
+            return Err(Error::invalid(format!(
+                "the symbol '{name}' is not a C identifier"
+            )));
+        }
+        return Ok(name.clone());
+    }
+    let stem = options
+        .output
+        .file_prefix()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let stem = stem.replace(|c| !is_allowed(c), "_");
+    if stem.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        Ok(format!("{stem}_fatbin"))
+    } else {
+        Ok(format!("fatbin_{stem}"))
+    }
+}

@@ -1,0 +1,103 @@
+//! What one GPU takes from one container.
+
+use std::path::PathBuf;
+
+use super::Search;
+use crate::arch::{Gpu, Requirement, Sm};
+use crate::container::Container;
+use crate::coverage::Relevance;
+use crate::input::{ContainerInfo, ContainerRef};
+use crate::module::Label;
+use crate::select::{Fix, Policy, Query, Rejection, Selection};
+use crate::toolchain::CompiledBy;
+
+/// What one GPU takes from one container.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Choice {
+    /// The container.
+    pub container: ContainerInfo,
+    /// The GPU.
+    pub gpu: Gpu,
+    /// What happens, and why. If a search found the image, its index is not one of the container's.
+    pub selection: Selection,
+    /// The chosen image.
+    pub label: Option<Label>,
+    /// Why each other image loses.
+    pub rejections: Vec<Rejection>,
+    /// What would close a gap.
+    pub fix: Option<Fix>,
+    /// How the container counts.
+    pub relevance: Relevance,
+    /// Whether it has a part in the GPU's verdict.
+    pub counts: bool,
+    /// For the first few gaps of each binary, some mangled names of the kernels that are lost.
+    pub kernels: Vec<String>,
+    /// What came of looking in the resources, if that was called for.
+    pub search: Option<Search>,
+    /// How the PTX was compiled, if it was.
+    pub compiled_by: Option<CompiledBy>,
+    /// The file that the image was written to.
+    pub path: Option<PathBuf>,
+    /// Whether a debug entry was asked for, and there is none.
+    pub lacks_debug_entry: bool,
+    pub(super) path_index: usize,
+    /// Its GPU's place among those that were asked about.
+    pub(super) column: usize,
+    /// Its index among the choices of all GPUs.
+    pub(super) sequence: usize,
+}
+
+impl Choice {
+    pub(super) fn new(
+        container: ContainerRef<'_>,
+        relevance: Relevance,
+        query: Query<'_>,
+        selection: Selection,
+    ) -> Self {
+        let mut choice = Self {
+            container: container.info(),
+            gpu: query.gpu.clone(),
+            selection,
+            label: None,
+            rejections: Vec::new(),
+            fix: None,
+            relevance,
+            counts: false,
+            kernels: Vec::new(),
+            search: None,
+            compiled_by: None,
+            path: None,
+            lacks_debug_entry: false,
+            path_index: 0,
+            column: 0,
+            sequence: 0,
+        };
+        choice.explain(&container, query);
+        choice
+    }
+
+    /// Fills in what follows from the selection, which was made among the images of `container`.
+    pub(super) fn explain(&mut self, container: &Container, query: Query<'_>) {
+        let chosen = self.selection.index();
+        let winner = chosen.map(|index| &container.images()[index]);
+        self.label = winner.map(|image| image.label().clone());
+
+        self.rejections.clear();
+        for (index, image) in container.images().iter().enumerate() {
+            if Some(index) != chosen {
+                self.rejections
+                    .push(query.adapted_to(container).reject(image, winner));
+            }
+        }
+
+        self.fix = None;
+        if !self.selection.is_sure_to_run() && self.relevance != Relevance::Empty {
+            let wanted = match (query.policy, query.gpu.sm()) {
+                (Policy::ForcePtx, Some(sm)) => Requirement::Ptx(Sm::plain(sm)),
+                _ => Requirement::from(query.gpu),
+            };
+            self.fix = Fix::of(self.selection.why(), &wanted, container);
+        }
+    }
+}

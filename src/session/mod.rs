@@ -1,0 +1,214 @@
+//! What every call on whole inputs needs: options, limits and threads.
+
+mod buffers;
+mod workers;
+
+use std::convert::Infallible;
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use crate::container::Image;
+use crate::error::Error;
+use crate::host::ReadOptions;
+use crate::limits::{MAX_ARCHIVE_MEMBERS, MAX_UNPACKED_SIZE};
+use crate::location::Location;
+use buffers::BufferPool;
+pub(crate) use workers::Weighed;
+
+/// Is told what a call is doing, as it happens, on the thread that made the call.
+pub trait Observer: Send + Sync {
+    /// A file is about to be read.
+    fn reading(&self, _file: &Location) {}
+
+    /// Something could not be read or written, and the call goes on. Its report has this too.
+    fn problem(&self, _problem: &Error) {}
+}
+
+struct Unobserved;
+
+impl Observer for Unobserved {}
+
+/// The settings of the calls that take whole inputs. One session can serve any number of calls.
+///
+/// ```
+/// use fatbinkit::{ReadOptions, Session};
+///
+/// let session = Session::new().jobs(1).read_options(ReadOptions::default().scan(false));
+/// let reading = fatbinkit::input::walk(&session, &["samples/libdemo.so"], |binary| {
+///     assert_eq!(binary.containers().count(), 2);
+///     std::ops::ControlFlow::Continue(())
+/// });
+/// assert!(reading.has_device_code());
+/// ```
+#[derive(Clone)]
+pub struct Session {
+    pub(crate) read_options: ReadOptions,
+    pub(crate) max_unpacked_size: u64,
+    pub(crate) max_members: u64,
+    pub(crate) observer: Arc<dyn Observer>,
+    jobs: usize,
+    buffers: Arc<BufferPool>,
+}
+
+fn core_count() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
+
+impl Session {
+    /// The default limits, and one thread for each core.
+    pub fn new() -> Self {
+        Self {
+            read_options: ReadOptions::default(),
+            max_unpacked_size: MAX_UNPACKED_SIZE,
+            max_members: MAX_ARCHIVE_MEMBERS,
+            observer: Arc::new(Unobserved),
+            jobs: core_count(),
+            buffers: Arc::default(),
+        }
+    }
+
+    /// How each file is searched.
+    #[must_use]
+    pub fn read_options(self, read_options: ReadOptions) -> Self {
+        Self {
+            read_options,
+            ..self
+        }
+    }
+
+    /// The most threads to use. No result depends on it.
+    #[must_use]
+    pub fn jobs(self, jobs: usize) -> Self {
+        // Each thread has its own heap, so threads far beyond the cores only cost memory.
+        Self {
+            jobs: jobs.clamp(1, 2 * core_count()),
+            ..self
+        }
+    }
+
+    /// The most bytes that one archive may unpack to. 64 GiB by default.
+    #[must_use]
+    pub fn max_unpacked_size(self, max_unpacked_size: u64) -> Self {
+        Self {
+            max_unpacked_size,
+            ..self
+        }
+    }
+
+    /// The most members that one archive may have. A million by default.
+    #[must_use]
+    pub fn max_members(self, max_members: u64) -> Self {
+        Self {
+            max_members,
+            ..self
+        }
+    }
+
+    /// Who is told of progress and problems.
+    #[must_use]
+    pub fn observer(self, observer: Arc<dyn Observer>) -> Self {
+        Self { observer, ..self }
+    }
+
+    /// The same session, for reading something that is not the user's input.
+    pub(crate) fn unobserved(&self) -> Self {
+        self.clone().observer(Arc::new(Unobserved))
+    }
+
+    /// Runs `work` on images in parallel, with a buffer to decode each into, and in bounded memory.
+    ///
+    /// `sink` gets the results in order, on this thread, and can stop the run.
+    pub fn map_images<T: AsRef<Image> + Send, R: Send, B>(
+        &self,
+        images: impl Iterator<Item = T>,
+        work: impl Fn(&T, &mut Vec<u8>) -> R + Sync,
+        mut sink: impl FnMut(T, R) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        let weighed = images.map(|item| {
+            let image = item.as_ref();
+            Weighed {
+                bytes: image.size().saturating_add(image.stored_size()),
+                value: item,
+            }
+        });
+        let work_with_buffer = |item: T| {
+            let size = item.as_ref().size();
+            let result = self.buffers.lend(size, |buffer| work(&item, buffer));
+            // What is read from an image, names above all, is a fraction of it.
+            Weighed {
+                value: (item, result),
+                bytes: size / 4,
+            }
+        };
+        self.map(weighed, work_with_buffer, |(item, result)| {
+            sink(item, result)
+        })
+    }
+
+    /// As [`map_images`](Self::map_images), to the end.
+    pub(crate) fn for_each_image<T: AsRef<Image> + Send, R: Send>(
+        &self,
+        images: impl Iterator<Item = T>,
+        work: impl Fn(&T, &mut Vec<u8>) -> R + Sync,
+        mut sink: impl FnMut(T, R),
+    ) {
+        let ControlFlow::<Infallible>::Continue(()) =
+            self.map_images(images, work, |item, result| {
+                sink(item, result);
+                ControlFlow::Continue(())
+            });
+    }
+
+    /// Runs `work` on each item in parallel, and `sink` on each result in order, on this thread.
+    pub(crate) fn map<T: Send, R: Send, B>(
+        &self,
+        items: impl Iterator<Item = Weighed<T>>,
+        work: impl Fn(T) -> Weighed<R> + Sync,
+        sink: impl FnMut(R) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        workers::map(self.jobs, items, work, sink)
+    }
+
+    /// As [`map`](Self::map), to the end, for results that are small. `weight` gives the bytes
+    /// that working on an item takes.
+    pub(crate) fn for_each<T: Send, R: Send>(
+        &self,
+        items: impl Iterator<Item = T>,
+        weight: impl Fn(&T) -> u64,
+        work: impl Fn(&T) -> R + Sync,
+        mut sink: impl FnMut(T, R),
+    ) {
+        let weighed = items.map(|item| Weighed {
+            bytes: weight(&item),
+            value: item,
+        });
+        let work = |item: T| {
+            let result = work(&item);
+            Weighed {
+                value: (item, result),
+                bytes: 0,
+            }
+        };
+        let ControlFlow::<Infallible>::Continue(()) = self.map(weighed, work, |(item, result)| {
+            sink(item, result);
+            ControlFlow::Continue(())
+        });
+    }
+}
+
+impl Default for Session {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session")
+            .field("read_options", &self.read_options)
+            .field("jobs", &self.jobs)
+            .finish_non_exhaustive()
+    }
+}

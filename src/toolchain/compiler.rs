@@ -1,0 +1,204 @@
+//! Compiling PTX with ptxas, as the driver would at run time, and linking with nvlink.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::cache::{CacheEntry, Compiled};
+use super::ptxas_options::RecordedOptions;
+use super::{Cache, CompiledBy, Options, Remark, find};
+use crate::arch::Sm;
+use crate::container::legacy::Descriptor;
+use crate::container::{Container, Image};
+use crate::error::{Error, ErrorKind, Result};
+use crate::module::Stage;
+use crate::output;
+
+const RELOCATABLE_OPTION: &str = "--compile-only";
+const INPUT: &str = "input.ptx";
+const OUTPUT: &str = "output.cubin";
+
+pub(crate) struct Compiler<'a> {
+    options: &'a Options,
+    ptxas: Option<Ptxas>,
+    log: String,
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Clone)]
+struct Ptxas {
+    path: PathBuf,
+    /// What it prints for `--version`.
+    version: Vec<u8>,
+}
+
+fn tool_failed(message: String) -> Error {
+    Error::new(ErrorKind::ToolFailed, message)
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self {
+            options,
+            ptxas: None,
+            log: String::new(),
+            remarks: Vec::new(),
+        }
+    }
+
+    /// Compiles the PTX `image` of `container` for the GPU numbered `sm`. With
+    /// [`Stage::Object`], the cubin is one for the linker.
+    pub fn compile(
+        &mut self,
+        container: &Container,
+        image: &Image,
+        sm: u32,
+        stage: Stage,
+    ) -> Result<(Vec<u8>, CompiledBy)> {
+        let arguments = self.arguments(container, image, sm, stage);
+        let ptx = image.decode()?;
+        let ptxas = self.ptxas()?;
+        let key: [&[u8]; 3] = [&ptx, &arguments.join("\0").into_bytes(), &ptxas.version];
+        let entry = self
+            .cache_directory(container)
+            .map(|directory| CacheEntry::new(&directory, &key));
+        if let Some(compiled) = entry.as_ref().and_then(CacheEntry::read) {
+            self.log += &compiled.log;
+            return Ok((compiled.cubin, CompiledBy::Cache));
+        }
+
+        let mut command = Command::new(ptxas.path);
+        command
+            .args(arguments)
+            .arg(INPUT)
+            .arg(format!("--output-file={OUTPUT}"));
+        let compiled = self.run("ptxas", command, &[(INPUT.to_owned(), ptx)])?;
+        if let Some(entry) = entry
+            && let Err(error) = entry.write(&compiled)
+        {
+            self.remarks.push(Remark::NotCached(error));
+        }
+        Ok((compiled.cubin, CompiledBy::Ptxas))
+    }
+
+    /// Links relocatable cubins, each with the file name that nvlink will call it by.
+    pub fn link(
+        &mut self,
+        nvlink: &Path,
+        target: Sm,
+        cubins: &[(String, Vec<u8>)],
+    ) -> Result<Vec<u8>> {
+        let mut command = Command::new(nvlink);
+        command.args(cubins.iter().map(|(name, _)| name));
+        command
+            .arg(format!("--arch=sm_{target}"))
+            .args(["-m64", "-o", OUTPUT]);
+        Ok(self.run("nvlink", command, cubins)?.cubin)
+    }
+
+    pub fn save_log(&self) -> Result<()> {
+        match &self.options.log {
+            Some(path) => output::write(path, self.log.as_bytes()),
+            None => Ok(()),
+        }
+    }
+
+    fn arguments(
+        &mut self,
+        container: &Container,
+        image: &Image,
+        sm: u32,
+        stage: Stage,
+    ) -> Vec<String> {
+        let in_entry = image
+            .entry()
+            .and_then(|entry| entry.options())
+            .map(|options| String::from_utf8_lossy(options).into_owned());
+        let recorded = in_entry.or_else(|| container.descriptor()?.usage_mode.clone());
+        let RecordedOptions {
+            passed: mut arguments,
+            refused,
+        } = RecordedOptions::parse(&recorded.unwrap_or_default());
+        if !refused.is_empty() {
+            self.remarks.push(Remark::OptionsNotPassed(refused));
+        }
+        if stage == Stage::Object
+            && !arguments
+                .iter()
+                .any(|argument| argument == RELOCATABLE_OPTION)
+        {
+            arguments.push(RELOCATABLE_OPTION.to_owned());
+        }
+
+        // PTX for an `a` or `f` target compiles only for a target with the same suffix.
+        let mut target = image.sm().unwrap_or(Sm::plain(sm));
+        target.number = sm;
+        arguments.push(format!("--gpu-name=sm_{target}"));
+        arguments.push("--verbose".to_owned());
+        arguments
+    }
+
+    fn ptxas(&mut self) -> Result<Ptxas> {
+        if let Some(known) = &self.ptxas {
+            return Ok(known.clone());
+        }
+        let path = find("ptxas", self.options.ptxas.as_deref())?;
+        let output = Command::new(&path).arg("--version").output();
+        let output = output
+            .map_err(|error| tool_failed(format!("cannot run {}: {error}", path.display())))?;
+        if !output.status.success() {
+            return Err(tool_failed(format!("{} --version failed", path.display())));
+        }
+        Ok(self
+            .ptxas
+            .insert(Ptxas {
+                path,
+                version: output.stdout,
+            })
+            .clone())
+    }
+
+    fn cache_directory(&self, container: &Container) -> Option<PathBuf> {
+        if container
+            .descriptor()
+            .is_some_and(|descriptor| descriptor.has_flag(Descriptor::NO_CACHE))
+        {
+            return None;
+        }
+        match &self.options.cache {
+            Cache::User => Some(dirs::cache_dir()?.join("fatbin")),
+            Cache::Directory(directory) => Some(directory.clone()),
+            Cache::Off => None,
+        }
+    }
+
+    /// Runs a program in a scratch directory that holds `inputs`, and gives the cubin that it
+    /// writes.
+    fn run(
+        &mut self,
+        name: &str,
+        mut command: Command,
+        inputs: &[(String, Vec<u8>)],
+    ) -> Result<Compiled> {
+        let scratch = tempfile::tempdir().map_err(output::no_scratch_space)?;
+        for (file_name, content) in inputs {
+            std::fs::write(scratch.path().join(file_name), content)
+                .map_err(output::no_scratch_space)?;
+        }
+        let output = command
+            .current_dir(&scratch)
+            .output()
+            .map_err(|error| tool_failed(format!("cannot run {name}: {error}")))?;
+        let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        self.log += &log;
+        if !output.status.success() {
+            return Err(tool_failed(format!(
+                "{name} failed ({})\n{}",
+                output.status,
+                log.trim_end()
+            )));
+        }
+        let cubin = std::fs::read(scratch.path().join(OUTPUT))
+            .map_err(|_| tool_failed(format!("{name} wrote no cubin")))?;
+        Ok(Compiled { cubin, log })
+    }
+}

@@ -1,0 +1,146 @@
+//! Edit plans that add and replace images.
+
+use std::path::{Path, PathBuf};
+
+use fatbinkit::edit::{self, Destination, EditPlan};
+use fatbinkit::{
+    Compression, Error, ErrorKind, HostFile, Image, ReadOptions, Session, Source, input,
+};
+use tempfile::TempDir;
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new("tests/fixtures").join(name)
+}
+
+fn image(name: &str) -> Image {
+    let file = HostFile::read(
+        Source::open(fixture(name)).unwrap(),
+        &ReadOptions::default(),
+    );
+    file.containers()[0].images()[0].clone()
+}
+
+struct Edited {
+    path: PathBuf,
+    _directory: TempDir,
+}
+
+/// Applies `change` to the first container of each file.
+fn edit_first(path: &Path, change: impl Fn(&mut EditPlan)) -> Result<Edited, Error> {
+    let directory = tempfile::tempdir().unwrap();
+    let destination = Destination::File(directory.path().to_owned());
+    let report = edit::edit(&Session::new(), path, &destination, |container| {
+        let mut plan = EditPlan::default();
+        if container.number() == 0 {
+            change(&mut plan);
+        }
+        plan
+    })?;
+    Ok(Edited {
+        path: report.output.unwrap(),
+        _directory: directory,
+    })
+}
+
+fn labels(path: &Path) -> String {
+    let mut labels = Vec::new();
+    let reading = input::walk(&Session::new(), &[path], |binary| {
+        labels.extend(binary.images().map(|image| image.label().to_string()));
+        std::ops::ControlFlow::Continue(())
+    });
+    assert_eq!(reading.problems(), []);
+    labels.join(" ")
+}
+
+fn add_sm_100f(plan: &mut EditPlan) {
+    plan.add(image("a.sm_100f.cubin"), Compression::None);
+}
+
+#[test]
+fn a_fatbin_an_object_and_a_library_grow_to_take_an_image() {
+    for (name, expected) in [
+        ("cuda12.fatbin", "sm_52 sm_80 sm_100"),
+        ("b.o", "sm_80 sm_100"),
+        ("bsd.a", "sm_80 compute_90 sm_90 sm_100 sm_80 sm_100"),
+    ] {
+        let edited = edit_first(&fixture(name), add_sm_100f).unwrap();
+        assert_eq!(
+            labels(&edited.path).replace("100f", "100"),
+            expected,
+            "{name}"
+        );
+    }
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn the_system_linker_accepts_an_object_that_grew() {
+    let edited = edit_first(&fixture("b.o"), add_sm_100f).unwrap();
+    let library = edited.path.with_extension("so");
+    let mut command = std::process::Command::new("cc");
+    command
+        .arg("-shared")
+        .arg(&edited.path)
+        .arg(fixture("a.o"))
+        .arg("-o")
+        .arg(&library);
+    assert!(command.status().unwrap().success());
+    assert_eq!(
+        labels(&library),
+        format!("{} {}", labels(&edited.path), labels(&fixture("a.o")))
+    );
+}
+
+#[test]
+fn a_replacement_takes_the_place_of_the_old_image() {
+    let replace = |plan: &mut EditPlan| plan.replace(0, image("a.sm_90a.cubin"), Compression::Lz4);
+    let edited = edit_first(&fixture("cuda12.fatbin"), replace).unwrap();
+    let file = HostFile::read(Source::open(&edited.path).unwrap(), &ReadOptions::default());
+    let first = &file.containers()[0].images()[0];
+    assert_eq!(first.compression(), Compression::Lz4);
+    assert_eq!(
+        first.decode().unwrap(),
+        std::fs::read(fixture("a.sm_90a.cubin")).unwrap()
+    );
+    assert_eq!(labels(&edited.path), "sm_90a sm_80");
+}
+
+#[test]
+fn a_linked_file_in_a_wheel_takes_an_image_where_others_made_room() {
+    let wheel = Path::new("samples/demo-1.0-py3-none-any.whl");
+    let edited = edit_first(wheel, |plan| {
+        plan.remove(0);
+        plan.replace(2, image("a.sm_90a.cubin"), Compression::Zstd);
+    });
+    assert_eq!(labels(&edited.unwrap().path), "compute_90 sm_90a sm_80");
+}
+
+#[test]
+fn a_linked_file_without_room_is_refused() {
+    let error = edit_first(&fixture("gap.so"), add_sm_100f).err().unwrap();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert_eq!(error.location().unwrap().path(), fixture("gap.so"));
+}
+
+#[test]
+fn a_bundle_takes_a_code_object() {
+    let before = labels(&fixture("hip.bundle"));
+    let add = |plan: &mut EditPlan| plan.add(image("gfx11_generic.hsaco"), Compression::None);
+    let edited = edit_first(&fixture("hip.bundle"), add).unwrap();
+    assert_eq!(labels(&edited.path), format!("{before} gfx11-generic"));
+}
+
+#[test]
+fn a_second_image_with_one_label_is_refused() {
+    let add = |plan: &mut EditPlan| plan.add(image("a.sm_80.cubin"), Compression::None);
+    let error = edit_first(&fixture("b.o"), add).err().unwrap();
+    assert_eq!(error.kind(), ErrorKind::InvalidArgument);
+}
+
+#[test]
+fn a_plan_for_an_image_that_is_not_there_is_refused() {
+    let error = edit_first(&fixture("b.o"), |plan| plan.remove(1))
+        .err()
+        .unwrap();
+    assert_eq!(error.kind(), ErrorKind::InvalidArgument);
+}

@@ -1,0 +1,8 @@
+//! The library, called as another crate calls it.
+
+mod driver_tables;
+mod edit;
+#[path = "../../fuzz/exercise.rs"]
+mod exercise;
+mod properties;
+mod synthetic;

@@ -1,0 +1,132 @@
+//! `kernels` and `symbols`.
+
+use crate::support::Shell;
+
+#[test]
+fn figures_are_those_of_the_source() {
+    let shell = Shell::new();
+    let tiled = |flags: &str, keys| {
+        shell.column(0, &format!("kernels {flags} --name tiled"), "kernels", keys)
+    };
+    let parameters = r#"["0:8","8:1","16:8"]"#;
+    assert_eq!(
+        tiled("v1.fatbin", "shared/max_threads/parameters"),
+        format!("400/128/{parameters} 400/128/{parameters}")
+    );
+    assert_eq!(
+        tiled("resources.ptx", "shared/registers/occupancy/parameters"),
+        format!("400/null/null/{parameters}")
+    );
+}
+
+#[test]
+fn dynamic_shared_memory_limits_occupancy() {
+    let shell = Shell::new();
+    let tiled = |flags: &str, keys| {
+        shell.column(0, &format!("kernels {flags} --name tiled"), "kernels", keys)
+    };
+    assert_eq!(
+        tiled(
+            "v1.fatbin --for 8.6 --dynamic-shared 48k",
+            "blocks_per_sm/limited_by"
+        ),
+        "2/shared memory"
+    );
+}
+
+#[test]
+fn a_block_over_the_launch_bound_cannot_run() {
+    let shell = Shell::new();
+    let tiled = |flags: &str, keys| {
+        shell.column(0, &format!("kernels {flags} --name tiled"), "kernels", keys)
+    };
+    assert_eq!(
+        tiled("v2.fatbin --block-size 256", "occupancy/limited_by"),
+        "0.0/launch bounds"
+    );
+}
+
+#[test]
+fn sorting_puts_the_worst_first() {
+    let shell = Shell::new();
+    assert_eq!(
+        shell.column(
+            0,
+            "kernels v2.fatbin --sort spills --top 1",
+            "kernels",
+            "name"
+        ),
+        "hungry"
+    );
+}
+
+#[test]
+fn names_are_printed_once_each() {
+    let shell = Shell::new();
+    assert_eq!(shell.run("kernels gap.so --names").stdout, "ka\nkb\n");
+}
+
+#[test]
+fn device_functions_are_listed_on_request() {
+    let shell = Shell::new();
+    assert_eq!(
+        shell.column(
+            0,
+            "kernels helper.o --functions --arch 90",
+            "kernels",
+            "name/is_kernel"
+        ),
+        "helper/false"
+    );
+}
+
+#[test]
+fn ptx_needs_no_particular_layout() {
+    let shell = Shell::new();
+    shell.write(
+        "k.ptx",
+        ".version 8.0 /* .entry no() {} */ .target sm_80,debug .file 1 \"/*{\" .global .v2 .u32 a, b[2][010]; .const .b8 c[] = {1,2,3};\
+         .global .texref t; .global .surfref s; .extern .global .u32 e; .func (.param .b32 r) f() {ret;} .entry declared();\
+         .visible.entry\n$k(.param .align 16 .b8 p[0x20]) .reqntid 8,4 {{ld.shared.u32 %r, [x];}}",
+    );
+    let symbols = "a/global/8 b/global/128 c/constant/3 t/texture/null s/surface/null e/extern/4";
+    assert_eq!(
+        shell.column(0, "symbols k.ptx", "symbols", "name/kind/size"),
+        symbols
+    );
+    assert_eq!(
+        shell.column(
+            0,
+            "kernels k.ptx --functions",
+            "kernels",
+            "name/required_threads/shared"
+        ),
+        "f/null/0 $k/32/0"
+    );
+}
+
+#[test]
+fn names_that_make_the_demangler_backtrack_are_left_mangled() {
+    let shell = Shell::new();
+    let names: String = (0..100)
+        .map(|number| format!("_Z1f{}{number}\n", "IS_".repeat(30)))
+        .collect();
+    let kernels: String = names
+        .lines()
+        .map(|name| format!(".entry {name}() {{}}\n"))
+        .collect();
+    shell.write("k.ptx", format!(".version 8.0 .target sm_80 {kernels}"));
+    assert_eq!(
+        shell.column(0, "kernels k.ptx", "kernels", "demangled"),
+        names.trim().replace('\n', " ")
+    );
+}
+
+#[test]
+fn the_number_of_threads_changes_nothing() {
+    let shell = Shell::new();
+    let [alone, together] =
+        [1, 4].map(|jobs| shell.json(0, &format!("kernels v1.fatbin repeated.so -j {jobs}")));
+    assert!(alone["kernels"].as_array().unwrap().len() > 4);
+    assert_eq!(alone, together);
+}

@@ -1,0 +1,84 @@
+//! `size`.
+
+use crate::support::{Shell, fixture, zip};
+
+#[test]
+fn sizes_add_up_in_every_grouping() {
+    let shell = Shell::new();
+    let members = [
+        "whole.so",
+        "rdc_late.so",
+        "group.fatbin",
+        "bsd.a",
+        "hip.so",
+        "legacy_pe64.exe",
+        "lto.fatbin",
+        "k.spv",
+    ]
+    .map(|name| (name, fixture(name)));
+    let members: Vec<(&str, &[u8])> = members
+        .iter()
+        .map(|(name, bytes)| (*name, &bytes[..]))
+        .chain([("notes.txt", &b"hello"[..])])
+        .collect();
+    shell.write("p.whl", zip(&members));
+    let expected: usize = members.iter().map(|(_, bytes)| bytes.len()).sum();
+    for grouping in [
+        "arch",
+        "file",
+        "source",
+        "kernel",
+        "template",
+        "kernel --top 2",
+    ] {
+        let report = shell.json(0, &format!("size p.whl --by {grouping}"));
+        let sum: u64 = report["rows"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| row["stored_size"].as_u64().unwrap())
+            .sum();
+        assert_eq!(
+            (sum, &report["total"]),
+            (expected as u64, &expected.into()),
+            "{grouping}"
+        );
+        assert_eq!(report["download_size"], shell.read("p.whl").len());
+    }
+}
+
+#[test]
+fn a_kernel_in_two_source_files_is_a_duplicate() {
+    let shell = Shell::new();
+    assert_eq!(
+        shell.column(
+            0,
+            "size repeated.so --by source",
+            "duplicates",
+            "demangled/copies/sources"
+        ),
+        r#"void fill<int>(int*, int)/2/["one.cu","two.cu"]"#
+    );
+}
+
+#[test]
+fn dropping_a_cubin_leaves_its_gpu_the_ptx() {
+    let shell = Shell::new();
+    assert!(
+        shell
+            .column(0, "size a.o", "dropping", "arch/to_jit/to_nothing")
+            .contains(r#"sm_90/["sm_90"]/[]"#)
+    );
+}
+
+#[test]
+fn size_warns_before_the_link_overflows() {
+    let shell = Shell::new();
+    std::fs::File::options()
+        .write(true)
+        .open(shell.path("a.o"))
+        .unwrap()
+        .set_len(1900 << 20)
+        .unwrap();
+    shell.says(0, "size a.o b.o --no-scan", &["2 GiB", "DROPPING"]);
+}
