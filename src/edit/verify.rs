@@ -2,7 +2,7 @@
 
 use crate::container::{Container, Image, Role};
 use crate::error::{Error, Result};
-use crate::input::Task;
+use crate::input::{Binary, Task};
 use crate::location::Location;
 use crate::session::Session;
 use crate::source::Source;
@@ -64,19 +64,22 @@ fn compare(
 ) -> Result<()> {
     let session = session.unobserved();
     let task = Task::new(&session, &[location.file_name()]);
-    let mut found = Vec::new();
+    let mut compared = Err(Error::damaged("it has no containers"));
     task.for_each_binary_in(result, |binary| {
+        // An `ar` archive may hold packages, which are visited apart and were not changed.
         if binary.location().archive().is_none() {
-            found.extend(binary.containers().map(|container| container.get().clone()));
+            compared = compare_containers(&binary, expected);
         }
     });
-    task.require_no_problems()?;
+    task.require_no_problems().and(compared)
+}
 
-    if found.len() != expected.len() {
+fn compare_containers(binary: &Binary, expected: &[Expected]) -> Result<()> {
+    if binary.containers().count() != expected.len() {
         return Err(Error::damaged("it has another number of containers"));
     }
-    for (expected, found) in expected.iter().zip(&found) {
-        if !expected.is_met_by(found)? {
+    for (expected, found) in expected.iter().zip(binary.containers()) {
+        if !expected.is_met_by(&found)? {
             return Err(Error::damaged("is not as planned").within("the container", found.offset));
         }
     }
