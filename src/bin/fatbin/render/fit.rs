@@ -78,6 +78,18 @@ pub fn wrap(line: &str, columns: Option<usize>) -> String {
     format!("{indent}{}", lines.join(&format!("\n{hanging}")))
 }
 
+/// Breaks a path after its separators, and loses none of them.
+pub fn wrap_path(path: &str, columns: usize) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for part in path.split_inclusive(['/', '\\', '!']) {
+        match lines.last_mut() {
+            Some(line) if width(line) + width(part) <= columns => line.push_str(part),
+            _ => lines.push(part.to_owned()),
+        }
+    }
+    lines.join("\n")
+}
+
 pub fn wrap_words(text: &str, columns: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ') {
@@ -102,6 +114,16 @@ mod tests {
         let name = "void ns::scale<float>(float const*, float*, int)";
         assert_eq!(cpp_name(name, 20), "ns::scale<float>(…)");
         assert_eq!(cpp_name(name, 15), "ns::scale<…>(…)");
+    }
+
+    #[test]
+    fn a_wrapped_path_keeps_every_separator() {
+        assert_eq!(wrap_path("/dist/p.whl!p/k.so", 8), "/dist/\np.whl!p/\nk.so");
+    }
+
+    #[test]
+    fn a_path_in_a_sentence_is_never_cut() {
+        assert_eq!(wrap("Wrote a/long/path.", Some(8)), "Wrote\na/long/path.");
     }
 
     #[test]

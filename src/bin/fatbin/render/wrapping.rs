@@ -14,7 +14,7 @@ pub(super) fn print(out: &Output, layout: &Layout, rows: Vec<Vec<Cell>>) {
     }
     for mut cells in layout.titles().into_iter().chain(rows) {
         if out.width.is_some() {
-            shorten_names(layout, &mut cells);
+            fit_names(layout, &mut cells);
         }
         table.add_row(cells.into_iter().map(convert));
     }
@@ -28,12 +28,8 @@ pub(super) fn print(out: &Output, layout: &Layout, rows: Vec<Vec<Cell>>) {
         .zip(&layout.widths)
     {
         column.set_padding((0, GAP as u16));
-        match ours.content {
-            Content::Number => column.set_cell_alignment(CellAlignment::Right),
-            Content::Path => {
-                column.set_delimiter('/');
-            }
-            _ => {}
+        if ours.content == Content::Number {
+            column.set_cell_alignment(CellAlignment::Right);
         }
         if out.width.is_some() {
             column.set_constraint(ColumnConstraint::Absolute(Width::Fixed(
@@ -46,11 +42,14 @@ pub(super) fn print(out: &Output, layout: &Layout, rows: Vec<Vec<Cell>>) {
     }
 }
 
-/// Wrapped, one template's name can fill a screen.
-fn shorten_names(layout: &Layout, cells: &mut [Cell]) {
+/// Prepares the cells that have no spaces to wrap at, or too many.
+fn fit_names(layout: &Layout, cells: &mut [Cell]) {
     for ((cell, column), &width) in cells.iter_mut().zip(&layout.columns).zip(&layout.widths) {
-        if column.content == Content::CppName {
-            cell.text = fit::cpp_name(&cell.text, width);
+        match column.content {
+            // Wrapped, one template's name can fill a screen.
+            Content::CppName => cell.text = fit::cpp_name(&cell.text, width),
+            Content::Path => cell.text = fit::wrap_path(&cell.text, width),
+            _ => {}
         }
     }
 }
