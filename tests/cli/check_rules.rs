@@ -2,33 +2,40 @@
 
 use crate::support::{Shell, ar, fixture, zip};
 
+#[track_caller]
+fn violations(shell: &Shell, arguments: &str) -> String {
+    shell.column(
+        1,
+        &format!("check {arguments}"),
+        "violations",
+        "rule/arch/kernels",
+    )
+}
+
+#[track_caller]
+fn check_with_config(shell: &Shell, status: i32, config: &str, phrases: &[&str]) {
+    shell.write("fatbin.toml", config);
+    shell.says(status, "check gap.so --config fatbin.toml", phrases);
+}
+
+fn waiver(pattern: &str) -> String {
+    format!("version = 1\narch = [8.0, \"9.0\"]\n[[waiver]]\n{pattern}\nreason = \"by design\"\n")
+}
+
 #[test]
 fn a_forbidden_label_fails() {
     let shell = Shell::new();
-    let broken = |arguments: &str| {
-        shell.column(
-            1,
-            &format!("check {arguments}"),
-            "violations",
-            "rule/arch/kernels",
-        )
-    };
-    assert_eq!(broken("a.o --forbid compute_90"), "forbid/compute_90/[]");
+    assert_eq!(
+        violations(&shell, "a.o --forbid compute_90"),
+        "forbid/compute_90/[]"
+    );
 }
 
 #[test]
 fn an_image_that_nothing_needs_fails() {
     let shell = Shell::new();
-    let broken = |arguments: &str| {
-        shell.column(
-            1,
-            &format!("check {arguments}"),
-            "violations",
-            "rule/arch/kernels",
-        )
-    };
     assert_eq!(
-        broken("a.o --arch 8.6,9.0 --no-extra"),
+        violations(&shell, "a.o --arch 8.6,9.0 --no-extra"),
         "no-extra/compute_90/[]"
     );
     shell.expect(
@@ -40,45 +47,24 @@ fn an_image_that_nothing_needs_fails() {
 #[test]
 fn debug_builds_fail_and_line_information_passes() {
     let shell = Shell::new();
-    let broken = |arguments: &str| {
-        shell.column(
-            1,
-            &format!("check {arguments}"),
-            "violations",
-            "rule/arch/kernels",
-        )
-    };
-    assert_eq!(broken("debug.o --no-debug"), "no-debug/sm_90/[]");
+    assert_eq!(
+        violations(&shell, "debug.o --no-debug"),
+        "no-debug/sm_90/[]"
+    );
     shell.expect(0, "check lines.o --no-debug --max-size 1MB");
 }
 
 #[test]
 fn too_much_code_fails() {
     let shell = Shell::new();
-    let broken = |arguments: &str| {
-        shell.column(
-            1,
-            &format!("check {arguments}"),
-            "violations",
-            "rule/arch/kernels",
-        )
-    };
-    assert_eq!(broken("a.o --max-size 1k"), "max-size/null/[]");
+    assert_eq!(violations(&shell, "a.o --max-size 1k"), "max-size/null/[]");
 }
 
 #[test]
 fn a_spilling_kernel_fails() {
     let shell = Shell::new();
-    let broken = |arguments: &str| {
-        shell.column(
-            1,
-            &format!("check {arguments}"),
-            "violations",
-            "rule/arch/kernels",
-        )
-    };
     assert_eq!(
-        broken("v2.fatbin --no-spills"),
+        violations(&shell, "v2.fatbin --no-spills"),
         r#"no-spills/sm_90/["hungry"]"#
     );
     shell.expect(0, "check v1.fatbin --no-spills --max-registers 64");
@@ -87,16 +73,8 @@ fn a_spilling_kernel_fails() {
 #[test]
 fn too_much_stack_fails() {
     let shell = Shell::new();
-    let broken = |arguments: &str| {
-        shell.column(
-            1,
-            &format!("check {arguments}"),
-            "violations",
-            "rule/arch/kernels",
-        )
-    };
     assert_eq!(
-        broken("v2.fatbin --max-stack 128"),
+        violations(&shell, "v2.fatbin --max-stack 128"),
         r#"max-stack/sm_90/["recursive"]"#
     );
 }
@@ -114,20 +92,15 @@ fn limits_on_ptx_alone_cannot_pass() {
 #[test]
 fn a_required_symbol_must_be_defined_for_every_requirement() {
     let shell = Shell::new();
-    let broken = |arguments: &str| {
-        shell.column(
-            1,
-            &format!("check {arguments}"),
-            "violations",
-            "rule/arch/kernels",
-        )
-    };
     shell.expect(
         0,
         "check v1.fatbin --arch 8.0,9.0 --require-symbol weights --require-symbol retyped",
     );
     assert_eq!(
-        broken("v1.fatbin --arch 8.0,9.0 --require-symbol clustered"),
+        violations(
+            &shell,
+            "v1.fatbin --arch 8.0,9.0 --require-symbol clustered"
+        ),
         r#"require-symbol/sm_80/["clustered"]"#
     );
 }
@@ -141,54 +114,38 @@ fn an_undefined_name_is_no_definition() {
 #[test]
 fn a_waiver_accepts_by_file_source_or_kernel() {
     let shell = Shell::new();
-    let with = |status, config: &str, phrases: &[&str]| {
-        shell.write("fatbin.toml", config);
-        shell.says(status, "check gap.so --config fatbin.toml", phrases);
-    };
-    let waiver = |pattern: &str| {
-        format!(
-            "version = 1\narch = [8.0, \"9.0\"]\n[[waiver]]\n{pattern}\nreason = \"by design\"\n"
-        )
-    };
     for pattern in [
         "file = \"gap.*\"",
         "source = \"b.cu\"\narch = \"9.0\"",
         "kernel = \"k?\"",
     ] {
-        with(0, &waiver(pattern), &["Accepted: 1 failure (by design)"]);
+        check_with_config(
+            &shell,
+            0,
+            &waiver(pattern),
+            &["Accepted: 1 failure (by design)"],
+        );
     }
 }
 
 #[test]
 fn a_waiver_that_matches_nothing_is_reported() {
     let shell = Shell::new();
-    let with = |status, config: &str, phrases: &[&str]| {
-        shell.write("fatbin.toml", config);
-        shell.says(status, "check gap.so --config fatbin.toml", phrases);
-    };
-    let waiver = |pattern: &str| {
-        format!(
-            "version = 1\narch = [8.0, \"9.0\"]\n[[waiver]]\n{pattern}\nreason = \"by design\"\n"
-        )
-    };
     for pattern in [
         "source = \"a.cu\"",
         "kernel = \"ka\"",
         "source = \"b.cu\"\narch = 8.0",
         "file = \"*\"\nrule = \"no-spills\"",
     ] {
-        with(1, &waiver(pattern), &["unused waiver"]);
+        check_with_config(&shell, 1, &waiver(pattern), &["unused waiver"]);
     }
 }
 
 #[test]
 fn a_config_is_read_as_people_save_it() {
     let shell = Shell::new();
-    let with = |status, config: &str, phrases: &[&str]| {
-        shell.write("fatbin.toml", config);
-        shell.says(status, "check gap.so --config fatbin.toml", phrases);
-    };
-    with(
+    check_with_config(
+        &shell,
         0,
         "\u{feff}Version = 1\r\n  ARCH = \" SM_90 \"\r\nScope = \"File\"\r\nallow_jit = true\r\n",
         &["Passed"],
@@ -198,17 +155,19 @@ fn a_config_is_read_as_people_save_it() {
 #[test]
 fn a_bad_config_says_what_is_wrong() {
     let shell = Shell::new();
-    let with = |status, config: &str, phrases: &[&str]| {
-        shell.write("fatbin.toml", config);
-        shell.says(status, "check gap.so --config fatbin.toml", phrases);
-    };
-    with(
+    check_with_config(
+        &shell,
         2,
         "arch = \"9.0\"\nalow-jit = true",
         &["fatbin.toml", "alow-jit"],
     );
-    with(2, "version = 2", &["version 2"]);
-    with(2, "arch = \"9.0\"\n[[waiver]]\nfile = \"*\"", &["reason"]);
+    check_with_config(&shell, 2, "version = 2", &["version 2"]);
+    check_with_config(
+        &shell,
+        2,
+        "arch = \"9.0\"\n[[waiver]]\nfile = \"*\"",
+        &["reason"],
+    );
 }
 
 #[test]

@@ -2,19 +2,30 @@
 
 use crate::support::Shell;
 
+#[track_caller]
+fn figures_of_tiled(shell: &Shell, arguments: &str, keys: &str) -> String {
+    shell.column(
+        0,
+        &format!("kernels {arguments} --name tiled"),
+        "kernels",
+        keys,
+    )
+}
+
 #[test]
 fn figures_are_those_of_the_source() {
     let shell = Shell::new();
-    let tiled = |flags: &str, keys| {
-        shell.column(0, &format!("kernels {flags} --name tiled"), "kernels", keys)
-    };
     let parameters = r#"["0:8","8:1","16:8"]"#;
     assert_eq!(
-        tiled("v1.fatbin", "shared/max_threads/parameters"),
+        figures_of_tiled(&shell, "v1.fatbin", "shared/max_threads/parameters"),
         format!("400/128/{parameters} 400/128/{parameters}")
     );
     assert_eq!(
-        tiled("resources.ptx", "shared/registers/occupancy/parameters"),
+        figures_of_tiled(
+            &shell,
+            "resources.ptx",
+            "shared/registers/occupancy/parameters"
+        ),
         format!("400/null/null/{parameters}")
     );
 }
@@ -22,11 +33,9 @@ fn figures_are_those_of_the_source() {
 #[test]
 fn dynamic_shared_memory_limits_occupancy() {
     let shell = Shell::new();
-    let tiled = |flags: &str, keys| {
-        shell.column(0, &format!("kernels {flags} --name tiled"), "kernels", keys)
-    };
     assert_eq!(
-        tiled(
+        figures_of_tiled(
+            &shell,
             "v1.fatbin --for 8.6 --dynamic-shared 48k",
             "blocks_per_sm/limited_by"
         ),
@@ -37,11 +46,8 @@ fn dynamic_shared_memory_limits_occupancy() {
 #[test]
 fn a_block_over_the_launch_bound_cannot_run() {
     let shell = Shell::new();
-    let tiled = |flags: &str, keys| {
-        shell.column(0, &format!("kernels {flags} --name tiled"), "kernels", keys)
-    };
     assert_eq!(
-        tiled("v2.fatbin --block-size 256", "occupancy/limited_by"),
+        figures_of_tiled(&shell, "v2.fatbin --block-size 256", "occupancy/limited_by"),
         "0.0/launch bounds"
     );
 }

@@ -2,41 +2,38 @@
 
 use crate::support::{Shell, fixture};
 
+#[track_caller]
+fn outcomes(shell: &Shell, status: i32, arguments: &str) -> String {
+    shell.column(
+        status,
+        &format!("select {arguments}"),
+        "selections",
+        "outcome/arch",
+    )
+}
+
 #[test]
 fn each_policy_changes_the_choice() {
     let shell = Shell::new();
-    let outcome = |status, flags: &str| {
-        shell.column(
-            status,
-            &format!("select {flags}"),
-            "selections",
-            "outcome/arch",
-        )
-    };
     assert_eq!(
-        outcome(0, "a.o --arch 9.0 --policy force-ptx"),
+        outcomes(&shell, 0, "a.o --arch 9.0 --policy force-ptx"),
         "jit/compute_90"
     );
     assert_eq!(
-        outcome(1, "a.o --arch 12.0 --policy no-jit"),
+        outcomes(&shell, 1, "a.o --arch 12.0 --policy no-jit"),
         "fails/compute_90"
     );
-    assert_eq!(outcome(1, "a.o --arch 9.0 --policy link"), "fails/sm_90");
+    assert_eq!(
+        outcomes(&shell, 1, "a.o --arch 9.0 --policy link"),
+        "fails/sm_90"
+    );
 }
 
 #[test]
 fn a_cubin_from_a_newer_toolkit_fails() {
     let shell = Shell::new();
-    let outcome = |status, flags: &str| {
-        shell.column(
-            status,
-            &format!("select {flags}"),
-            "selections",
-            "outcome/arch",
-        )
-    };
     assert_eq!(
-        outcome(1, "a.sm_90.cubin --arch 9.0 --driver 575"),
+        outcomes(&shell, 1, "a.sm_90.cubin --arch 9.0 --driver 575"),
         "fails/sm_90"
     );
 }
@@ -44,21 +41,16 @@ fn a_cubin_from_a_newer_toolkit_fails() {
 #[test]
 fn a_concat_group_depends_on_the_driver() {
     let shell = Shell::new();
-    let outcome = |status, flags: &str| {
-        shell.column(
-            status,
-            &format!("select {flags}"),
-            "selections",
-            "outcome/arch",
-        )
-    };
-    assert_eq!(outcome(0, "group.fatbin --arch 9.0"), "uncertain/sm_90");
     assert_eq!(
-        outcome(1, "group.fatbin --arch 8.0 --driver 580"),
+        outcomes(&shell, 0, "group.fatbin --arch 9.0"),
+        "uncertain/sm_90"
+    );
+    assert_eq!(
+        outcomes(&shell, 1, "group.fatbin --arch 8.0 --driver 580"),
         "none/null"
     );
     assert_eq!(
-        outcome(0, "group.fatbin --arch 8.0 --driver 13.5"),
+        outcomes(&shell, 0, "group.fatbin --arch 8.0 --driver 13.5"),
         "native/sm_80"
     );
 }

@@ -151,7 +151,11 @@ fn search_finds_external_images_by_key() {
         crate::support::tar(&[(&format!("{key}/sm_90.cubin"), &fixture("a.sm_90.cubin"))]),
     );
     shell.expect(0, "select k.o --arch 9.0 --search store.tar");
+}
 
+#[test]
+fn search_finds_images_for_a_fatbin_whatever_its_codec() {
+    let shell = Shell::new();
     let key_of = |file: &str| shell.column(0, &format!("info {file}"), "containers", "key");
     assert_eq!(key_of("lz4.fatbin"), key_of("zstd.fatbin"));
     shell.write(
@@ -159,22 +163,31 @@ fn search_finds_external_images_by_key() {
         fixture("a.sm_90.cubin"),
     );
     shell.expect(0, "select b.o --arch 9.0 --search store");
+}
 
+#[test]
+fn a_descriptor_can_forbid_searching() {
+    let shell = Shell::new();
     // The second descriptor has the key ../../escape, and forbids searching.
     shell.says(
         1,
-        "select legacy_elf64.o --container 1 --arch 9.0 --search store",
+        "select legacy_elf64.o --container 1 --arch 9.0 --search .",
         &["forbids searching"],
     );
 }
 
 #[test]
-fn hip_is_judged_by_target_id() {
+fn the_bundles_of_a_hip_library_are_listed() {
     let shell = Shell::new();
     assert_eq!(
         shell.column(0, "list hip.so", "images", "container/compression/arch"),
         "0/zstd/gfx1100 0/zstd/gfx90a:xnack+ 0/zstd/gfx90a:xnack- 1/none/gfx1100"
     );
+}
+
+#[test]
+fn a_hip_gap_names_its_kernels_and_the_flag() {
+    let shell = Shell::new();
     assert_eq!(
         shell.column(
             1,
@@ -184,6 +197,11 @@ fn hip_is_judged_by_target_id() {
         ),
         r#"["second"]/--offload-arch=gfx90a"#
     );
+}
+
+#[test]
+fn hip_is_judged_by_target_id() {
+    let shell = Shell::new();
     for (arguments, status) in [
         (
             "hip.bundle --arch gfx90a,gfx90a:xnack+,gfx90a:sramecc+:xnack-",
@@ -203,6 +221,11 @@ fn hip_is_judged_by_target_id() {
     ] {
         shell.expect(status, &format!("check {arguments}"));
     }
+}
+
+#[test]
+fn an_amd_gpu_takes_the_code_for_its_xnack_setting() {
+    let shell = Shell::new();
     assert_eq!(
         shell.column(
             0,
@@ -221,9 +244,24 @@ fn hip_is_judged_by_target_id() {
         ),
         "native/gfx90a:xnack-"
     );
+}
+
+#[test]
+fn code_for_an_unusual_xnack_setting_is_uncertain() {
+    let shell = Shell::new();
     shell.expect(0, "prune hip.bundle --arch gfx90a:xnack+ -o on.bundle");
     shell.says(1, "check on.bundle --arch gfx90a", &["UNCERTAIN"]);
+}
+
+#[test]
+fn a_bundle_inside_a_host_file_is_not_pruned() {
+    let shell = Shell::new();
     shell.says(2, "prune hip.so --arch gfx1100 -o k.so", &["HIP bundle"]);
+}
+
+#[test]
+fn amd_kernels_have_lds_and_no_occupancy() {
+    let shell = Shell::new();
     assert_eq!(
         shell.column(
             0,
