@@ -12,6 +12,7 @@
 //! ```
 
 mod baseline;
+mod cause;
 mod config;
 mod finding;
 mod gaps;
@@ -19,6 +20,7 @@ mod options;
 mod rules;
 mod selected;
 mod waiver;
+mod warning;
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -31,12 +33,14 @@ use crate::module::Label;
 use crate::output;
 use crate::session::Session;
 use baseline::Baseline;
+pub use cause::{Cause, Resource};
 pub use config::Config;
-pub use finding::{Acceptance, Cause, Finding, Resource, RuleName, Subject, Warning};
+pub use finding::{Acceptance, Finding, RuleName, Subject};
 pub use options::{BaselineUse, Options};
 use rules::Rules;
 use selected::SelectedImages;
 pub use waiver::Waiver;
+pub use warning::Warning;
 
 /// The result of [`check`].
 #[derive(Clone, Debug)]

@@ -1,0 +1,167 @@
+//! Why a finding is a failure.
+
+use std::fmt;
+
+use crate::arch::Vendor;
+use crate::module::{Label, StackSize};
+use crate::select::{CudaError, DriverFeature, Reason};
+use crate::text::{count, with_commas};
+
+/// What is wrong. It prints as a short sentence.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cause {
+    /// The container does not meet the requirement.
+    Uncovered(Reason),
+    /// One of several containers would be enough, and none meets the requirement.
+    NoneCovers {
+        /// How many there are.
+        containers: usize,
+        /// Why the one that comes nearest does not.
+        nearest: Reason,
+    },
+    /// There is device code, but none of this vendor's that could meet the requirement.
+    NoCodeForVendor(Vendor),
+    /// There is device code, but none of this vendor's containers has a kernel or a variable.
+    NoKernelsForVendor(Vendor),
+    /// There are containers, but none has a kernel or a variable.
+    NoKernels,
+    /// There is no container at all.
+    NoDeviceCode,
+    /// The image's label is forbidden.
+    Forbidden(Label),
+    /// No requirement names or needs the image.
+    Unneeded(Label),
+    /// The image was built for debugging.
+    DebugBuild,
+    /// The path's device code is over the limit.
+    TooLarge {
+        /// Its stored bytes.
+        bytes: u64,
+        /// The limit.
+        limit: u64,
+    },
+    /// The kernel's registers are over the limit.
+    TooManyRegisters {
+        /// What it uses.
+        registers: u32,
+        /// The limit.
+        limit: u32,
+    },
+    /// The kernel's stack is over the limit.
+    TooMuchStack {
+        /// What it uses.
+        stack: StackSize,
+        /// The limit, in bytes.
+        limit: u64,
+    },
+    /// The function has this many spill and refill instructions.
+    Spills(u32),
+    /// The machine code does not record a figure that is limited.
+    NotRecorded(Resource),
+    /// A figure that is limited is only decided when the image is compiled.
+    NotCompiled(Resource),
+    /// No image defines this name or, where the finding has a requirement, none that meets it.
+    Undefined(String),
+}
+
+/// A figure of a kernel that a rule can limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Resource {
+    /// Registers for each thread.
+    Registers,
+    /// Stack for each thread.
+    Stack,
+    /// Spilled registers.
+    Spills,
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Registers => "the register count",
+            Self::Stack => "the stack size",
+            Self::Spills => "the spill count",
+        })
+    }
+}
+
+impl Cause {
+    /// Why a requirement is not met, if that is what is wrong.
+    pub fn reason(&self) -> Option<&Reason> {
+        match self {
+            Self::Uncovered(reason)
+            | Self::NoneCovers {
+                nearest: reason, ..
+            } => Some(reason),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Uncovered(reason) => write_reason(reason, f),
+            Self::NoneCovers {
+                containers,
+                nearest,
+            } => {
+                let containers = count(*containers, "container");
+                write!(f, "none of {containers} has code for it; in the nearest, ")?;
+                write_reason(nearest, f)
+            }
+            Self::NoCodeForVendor(vendor) => {
+                write!(f, "no container holds {} code of that kind", vendor.name())
+            }
+            Self::NoKernelsForVendor(vendor) => write!(
+                f,
+                "no {} container holds any kernel or variable",
+                vendor.name()
+            ),
+            Self::NoKernels => f.write_str("no container holds any kernel or variable"),
+            Self::NoDeviceCode => f.write_str("there is no device code at all"),
+            Self::Forbidden(label) => write!(f, "{label} is forbidden"),
+            Self::Unneeded(label) => write!(f, "{label} is neither listed nor needed"),
+            Self::DebugBuild => f.write_str("the code was built for debugging"),
+            Self::TooLarge { bytes, limit } => write!(
+                f,
+                "{} bytes of device code, over the limit of {}",
+                with_commas(*bytes),
+                with_commas(*limit)
+            ),
+            Self::TooManyRegisters { registers, limit } => {
+                write!(f, "{registers} registers, over the limit of {limit}")
+            }
+            Self::TooMuchStack {
+                stack: StackSize::Bytes(bytes),
+                limit,
+            } => write!(
+                f,
+                "{} bytes of stack, over the limit of {}",
+                with_commas(*bytes),
+                with_commas(*limit)
+            ),
+            Self::TooMuchStack { .. } => f.write_str("an unbounded stack, over every limit"),
+            Self::Spills(spills) => f.write_str(&count(*spills as usize, "spill")),
+            Self::NotRecorded(resource) => write!(f, "the image does not record {resource}"),
+            Self::NotCompiled(resource) => write!(
+                f,
+                "{resource} is not known until the image is compiled to machine code"
+            ),
+            Self::Undefined(name) => write!(f, "no image that would run defines {name}"),
+        }
+    }
+}
+
+/// People search for this failure by its number.
+fn write_reason(reason: &Reason, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    match reason {
+        Reason::DriverTooOld {
+            feature: DriverFeature::Ptx(_),
+            ..
+        } => write!(f, "{reason} (error {})", CudaError::UnsupportedPtx.code()),
+        _ => write!(f, "{reason}"),
+    }
+}
