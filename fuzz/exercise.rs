@@ -1,8 +1,8 @@
 //! Runs every parser over untrusted bytes. The fuzz targets and the property tests share it.
 
 use fatbinkit::arch::ArchList;
-use fatbinkit::edit::Destination;
-use fatbinkit::{Driver, ReadOptions, Session, check, prune, summary};
+use fatbinkit::edit::{self, Destination, EditPlan};
+use fatbinkit::{Driver, ReadOptions, Role, Session, check, prune, summary};
 
 #[path = "../src/bin/fatbin/compat/fatbinary/ptx.rs"]
 mod fatbinary_ptx;
@@ -28,10 +28,21 @@ pub fn file(bytes: &[u8]) {
     check::check(&session, &[&file], &options).unwrap();
     summary::describe_container(&session, &[&file], 0);
 
+    let output = tempfile::NamedTempFile::new().unwrap();
+    let destination = Destination::File(output.path().to_owned());
     for gpu in ["8.0", "gfx1100"] {
-        let options = prune::Options::new(gpu.parse().unwrap(), Destination::Nowhere);
+        let mut options = prune::Options::new(gpu.parse().unwrap(), destination.clone());
+        options.keep_ptx = true;
         let _ = prune::prune(&session, &file, &options);
     }
+    // Unlike pruning, this writes even where no GPU is served.
+    let _ = edit::edit(&session, &file, &destination, |container| {
+        let mut plan = EditPlan::default();
+        if container.role() != Role::Embedded && container.images().next().is_some() {
+            plan.remove(0);
+        }
+        plan
+    });
 }
 
 /// Architecture lists, driver versions, recorded options, and PTX as fatbinary rewrites it.

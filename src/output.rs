@@ -225,11 +225,27 @@ pub(crate) fn safe_file_name(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
 
     #[test]
     fn a_safe_name_cannot_leave_its_directory() {
         assert_eq!(safe_file_name("../a\\b\u{1b}.cu"), "__a_b_.cu");
+    }
+
+    proptest::proptest! {
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        })]
+
+        #[test]
+        fn a_safe_name_has_no_separator_and_no_control(text in r"(?s)([/\\.\x00-\x1f]|.){0,150}") {
+            let name = safe_file_name(&text);
+            assert!(!name.contains(['/', '\\']) && !name.contains(char::is_control));
+        }
     }
 
     #[test]

@@ -12,17 +12,23 @@ mod flags;
 use flags::{Arguments, flag};
 
 libfuzzer_sys::fuzz_target!(|line: &str| {
-    // An options file would be read from the disk.
-    if !line.contains("-opt") {
-        let words: Vec<_> = line.split('\n').map(Into::into).collect();
-        let flags = [
-            flag("list-elf", "lelf", "", ""),
-            flag("function", "fun", "NAME", ""),
-        ];
-        let _ = Arguments::parse(&words, &flags);
-    }
+    let words: Vec<_> = line.split('\n').map(Into::into).collect();
+    let flags = [
+        flag("list-elf", "lelf", "", ""),
+        flag("function", "fun", "NAME", ""),
+    ];
+    // An options file's name stands for its content, so that nothing on disk is read.
+    let _ = Arguments::parse_with(&words, &flags, |path| {
+        Ok(path.to_string_lossy().into_owned())
+    });
     let _ = fatbinkit::text::parse_size(line);
-    assert!(!escape::printable(line).contains(char::is_control));
-    assert!(!escape::json_printable(line).contains(char::is_control));
+    for escaped in [
+        escape::markdown(&escape::printable(line)),
+        escape::xml(line),
+        escape::percent_encode(line, "%:,"),
+        escape::json_printable(line).into_owned(),
+    ] {
+        assert!(!escaped.contains(char::is_control));
+    }
     fit::wrap(line, Some(40));
 });

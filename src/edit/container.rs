@@ -3,6 +3,7 @@
 use super::plan::{Action, EditPlan, NewImage};
 use super::remark::RemarkKind;
 use super::splice::Splice;
+use super::verify::ExpectedImage;
 use crate::codec::Compression;
 use crate::container::bundle::Envelope;
 use crate::container::bundle::write::{self as bundle, BundleEntry};
@@ -17,7 +18,7 @@ use crate::source::Source;
 pub(super) struct NewContainer {
     pub content: Splice,
     /// What it must be found to hold when it is read back.
-    pub images: Vec<Image>,
+    pub images: Vec<ExpectedImage>,
 }
 
 /// `None` when nothing would change.
@@ -127,7 +128,9 @@ fn rewrite_bundle(
     }
     Ok(Some(NewContainer {
         content: Splice::from_bytes(bytes),
-        images: planned_images(container, plan).cloned().collect(),
+        images: planned_images(container, plan)
+            .map(ExpectedImage::as_it_is)
+            .collect(),
     }))
 }
 
@@ -171,7 +174,7 @@ fn rewrite_fatbin(
 struct Entries<'a> {
     file: &'a Source,
     content: Splice,
-    images: Vec<Image>,
+    images: Vec<ExpectedImage>,
     is_changed: bool,
 }
 
@@ -193,7 +196,10 @@ impl Entries<'_> {
         let entry = EntryBuilder::from_image(&new.image)
             .map_err(|error| error.about("cannot take an image that"))?;
         self.push_rebuilt(entry.compress(new.compression)?.into_bytes());
-        self.images.push(new.image.clone());
+        self.images.push(ExpectedImage {
+            image: new.image.clone(),
+            is_grouped: false,
+        });
         Ok(())
     }
 
@@ -221,7 +227,7 @@ impl Entries<'_> {
             Some(entry) if (entry.len() as u64) < original.len() => self.push_rebuilt(entry),
             _ => self.content.append(Splice::of(original)),
         }
-        self.images.push(image.clone());
+        self.images.push(ExpectedImage::as_it_is(image));
         Ok(())
     }
 
@@ -258,14 +264,20 @@ impl Entries<'_> {
                 let entry = regroup(&planned, group, members[0].compression())?;
                 if has_replacement || (entry.len() as u64) < original.len() {
                     self.push_rebuilt(entry);
-                    self.images.extend(planned.into_iter().cloned());
+                    for image in planned {
+                        self.images.push(ExpectedImage {
+                            image: image.clone(),
+                            is_grouped: true,
+                        });
+                    }
                     return Ok(());
                 }
             }
             remarks.push(RemarkKind::GroupKept);
         }
         self.content.append(Splice::of(original));
-        self.images.extend_from_slice(members);
+        self.images
+            .extend(members.iter().map(ExpectedImage::as_it_is));
         Ok(())
     }
 }

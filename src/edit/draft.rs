@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::placement::{self, Slot};
 use super::remark::{Remark, RemarkKind};
 use super::splice::Splice;
-use super::verify::{self, Expected};
+use super::verify::{self, Expected, ExpectedImage};
 use super::{Destination, EditPlan, Report, archive, container, zip};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::HEAD_SIZE;
@@ -210,7 +210,14 @@ impl<'a> Draft<'a> {
             }
             let (new_content, images) = match new {
                 Some(new) => (Some(new.content), new.images),
-                None => (None, container.images.clone()),
+                None => (
+                    None,
+                    container
+                        .images
+                        .iter()
+                        .map(ExpectedImage::as_it_is)
+                        .collect(),
+                ),
             };
             expected.push(Expected::new(container, images));
             slots.push(Slot {

@@ -11,11 +11,27 @@ use crate::source::Source;
 pub(super) struct Expected {
     role: Role,
     is_device_linked: bool,
-    images: Vec<Image>,
+    images: Vec<ExpectedImage>,
+}
+
+pub(super) struct ExpectedImage {
+    pub image: Image,
+    /// Older drivers skip a `--concat` group, so this decides what runs too.
+    pub is_grouped: bool,
+}
+
+impl ExpectedImage {
+    /// An image that is in a group afterwards only if it is now.
+    pub fn as_it_is(image: &Image) -> Self {
+        Self {
+            image: image.clone(),
+            is_grouped: image.is_grouped(),
+        }
+    }
 }
 
 impl Expected {
-    pub fn new(original: &Container, images: Vec<Image>) -> Self {
+    pub fn new(original: &Container, images: Vec<ExpectedImage>) -> Self {
         Self {
             role: original.role,
             is_device_linked: original.is_device_linked,
@@ -31,7 +47,8 @@ impl Expected {
             return Ok(false);
         }
         for (expected, found) in self.images.iter().zip(&found.images) {
-            if !is_same_image(expected, found)? {
+            if expected.is_grouped != found.is_grouped() || !is_same_image(&expected.image, found)?
+            {
                 return Ok(false);
             }
         }

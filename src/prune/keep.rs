@@ -3,6 +3,7 @@
 use crate::arch::{Gpu, Requirement, Sm};
 use crate::container::{Container, Role};
 use crate::coverage::{Matching, Relevance, best_labelled, is_loose};
+use crate::error::{Error, Result};
 use crate::select::Query;
 
 /// All plain PTX suits a GPU with this number, and the newest suits it best.
@@ -51,11 +52,8 @@ impl KeepRule {
         // Whatever any driver might take stays. A GPU that leaves xnack open may have it either
         // way.
         for gpu in self.gpus.iter().flat_map(Gpu::in_every_setting) {
-            for candidate in Query::load(&gpu)
-                .adapted_to(container)
-                .candidates(container)
-            {
-                keeps[candidate.index] = true;
+            for index in taken(container, &gpu) {
+                keeps[index] = true;
             }
         }
         for requirement in &self.ptx {
@@ -76,5 +74,47 @@ impl KeepRule {
             keeps[smallest] = true;
         }
         keeps
+    }
+
+    /// Fails unless each GPU takes from the kept images just what it takes now.
+    pub fn confirm(&self, container: &Container, keeps: &[bool]) -> Result<()> {
+        let kept: Vec<usize> = (0..keeps.len()).filter(|&index| keeps[index]).collect();
+        let images = kept.iter().map(|&index| container.images()[index].clone());
+        let pruned = container.with_images(images.collect());
+        for gpu in self.gpus.iter().flat_map(Gpu::in_every_setting) {
+            let afterwards = taken(&pruned, &gpu).into_iter().map(|index| kept[index]);
+            if !afterwards.eq(taken(container, &gpu)) {
+                let message = format!("would give {gpu} another image, so nothing was written");
+                return Err(Error::unsupported(message).within("the container", container.offset()));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The indexes of the images that some driver might give `gpu`, best first.
+fn taken(container: &Container, gpu: &Gpu) -> Vec<usize> {
+    let candidates = Query::load(gpu).adapted_to(container).candidates(container);
+    candidates.iter().map(|candidate| candidate.index).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::edit::Destination;
+    use crate::prune::Options;
+    use crate::{HostFile, ReadOptions, Source};
+
+    #[test]
+    fn dropping_the_image_that_a_gpu_takes_is_caught() {
+        let source = Source::open("tests/fixtures/plain.fatbin").unwrap();
+        let file = HostFile::read(source, &ReadOptions::default());
+        let container = &file.containers()[0];
+        let rule = KeepRule::new(&Options::new("9.0".parse().unwrap(), Destination::Nowhere));
+
+        let keeps = rule.keeps(container);
+        assert_eq!(rule.confirm(container, &keeps), Ok(()));
+        let opposite: Vec<_> = keeps.iter().map(|is_kept| !is_kept).collect();
+        assert!(rule.confirm(container, &opposite).is_err());
     }
 }

@@ -154,6 +154,8 @@ impl Planner<'_> {
             return plan;
         }
         let keeps = self.rule.keeps(&container);
+        self.task
+            .ok_or_report(container.location(), self.rule.confirm(&container, &keeps));
         for (image, &is_kept) in container.images().zip(&keeps) {
             if !is_kept {
                 plan.remove(image.index());

@@ -65,16 +65,16 @@ fn files_in(directory: &str) -> Vec<(PathBuf, Vec<u8>)> {
         .collect()
 }
 
-/// `None` if one of the GPUs has nothing to run.
-fn pruned(bytes: &[u8], gpus: &[&str], keep_ptx: bool) -> Option<Vec<u8>> {
+fn pruned(bytes: &[u8], gpus: &[&str], keep_ptx: bool) -> Vec<u8> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
     let mut options = prune::Options::new(gpus.join(" ").parse().unwrap(), Destination::InPlace);
     options.keep_ptx = keep_ptx;
     prune::prune(&Session::new(), &file, &options)
         .unwrap()
-        .result?;
-    Some(std::fs::read(&file).unwrap())
+        .result
+        .unwrap();
+    std::fs::read(&file).unwrap()
 }
 
 /// What each of the GPUs takes from each container, on several drivers.
@@ -138,15 +138,12 @@ proptest! {
         gpus in sample::subsequence(GPUS, 1..4),
         keep_ptx: bool,
     ) {
-        let before: Vec<u8> = containers.into_iter().flat_map(synthetic::container).collect();
-        let Some(after) = pruned(&before, &gpus, keep_ptx) else {
-            return Err(TestCaseError::reject("a GPU is unserved"));
-        };
+        let mut before: Vec<u8> = containers.into_iter().flat_map(synthetic::container).collect();
+        // This serves every GPU, so that the others are pruned whatever they hold.
+        before.extend(synthetic::container(["compute_75@7.0"]));
+        let after = pruned(&before, &gpus, keep_ptx);
         prop_assert_eq!(selections(&after, &gpus), selections(&before, &gpus));
-        // These cubins have no kernels, so without the PTX a second run may find nothing served.
-        if let Some(again) = pruned(&after, &gpus, keep_ptx) {
-            prop_assert_eq!(again, after);
-        }
+        prop_assert_eq!(pruned(&after, &gpus, keep_ptx), after);
     }
 }
 

@@ -2,9 +2,12 @@
 //! options files.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use fatbinkit::text::read_file;
+
+/// Gives the text of an options file.
+type ReadFile = fn(&Path) -> Result<String, fatbinkit::Error>;
 
 const DEEPEST_NESTING: usize = 16;
 
@@ -57,12 +60,22 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn parse(words: &[OsString], flags: &[Flag]) -> Result<Self> {
+        Self::parse_with(words, flags, fatbinkit::text::read_file)
+    }
+
+    pub fn parse_with(words: &[OsString], flags: &[Flag], read_file: ReadFile) -> Result<Self> {
         let mut arguments = Self::default();
-        arguments.read(words, flags, 0)?;
+        arguments.read(words, flags, read_file, 0)?;
         Ok(arguments)
     }
 
-    fn read(&mut self, words: &[OsString], flags: &[Flag], depth: usize) -> Result<()> {
+    fn read(
+        &mut self,
+        words: &[OsString],
+        flags: &[Flag],
+        read_file: ReadFile,
+        depth: usize,
+    ) -> Result<()> {
         ensure!(
             depth < DEEPEST_NESTING,
             "Options files are nested too deeply"
@@ -95,7 +108,7 @@ impl Arguments {
                 for path in value.split(',') {
                     let text = read_file(path.as_ref())
                         .with_context(|| format!("Could not open options file '{path}'"))?;
-                    self.read(&split_words(&text), flags, depth + 1)?;
+                    self.read(&split_words(&text), flags, read_file, depth + 1)?;
                 }
             }
             self.given.push((flag.long, value));

@@ -1,4 +1,4 @@
-//! Keeping text from a file from acting on a terminal.
+//! Keeping text from a file from acting on a terminal, or on whatever else reads the output.
 
 use std::borrow::Cow;
 
@@ -16,7 +16,7 @@ fn is_plain_ascii(text: &str) -> bool {
 }
 
 /// `text`, with `escape` applied to each character that `is_special`.
-pub fn replace(
+fn replace(
     text: &str,
     is_special: impl Fn(char) -> bool,
     escape: impl Fn(char) -> String,
@@ -67,6 +67,47 @@ pub fn json_printable(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     replace(text, is_unprintable, |c| format!("\\u{:04x}", u32::from(c)))
+}
+
+/// For text that is printable already.
+pub fn markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for (position, c) in text.char_indices() {
+        let is_in_word = || {
+            text[..position].ends_with(char::is_alphanumeric)
+                && text[position + 1..].starts_with(char::is_alphanumeric)
+        };
+        match c {
+            '_' if is_in_word() => escaped.push(c),
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+pub fn xml(text: &str) -> String {
+    let text = printable(text);
+    replace(
+        &text,
+        |c| "&<>\"'".contains(c),
+        |c| format!("&#{};", u32::from(c)),
+    )
+    .into_owned()
+}
+
+/// For a GitHub Actions command, in which the `special` characters have a meaning.
+pub fn percent_encode(text: &str, special: &str) -> String {
+    let text = printable(text);
+    replace(
+        &text,
+        |c| special.contains(c),
+        |c| format!("%{:02X}", u32::from(c)),
+    )
+    .into_owned()
 }
 
 #[cfg(test)]

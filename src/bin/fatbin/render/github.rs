@@ -1,6 +1,7 @@
 //! The log of a GitHub Actions step, in which some lines are commands.
 
-use super::{Output, escape};
+use super::Output;
+use super::escape::percent_encode;
 
 #[derive(Clone, Copy)]
 pub enum Level {
@@ -16,16 +17,6 @@ pub fn annotate(out: &Output, level: Level, title: &str, message: &str) {
     let title = percent_encode(&format!("fatbin: {title}"), "%:,");
     let message = percent_encode(message, "%");
     out.raw(format!("::{command} title={title}::{message}\n").as_bytes());
-}
-
-fn percent_encode(text: &str, special: &str) -> String {
-    let text = escape::printable(text);
-    escape::replace(
-        &text,
-        |c| special.contains(c),
-        |c| format!("%{:02X}", u32::from(c)),
-    )
-    .into_owned()
 }
 
 /// A line that the runner cannot take for a command, in the present syntax or the older one.

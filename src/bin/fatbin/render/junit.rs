@@ -1,6 +1,7 @@
 //! One suite of test cases as JUnit XML.
 
-use super::{Output, escape};
+use super::Output;
+use super::escape::xml;
 
 pub struct TestCase {
     pub name: String,
@@ -58,16 +59,6 @@ fn test_case(case: &TestCase) -> String {
     format!(
         "{start}>\n      <{element} message=\"{message}\">{body}</{element}>\n    </testcase>\n"
     )
-}
-
-fn xml(text: &str) -> String {
-    let text = escape::printable(text);
-    escape::replace(
-        &text,
-        |c| "&<>\"'".contains(c),
-        |c| format!("&#{};", u32::from(c)),
-    )
-    .into_owned()
 }
 
 fn xml_lines(lines: &[String]) -> String {

@@ -1,12 +1,12 @@
 //! Lines and tables for a pull-request comment. The text that comes here is printable already.
 
 use super::table::{Cell, Content, Layout};
-use super::{Output, Tone, fit};
+use super::{Output, Tone, escape, fit};
 
 const LONGEST_NAME: usize = 100;
 
 pub(super) fn line(tone: Tone, line: &str) -> String {
-    let text = escape(line.trim());
+    let text = escape::markdown(line.trim());
     match tone {
         _ if line.is_empty() => String::new(),
         Tone::Heading | Tone::Bad => format!("**{text}**\n"),
@@ -37,29 +37,10 @@ pub(super) fn table_row(out: &Output, layout: &Layout, cells: &[Cell]) {
     let mut row = String::from("|");
     for (cell, column) in cells.iter().zip(&layout.columns) {
         let text = match column.content {
-            Content::CppName => escape(&fit::cpp_name(&cell.text, LONGEST_NAME)),
-            _ => escape(&cell.text),
+            Content::CppName => escape::markdown(&fit::cpp_name(&cell.text, LONGEST_NAME)),
+            _ => escape::markdown(&cell.text),
         };
         row += &format!(" {text} |");
     }
     out.rendered_line(&row);
-}
-
-fn escape(text: &str) -> String {
-    let mut escaped = String::new();
-    for (position, c) in text.char_indices() {
-        let is_in_word = || {
-            text[..position].ends_with(char::is_alphanumeric)
-                && text[position + 1..].starts_with(char::is_alphanumeric)
-        };
-        match c {
-            '_' if is_in_word() => escaped.push(c),
-            '<' => escaped += "&lt;",
-            '>' => escaped += "&gt;",
-            '&' => escaped += "&amp;",
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' => escaped.extend(['\\', c]),
-            _ => escaped.push(c),
-        }
-    }
-    escaped
 }
