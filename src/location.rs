@@ -100,7 +100,7 @@ impl fmt::Display for Location {
 }
 
 /// The last part of a path from any system, or of a printed location.
-pub(crate) fn base_name(name: &str) -> &str {
+pub fn base_name(name: &str) -> &str {
     name.rsplit(SEPARATORS).next().unwrap_or(name)
 }
 

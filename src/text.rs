@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::error::{Error, Result};
+pub use crate::location::base_name;
 
 /// Writes a number with thousands separators.
 ///

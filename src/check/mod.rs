@@ -26,7 +26,7 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use crate::arch::{MinDriver, Requirement};
-use crate::coverage::{Coverage, Grid, Relevance, Verdict};
+use crate::coverage::{Coverage, Grid, Verdict};
 use crate::error::Result;
 use crate::input::{Binary, ContainerRef, Reading, Task};
 use crate::module::Label;
@@ -220,10 +220,7 @@ impl<'a> Checker<'a> {
         }
         for (column, requirement) in self.requirements.iter().enumerate() {
             let verdict = self.coverage.verdict(column);
-            report.is_pooled |= verdict
-                .pools
-                .iter()
-                .any(|pool| pool.best.relevance != Relevance::Empty);
+            report.is_pooled |= verdict.is_pooled();
             report
                 .requirements
                 .push(RequirementResult::new(requirement, verdict, &report));

@@ -24,7 +24,8 @@ impl SelectedImages {
     pub fn new(grid: &Grid<'_>, requirements: &[Requirement]) -> Self {
         let mut columns_by_image: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for column in 0..requirements.len() {
-            // Beside required containers, embedded ones never count.
+            // Beside required containers, embedded ones never count. Otherwise every one that
+            // meets it is selected, so that order cannot decide whose damage is found.
             let may_be_pooled = grid.required_cells(column).next().is_none();
             for (number, row) in grid.rows().iter().enumerate() {
                 if let Some(cell) = row.cell(column)

@@ -89,6 +89,13 @@ impl Verdict<'_> {
         self.absence.is_none() && self.tally.met == self.tally.total
     }
 
+    /// Whether some path holds only embedded or bare code.
+    pub fn is_pooled(&self) -> bool {
+        self.pools
+            .iter()
+            .any(|pool| pool.best.relevance != Relevance::Empty)
+    }
+
     /// Whether nothing at all would be lost, though nothing proves the requirement either.
     pub fn has_nothing_to_lose(&self) -> bool {
         self.absence == Some(Absence::AnyKernels)

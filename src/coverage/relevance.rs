@@ -6,7 +6,7 @@ use crate::container::{Container, Format, Role};
 ///
 /// A path is judged by the first of these that it has. Each required container must serve a GPU.
 /// Any other kind forms a pool, in which one that serves the GPU is enough.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Relevance {
     /// The program registers it at start-up, and it has kernels, variables or relocatable code.

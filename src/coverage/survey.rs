@@ -72,7 +72,7 @@ struct Make {
     role: Role,
     is_device_linked: bool,
     is_in_kpack: bool,
-    has_kernels_or_variables: bool,
+    relevance: Relevance,
     images: Vec<ImageMake>,
 }
 
@@ -86,8 +86,6 @@ struct ImageMake {
 
 impl Make {
     fn of(container: &Container) -> Result<Self> {
-        let has_kernels_or_variables =
-            container.role == Role::Relocatable || container.has_kernels_or_variables();
         let mut images = Vec::new();
         for image in &container.images {
             let is_linked_cubin = container.role == Role::Relocatable
@@ -107,7 +105,7 @@ impl Make {
             role: container.role,
             is_device_linked: container.is_device_linked,
             is_in_kpack: container.is_in_kpack(),
-            has_kernels_or_variables,
+            relevance: Relevance::of(container),
             images,
         })
     }
@@ -178,10 +176,7 @@ impl Survey {
         let mut support = Support::default();
         for (column, gpu) in gpus.iter().enumerate() {
             let verdict = coverage.verdict(column);
-            support.is_pooled |= verdict
-                .pools
-                .iter()
-                .any(|pool| pool.best.relevance != Relevance::Empty);
+            support.is_pooled |= verdict.is_pooled();
 
             let tally = verdict.tally;
             let mut answer = GpuSupport {

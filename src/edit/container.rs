@@ -7,7 +7,7 @@ use super::verify::ExpectedImage;
 use crate::codec::Compression;
 use crate::container::bundle::Envelope;
 use crate::container::bundle::write::{self as bundle, BundleEntry};
-use crate::container::fatbin::write::{EntryBuilder, container_header};
+use crate::container::fatbin::write::{EntryBuilder, container_header, may_repeat_label};
 use crate::container::fatbin::{EntryHeader, Group};
 use crate::container::{Container, Detail, Format, Image, Role};
 use crate::error::{Error, Result};
@@ -62,9 +62,11 @@ fn check_plan(container: &Container, plan: &EditPlan) -> Result<()> {
     {
         return Err(Error::invalid(format!("has no image {last}")));
     }
+    let must_be_alone = |image: &Image| !may_repeat_label(image.kind(), image.entry());
     for NewImage { image, .. } in plan.new_images() {
-        let twins = planned_images(container, plan).filter(|other| other.label == image.label);
-        if twins.count() > 1 {
+        let twins = planned_images(container, plan)
+            .filter(|other| other.label == image.label && must_be_alone(other));
+        if must_be_alone(image) && twins.count() > 1 {
             return Err(Error::invalid(format!(
                 "would have two {} images, and the driver only ever takes one",
                 image.label

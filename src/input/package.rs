@@ -16,7 +16,7 @@ use crate::session::Session;
 use crate::source::{Source, SourceReader};
 use crate::text::with_commas;
 
-const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+pub(super) const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 const EMPTY_ZIP_MAGIC: &[u8] = b"PK\x05\x06";
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b, 8];
 const XZ_MAGIC: &[u8] = b"\xfd7zXZ\0";

@@ -4,6 +4,7 @@
 //! may well hold web pages and empty files.
 
 use super::open::Origin;
+use super::package::ZIP_MAGIC;
 use crate::container::fatbin;
 use crate::elf;
 use crate::error::{Error, ErrorKind, Result};
@@ -13,7 +14,7 @@ const BINARY_EXTENSIONS: &[&str] = &[
     "so", "a", "o", "dll", "lib", "obj", "pyd", "dylib", "fatbin", "cubin", "ptx", "hsaco", "whl",
     "conda", "rlib", "exe",
 ];
-const MAGICS: &[&[u8]] = &[elf::MAGIC, archive::MAGIC, fatbin::MAGIC, b"PK\x03\x04"];
+const MAGICS: &[&[u8]] = &[elf::MAGIC, archive::MAGIC, fatbin::MAGIC, ZIP_MAGIC];
 const WEB_PAGE_OPENINGS: &[&str] = &["<!doctype html", "<html", "<head", "<?xml"];
 /// The members of a Windows import library start with this, and are named after their DLL.
 const IMPORT_OBJECT_MAGIC: &[u8] = &[0, 0, 0xff, 0xff];

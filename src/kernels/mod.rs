@@ -29,7 +29,7 @@ use std::sync::Arc;
 use crate::arch::{Gpu, Hardware, Occupancy, OccupancyLimit};
 use crate::demangle;
 use crate::error::{Error, Result};
-use crate::input::{Filter, ImageInfo, ImageRef, Reading, Task};
+use crate::input::{Binary, Filter, ImageInfo, ImageRef, Reading, Task};
 use crate::module::Function;
 use crate::session::Session;
 use order::Ordering;
@@ -118,11 +118,7 @@ pub fn kernels(
     let mut unreadable_images = 0;
 
     task.walk_device_code(|binary| {
-        let (readable, unreadable): (Vec<_>, Vec<_>) = options
-            .filter
-            .images(&binary)
-            .partition(|image| image.has_module());
-        unreadable_images += unreadable.len();
+        let readable = readable_images(&binary, &options.filter, &mut unreadable_images);
         // The walk goes on when enough rows are found, so that a bad path is still reported.
         if ordering.is_full() {
             return ControlFlow::Continue(());
@@ -143,6 +139,18 @@ pub fn kernels(
         unreadable_images,
         reading: task.finish(),
     }
+}
+
+/// The images that pass `filter` and have names to read. The others that pass are counted.
+fn readable_images<'a>(
+    binary: &'a Binary,
+    filter: &Filter,
+    unreadable_count: &mut usize,
+) -> Vec<ImageRef<'a>> {
+    let (readable, unreadable): (Vec<_>, Vec<_>) =
+        filter.images(binary).partition(|image| image.has_module());
+    *unreadable_count += unreadable.len();
+    readable
 }
 
 fn read_kernels(

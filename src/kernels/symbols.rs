@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Listing, NamePattern, is_wanted};
+use super::{Listing, NamePattern, is_wanted, readable_images};
 use crate::demangle;
 use crate::input::{Filter, ImageInfo, ImageRef, Task};
 use crate::module::Symbol;
@@ -42,15 +42,12 @@ pub fn symbols(
     mut visit: impl FnMut(ListedSymbol) -> ControlFlow<()>,
 ) -> Listing {
     let task = Task::new(session, paths);
+    let names = demangle::Cache::default();
     let mut count = 0;
     let mut unreadable_images = 0;
 
     task.walk_device_code(|binary| {
-        let (readable, unreadable): (Vec<_>, Vec<_>) = options
-            .filter
-            .images(&binary)
-            .partition(|image| image.has_module());
-        unreadable_images += unreadable.len();
+        let readable = readable_images(&binary, &options.filter, &mut unreadable_images);
         let read = |image: &ImageRef<'_>, buffer: &mut Vec<u8>| image.module_with(buffer);
         session.map_images(readable.into_iter(), read, |image, module| {
             let module = task
@@ -61,7 +58,7 @@ pub fn symbols(
                 if symbol.is_compiler_made && !options.compiler_made {
                     continue;
                 }
-                let demangled = demangle::full(&symbol.name);
+                let demangled = names.full(&symbol.name).to_string();
                 if is_wanted(options.name.as_ref(), &symbol.name, &demangled) {
                     count += 1;
                     visit(ListedSymbol {

@@ -1,6 +1,7 @@
 //! From a choice to a file: the container's own cubin, or one found by a search, or compiled PTX.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::search::Found;
 use super::{Choice, Options};
@@ -20,7 +21,7 @@ struct PendingOutput {
     choice: usize,
     container: Container,
     image: Image,
-    resources: Resources,
+    resources: Rc<Resources>,
     /// Its name in an output directory, up to the extension.
     stem: String,
 }
@@ -56,7 +57,7 @@ impl<'a> ImageResolver<'a> {
         }
         let (image, resources) = match (found, choice.selection.index()) {
             (Some(found), _) => (found.image, found.resources),
-            (None, Some(index)) => (container.image(index).get().clone(), Resources::default()),
+            (None, Some(index)) => (container.image(index).get().clone(), Rc::default()),
             (None, None) => return,
         };
         let stem = self.names.next(container, &choice.gpu.to_string(), "");

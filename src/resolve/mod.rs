@@ -206,6 +206,7 @@ impl Resolution<'_> {
             if !is_asked(&container) {
                 continue;
             }
+            let mut lookup = None;
             for (column, gpu) in options.gpus.iter().enumerate() {
                 let Some(cell) = row.cell(column) else {
                     continue;
@@ -223,7 +224,7 @@ impl Resolution<'_> {
                 let found = task
                     .ok_or_report(
                         container.location(),
-                        search::improve(task, options, container, &mut choice),
+                        search::improve(task, options, container, &mut lookup, &mut choice),
                     )
                     .flatten();
                 if let Some(found) = &found {

@@ -1,5 +1,7 @@
 //! Looking in resource directories for what a container lacks.
 
+use std::rc::Rc;
+
 use super::{Choice, Options};
 use crate::container::Image;
 use crate::container::legacy::Descriptor;
@@ -27,16 +29,24 @@ pub enum Search {
 
 pub(super) struct Found {
     pub image: Image,
-    pub resources: Resources,
+    pub resources: Rc<Resources>,
     /// What the container now gives the GPU.
     pub cell: Cell,
 }
 
-/// Replaces `choice` with a better one from the resources, if they have one.
+/// What was found for one container's key. That is the same for every GPU.
+pub(super) struct Lookup {
+    key: String,
+    resources: Rc<Resources>,
+}
+
+/// Replaces `choice` with a better one from the resources, if they have one. `lookup` is the
+/// container's, and is filled when it is first needed.
 pub(super) fn improve(
     task: &Task<'_>,
     options: &Options,
     container: ContainerRef<'_>,
+    lookup: &mut Option<Lookup>,
     choice: &mut Choice,
 ) -> Result<Option<Found>> {
     let own_outcome = choice.selection.outcome();
@@ -51,15 +61,21 @@ pub(super) fn improve(
         return Ok(None);
     }
 
-    let key = container.key()?;
-    let resources = Resources::find(task, &options.search, &key)?;
+    let Lookup { key, resources } = match lookup {
+        Some(known) => known,
+        None => {
+            let key = container.key()?;
+            let resources = Rc::new(Resources::find(task, &options.search, &key)?);
+            lookup.insert(Lookup { key, resources })
+        }
+    };
     let outside = container.with_images(resources.images.clone());
     let gpu = choice.gpu.clone();
     let query = options.criteria().query(&gpu);
     let selection = query.select(&outside)?;
     let is_better = selection.is_sure_to_run() && selection.outcome() < own_outcome;
     let Some(index) = selection.index().filter(|_| is_better) else {
-        choice.search = Some(Search::NothingBetter { key });
+        choice.search = Some(Search::NothingBetter { key: key.clone() });
         return Ok(None);
     };
 
@@ -71,7 +87,7 @@ pub(super) fn improve(
     cell.images.clear();
     Ok(Some(Found {
         image: resources.images[index].clone(),
-        resources,
+        resources: resources.clone(),
         cell,
     }))
 }

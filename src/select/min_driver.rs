@@ -106,7 +106,7 @@ pub(crate) fn of_container(container: &Container) -> Result<Option<MinDriver>> {
             of_images.extend(features.iter().map(DriverFeature::min_driver).max());
         }
     }
-    // It is never loaded.
+    // nvcc's link stub is never loaded.
     if container.is_link_stub() {
         return Ok(None);
     }

@@ -63,9 +63,7 @@ impl Outcome {
             Self::None => "none",
         }
     }
-}
 
-impl Outcome {
     /// Whether the code runs for certain.
     pub(crate) fn runs(self) -> bool {
         self <= Self::Jit

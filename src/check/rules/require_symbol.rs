@@ -46,7 +46,8 @@ impl<'a> RequireSymbol<'a> {
                 || demangle::full(mangled) == self.name)
     }
 
-    /// Embedded or bare code only counts in a path that is judged as a pool.
+    /// Embedded or bare code only counts in a path that is judged as a pool. There, device
+    /// functions without kernels count too, since they are what a program links at run time.
     fn is_defined_for(&self, column: usize, whole: &WholeInput<'_>) -> bool {
         let vendor = whole.requirements[column].gpu().vendor();
         self.definitions.iter().any(|definition| {

@@ -69,10 +69,13 @@ impl EntryBuilder {
         if !origin.identifier.is_empty() {
             header.append_identifier(origin.identifier);
         }
-        match cubin.map(|cubin| cubin.compat_records) {
+        match cubin {
+            Some(cubin) => {
+                if let Some(records) = cubin.compat_records {
+                    header.append_compat_records(records);
+                }
+            }
             None => header.append_options(origin.options),
-            Some(Some(records)) => header.append_compat_records(records),
-            Some(None) => {}
         }
         Self::uncompressed(header, content)
     }
@@ -326,12 +329,18 @@ pub(crate) struct Twins {
     pub label: Label,
 }
 
+/// Whether a container may hold several images with one label.
+pub(crate) fn may_repeat_label(kind: Kind, header: Option<&EntryHeader>) -> bool {
+    // A device link keeps one relocatable PTX for each source file.
+    kind == Kind::Unknown
+        || header.is_some_and(|header| header.kind() == EntryKind::RELOCATABLE_PTX)
+}
+
 pub(crate) fn find_twins(entries: &[EntryBuilder]) -> Option<Twins> {
     let mut seen = HashMap::new();
     for (index, entry) in entries.iter().enumerate() {
         let label = entry.header.label();
-        // A device link keeps one relocatable PTX for each source file.
-        if label.kind == Kind::Unknown || entry.header.kind() == EntryKind::RELOCATABLE_PTX {
+        if may_repeat_label(label.kind, Some(&entry.header)) {
             continue;
         }
         if let Some(first) = seen.insert(label.clone(), index) {

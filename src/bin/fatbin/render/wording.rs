@@ -116,8 +116,3 @@ fn short_name(gpu: &Gpu) -> String {
         _ => gpu.report_name(),
     }
 }
-
-/// The last part of a path or of a chain of archive members.
-pub fn base_name(name: &str) -> &str {
-    name.rsplit(['/', '\\', '!']).next().unwrap_or(name)
-}

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use fatbinkit::coverage::Relevance;
 use fatbinkit::resolve::{Choice, GpuResult};
-use fatbinkit::text::{count, join_truncated, with_commas};
+use fatbinkit::text::{base_name, count, join_truncated, with_commas};
 use fatbinkit::{Driver, Gpu, Outcome};
 
 use super::reason;
@@ -12,7 +12,7 @@ use crate::args::Paths;
 use crate::cells;
 use crate::console::Console;
 use crate::render::units::{join, or_dash};
-use crate::render::wording::{base_name, outcome_cell};
+use crate::render::wording::outcome_cell;
 use crate::render::{Cell, Column, Table, Tone, distinct, fit, group_by, styled};
 
 /// With more containers than this, those that have the same answer share a row.

@@ -1,7 +1,7 @@
 //! `size` for people.
 
 use fatbinkit::size::{Duplicate, Fallback, Report, TargetRemoval};
-use fatbinkit::text::{count, join_truncated};
+use fatbinkit::text::{base_name, count, join_truncated};
 
 use super::{Args, Grouping, Row};
 use crate::cells;
@@ -166,10 +166,7 @@ fn print_duplicates(console: &Console, duplicates: &[Duplicate]) {
     ];
     let mut table = Table::new(&console.out, columns);
     for duplicate in duplicates.iter().take(console.at_most(LISTED_DUPLICATES)) {
-        let sources = duplicate
-            .sources
-            .iter()
-            .map(|source| wording::base_name(source));
+        let sources = duplicate.sources.iter().map(|source| base_name(source));
         table.row(cells![
             size(duplicate.wasted_size),
             duplicate.copies.to_string(),

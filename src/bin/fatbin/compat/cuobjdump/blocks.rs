@@ -7,8 +7,8 @@ use fatbinkit::raw::{Cubin, CubinFunction, CubinSymbol, EntryHeader, EntryKind};
 
 use super::Release;
 
-const UNTYPED_KIND: u8 = 0;
-const SECTION_KIND: u8 = 3;
+const UNTYPED_KIND: u8 = object::elf::STT_NOTYPE.0;
+const SECTION_KIND: u8 = object::elf::STT_SECTION.0;
 
 /// The names of a symbol's fields, by their ELF values.
 const STANDARD_KINDS: [&str; 3] = ["NOTYPE", "OBJECT", "FUNC"];
