@@ -69,17 +69,23 @@ pub(crate) fn check_size(
     size: u64,
     limit: u64,
 ) -> Result<()> {
+    check_limit(size, limit, Limit::ImageSize)?;
+    check_ratio(compression, stored, size)
+}
+
+pub(crate) fn check_limit(size: u64, limit: u64, which: Limit) -> Result<()> {
     if size > limit {
         let message = format!(
             "unpacks to {} bytes, over the limit of {}",
             with_commas(size),
             with_commas(limit)
         );
-        return Err(Error::new(
-            ErrorKind::LimitExceeded(Limit::ImageSize),
-            message,
-        ));
+        return Err(Error::new(ErrorKind::LimitExceeded(which), message));
     }
+    Ok(())
+}
+
+pub(crate) fn check_ratio(compression: Compression, stored: u64, size: u64) -> Result<()> {
     if size > stored.saturating_mul(compression.best_ratio()) {
         return Err(Error::damaged(format!(
             "claims to unpack to {} bytes, more than {} bytes of {} can hold",

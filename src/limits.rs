@@ -10,6 +10,10 @@ pub enum Limit {
     UnpackedSize,
     /// The members of one archive.
     Members,
+    /// The bytes that one offload bundle unpacks to. It cannot be changed.
+    BundleSize,
+    /// The members of one static library. It cannot be raised.
+    LibraryMembers,
     /// How deep archives lie inside archives. It cannot be changed.
     Nesting,
 }

@@ -96,6 +96,13 @@ impl Verdict<'_> {
             .any(|pool| pool.best.relevance != Relevance::Empty)
     }
 
+    /// Whether this path is a pool that meets the requirement.
+    pub fn has_met_pool_at(&self, path_index: usize) -> bool {
+        self.pools
+            .iter()
+            .any(|pool| pool.path_index == path_index && pool.best.cell.is_met())
+    }
+
     /// Whether nothing at all would be lost, though nothing proves the requirement either.
     pub fn has_nothing_to_lose(&self) -> bool {
         self.absence == Some(Absence::AnyKernels)

@@ -80,7 +80,9 @@ pub(super) fn overwrite(slots: &[Slot<'_>], obstacle: &Obstacle, edits: &mut Edi
     for slot in slots {
         let Container { offset, size, .. } = *slot.container;
         if slot.grows() {
-            let error = Error::unsupported(format!("cannot grow, because of its file: {obstacle}"));
+            let error = Error::unsupported(format!(
+                "cannot grow, because its file cannot be resized: {obstacle}"
+            ));
             return Err(error.within("the container", offset));
         }
         if let Some(mut content) = slot.new_content.clone() {

@@ -78,7 +78,8 @@ impl fmt::Display for Remark {
         match &self.kind {
             RemarkKind::KeptLength(obstacle) => write!(
                 f,
-                "the result has the same length, because {obstacle}; it compresses better"
+                "the result has the same length, because {obstacle}. Removed code is now \
+                 zeros, so it compresses better"
             ),
             RemarkKind::SectionKeptLength {
                 section,
@@ -117,7 +118,7 @@ impl fmt::Display for Obstacle {
         match self {
             Self::NotElf(host) => write!(
                 f,
-                "it is a {host}, and only ELF files can be resized (a signature must be made anew)"
+                "it is a {host}, and only ELF files can be resized (if it was signed, sign it again)"
             ),
             Self::OtherProcessor => f.write_str("only x86-64 and AArch64 files can be resized"),
             Self::NoSectionHeaders => f.write_str("it has no section headers"),

@@ -199,7 +199,7 @@ impl Reader<'_> {
                     with_commas(MAX_ARCHIVE_MEMBERS)
                 );
                 return Err(
-                    Error::new(ErrorKind::LimitExceeded(Limit::Members), message).at(offset),
+                    Error::new(ErrorKind::LimitExceeded(Limit::LibraryMembers), message).at(offset),
                 );
             }
             let end = self

@@ -31,6 +31,8 @@ pub struct Choice {
     pub relevance: Relevance,
     /// Whether it has a part in the GPU's verdict.
     pub counts: bool,
+    /// Whether it is why the GPU is not served. In a pool that serves the GPU, none is.
+    pub is_gap: bool,
     /// For the first few gaps of each binary, some mangled names of the kernels that are lost.
     pub kernels: Vec<String>,
     /// What came of looking in the resources, if that was called for.
@@ -64,6 +66,7 @@ impl Choice {
             fix: None,
             relevance,
             counts: false,
+            is_gap: false,
             kernels: Vec::new(),
             search: None,
             compiled_by: None,

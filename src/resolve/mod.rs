@@ -96,6 +96,8 @@ pub struct GpuResult {
     pub gpu: Gpu,
     /// Whether all the code that counts loads. See [`coverage`](crate::coverage).
     pub is_served: bool,
+    /// Whether all the code that counts is one pool, in which one container is enough.
+    pub is_one_pool: bool,
     /// One for each container of its vendor, in order.
     pub choices: Vec<Choice>,
 }
@@ -162,16 +164,22 @@ pub fn resolve(
 
     let mut gpus = Vec::new();
     for (column, gpu) in options.gpus.iter().enumerate() {
-        let choices: Vec<_> = choices
+        let mut choices: Vec<_> = choices
             .extract_if(.., |choice| choice.column == column)
             .collect();
         let verdict = coverage.verdict(column);
+        for choice in &mut choices {
+            choice.is_gap = choice.counts
+                && !choice.selection.is_sure_to_run()
+                && !verdict.has_met_pool_at(choice.path_index);
+        }
         // Asked about alone, a container without kernels loses nothing by not loading.
         let is_harmless =
             !options.containers.is_empty() && !choices.is_empty() && verdict.has_nothing_to_lose();
         gpus.push(GpuResult {
             gpu: gpu.clone(),
             is_served: verdict.is_met() || is_harmless,
+            is_one_pool: verdict.is_pooled() && verdict.tally.total == 1,
             choices,
         });
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::arch::Gpu;
-use crate::container::Container;
+use crate::container::{Container, Role};
 use crate::coverage::{Relevance, gpus_to_ask, is_loose};
 use crate::input::Binary;
 use crate::module::{Kind, Label};
@@ -36,8 +36,8 @@ pub enum Fallback {
 #[derive(Default)]
 pub(super) struct Removals {
     targets: BTreeMap<String, TargetRemoval>,
-    /// Containers with the same labels have the same fallbacks.
-    asked: HashSet<Vec<Label>>,
+    /// Containers with the same role and labels are asked about once.
+    asked: HashSet<(Role, Vec<Label>)>,
 }
 
 impl Removals {
@@ -53,10 +53,11 @@ impl Removals {
                 .images()
                 .map(|image| image.label().clone())
                 .collect();
-            if self.asked.contains(&labels) || Relevance::of(&container) != Relevance::Required {
+            let make = (container.role(), labels);
+            if self.asked.contains(&make) || Relevance::of(&container) != Relevance::Required {
                 continue;
             }
-            self.asked.insert(labels);
+            self.asked.insert(make);
             for gpu in gpus_to_ask(container.get().images().iter()) {
                 self.add_fallback(&container, gpu);
             }

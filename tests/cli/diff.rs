@@ -85,3 +85,10 @@ fn a_newer_toolkit_trips_the_driver_gate() {
     let shell = Shell::new();
     shell.expect(1, "diff cuda12.cubin a.sm_80.cubin --fail-on driver");
 }
+
+#[test]
+fn two_files_without_device_code_are_not_called_the_same() {
+    let shell = Shell::new();
+    shell.write("notes.txt", "text");
+    shell.says(1, "diff notes.txt notes.txt", &["Neither has device code"]);
+}

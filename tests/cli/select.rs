@@ -111,3 +111,39 @@ fn with_many_files_the_fix_names_each_file_once() {
 fn two_containers_are_called_both() {
     Shell::new().says(0, "select gap.so --arch 8.0", &["both containers load"]);
 }
+
+fn shell_with_pool() -> Shell {
+    let shell = Shell::new();
+    shell.write("pool/80.cubin", fixture("a.sm_80.cubin"));
+    shell.write("pool/90.cubin", fixture("a.sm_90.cubin"));
+    shell
+}
+
+#[test]
+fn only_one_path_of_bare_code_is_called_one_pool() {
+    let shell = shell_with_pool();
+    shell.says(
+        0,
+        "select pool --arch 9.0",
+        &["1 of 2 containers can load", "one pool"],
+    );
+    shell.says(
+        0,
+        "select whole.so pool --arch 9.0",
+        &["the others are not needed"],
+    );
+    shell.says(
+        1,
+        "select pool/80.cubin pool/90.cubin --arch 9.0",
+        &["1 of 2 containers cannot load"],
+    );
+}
+
+#[test]
+fn no_fix_is_advised_for_a_pool_that_serves_the_gpu() {
+    shell_with_pool().says(
+        1,
+        "select gap.so pool --arch 9.0",
+        &["compile gap.so (b.cu) with"],
+    );
+}

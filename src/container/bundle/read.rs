@@ -9,7 +9,7 @@ use crate::codec::{self, Compression};
 use crate::container::payload::Payload;
 use crate::container::{Container, Detail, Extent, Format, Image, image};
 use crate::error::{Error, Result};
-use crate::limits::{MAX_LISTED_IMAGES, MAX_UNPACKED_SIZE};
+use crate::limits::{Limit, MAX_LISTED_IMAGES, MAX_UNPACKED_SIZE};
 use crate::module::Kind;
 
 const LONGEST_ID: u64 = 1024;
@@ -283,12 +283,8 @@ impl CompressedHeader {
         };
         let total_size = self.header_size + stored_size;
         bundle.check_fits(total_size)?;
-        codec::check_size(
-            self.compression,
-            total_size,
-            self.unpacked_size,
-            MAX_UNPACKED_SIZE,
-        )?;
+        codec::check_limit(self.unpacked_size, MAX_UNPACKED_SIZE, Limit::BundleSize)?;
+        codec::check_ratio(self.compression, total_size, self.unpacked_size)?;
 
         let mut stream = Payload::plain(rest.file, rest.start, stored_size, rest.max_image_size)?;
         stream.compression = self.compression;

@@ -167,7 +167,7 @@ fn note_what_is_missing(console: &Console, report: &link::Report, gpu: &Gpu) {
     console.note_reading(&report.reading);
     for file in &report.without_code {
         console.note(format!(
-            "warning: {file} adds nothing for {gpu}; the driver would drop it in silence"
+            "warning: {file} adds nothing for {gpu}; the driver would silently drop it"
         ));
     }
     let mut needed_by: BTreeMap<&str, Vec<&Location>> = BTreeMap::new();

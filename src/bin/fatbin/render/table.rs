@@ -271,19 +271,27 @@ impl<'a> Table<'a> {
             widths.push(widest.min(self.out.width.unwrap_or(WIDEST_PADDING)));
         }
         if let Some(room) = self.out.width {
-            narrow(&columns, &mut widths, room);
+            narrow(&columns, rows, &mut widths, room);
         }
         Layout { columns, widths }
     }
 }
 
 /// Takes from the widest columns that can give, until all fit in `room`.
-fn narrow(columns: &[Column], widths: &mut [usize], room: usize) {
+fn narrow(columns: &[Column], rows: &[Vec<Cell>], widths: &mut [usize], room: usize) {
+    let longest_word = |index: usize| {
+        let words = rows.iter().flat_map(|row| row[index].text.split(' '));
+        words.map(fit::width).max().unwrap_or(0)
+    };
+    let longest_words: Vec<_> = (0..columns.len()).map(longest_word).collect();
+
     while widths.iter().map(|width| width + GAP).sum::<usize>() > room + GAP {
         // A name says more than a path does, so it gives way later.
         let readiness = |index: usize| match columns[index].content {
             _ if widths[index] <= NARROWEST_COLUMN => 0,
             Content::Word | Content::Number => 0,
+            // A word is broken only when nothing else can give.
+            Content::Prose if widths[index] <= longest_words[index] => 1,
             Content::Path => 3 * widths[index],
             Content::CppName | Content::Prose => 2 * widths[index],
         };

@@ -33,7 +33,7 @@ pub(super) fn junit(console: &Console, report: &Report, read_as: &str) {
     for result in &report.requirements {
         let mut messages: Vec<_> = gaps_of(report, result).into_iter().map(describe).collect();
         if messages.is_empty() && !result.passed {
-            messages.push("it could not be shown".into());
+            messages.push("not proven: the input is unreadable or has no code".into());
         }
         cases.push(TestCase {
             name: result.requirement.to_string(),

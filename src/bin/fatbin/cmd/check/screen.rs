@@ -38,8 +38,8 @@ pub(super) fn print(console: &Console, input: &Paths, report: &Report, read_as: 
     print_accepted(console, input, &report.accepted);
     if report.is_pooled {
         out.line(
-            "The verdict is pooled: this is embedded or bare code, so one image that meets a \
-             requirement counts.",
+            "The verdict is pooled: in a path of only embedded or bare code, one image \
+             that meets a requirement is enough.",
         );
     }
     print_warnings(console, report);

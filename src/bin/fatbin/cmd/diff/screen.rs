@@ -9,7 +9,7 @@ use fatbinkit::{Outcome, demangle};
 use super::word;
 use crate::cells;
 use crate::console::Console;
-use crate::render::units::{join, or_dash, size};
+use crate::render::units::{or_dash, size};
 use crate::render::{Column, Table, Tone, fit, group_by, styled, wording};
 
 /// The figures of a kernel, most telling first.
@@ -26,6 +26,9 @@ const LISTED_KERNELS: usize = 6;
 const KERNEL_COLUMNS: usize = 40;
 
 pub(super) fn print(console: &Console, report: &Report) {
+    if report.is_same() && !report.reading.has_device_code() {
+        return console.out.line("Neither has device code.");
+    }
     if report.changes.is_empty() {
         let subject = if report.is_same() {
             "The device code"
@@ -204,10 +207,14 @@ impl Overview<'_> {
             let changes = of_kind(self.report, kind);
             let worse = changes.iter().filter(|change| change.is_worse).count();
             if !changes.is_empty() {
-                tallies.push(format!("{} {worse}/{}", kind.name(), changes.len() - worse));
+                tallies.push(format!(
+                    "{}: {worse} worse, {} better",
+                    kind.name(),
+                    changes.len() - worse
+                ));
             }
         }
-        self.row("Worse/better", Tone::Plain, join(tallies));
+        self.row("Kernel figures", Tone::Plain, tallies.join("; "));
 
         let differing: u64 = of_kind(self.report, ChangeKind::Code)
             .iter()

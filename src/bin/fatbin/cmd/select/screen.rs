@@ -19,7 +19,7 @@ use crate::render::{Cell, Column, Table, Tone, distinct, fit, group_by, styled};
 const UNGROUPED_ROWS: usize = 12;
 const KERNEL_COLUMNS: usize = 40;
 
-fn is_loose(choice: &Choice) -> bool {
+fn is_embedded_or_bare(choice: &Choice) -> bool {
     matches!(choice.relevance, Relevance::Optional | Relevance::Fragment)
 }
 
@@ -37,7 +37,7 @@ pub(super) fn print(console: &Console, input: &Paths, result: &GpuResult, driver
     let gaps: Vec<_> = counted
         .iter()
         .copied()
-        .filter(|choice| !loads(choice))
+        .filter(|choice| choice.is_gap)
         .collect();
     let tone = if result.is_served {
         Tone::Heading
@@ -54,7 +54,8 @@ pub(super) fn print(console: &Console, input: &Paths, result: &GpuResult, driver
     );
     out.blank();
 
-    let is_shown = |choice: &&Choice| console.verbose || choice.counts || !is_loose(choice);
+    let is_shown =
+        |choice: &&Choice| console.verbose || choice.counts || !is_embedded_or_bare(choice);
     let (shown, left_out): (Vec<_>, Vec<_>) = result.choices.iter().partition(is_shown);
     let has_many_files = shown
         .iter()
@@ -117,6 +118,9 @@ impl Names {
         let container = &choice.container;
         match (self.has_many_files, container.origin()) {
             (false, _) => base_name(&container.title()).to_owned(),
+            (true, Some(origin)) if container.is_device_linked => {
+                format!("{} {origin}", container.location.file_name())
+            }
             (true, Some(origin)) => {
                 format!("{} ({})", container.location.file_name(), base_name(origin))
             }
@@ -139,11 +143,13 @@ fn subject(gpu: &Gpu, driver: Option<&Driver>) -> String {
 
 fn verdict(result: &GpuResult, counted: &[&Choice], gaps: &[&Choice]) -> String {
     let total = count(counted.len(), "container");
-    // Where the GPU is served in spite of gaps, they are in a pool.
-    let is_pool =
-        counted.iter().all(|choice| is_loose(choice)) || (result.is_served && !gaps.is_empty());
-    if counted.len() > 1 && is_pool {
-        let loading = with_commas((counted.len() - gaps.len()) as u64);
+    let loading = counted.iter().filter(|choice| loads(choice)).count();
+    if gaps.is_empty() && loading < counted.len() && !result.is_one_pool {
+        let loading = with_commas(loading as u64);
+        return format!("{loading} of {total} can load, and the others are not needed");
+    }
+    if counted.len() > 1 && result.is_one_pool {
+        let loading = with_commas(loading as u64);
         return format!(
             "{loading} of {total} can load (embedded or bare code, judged as one pool)"
         );
