@@ -85,6 +85,9 @@ mod error;
 
 pub mod text;
 
+#[cfg(feature = "engines")]
+mod glob;
+
 mod bytes;
 mod platform;
 
@@ -151,6 +154,8 @@ pub use codec::Compression;
 pub use container::fatbin::write::pack;
 pub use container::{Container, Format, Image, Role};
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "engines")]
+pub use glob::PathGlob;
 pub use host::archive::Archive;
 pub use host::{HostFile, ReadOptions};
 pub use limits::Limit;

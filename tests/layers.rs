@@ -8,6 +8,7 @@ const LAYERS: &[&str] = &[
     "limits",
     "error",
     "text",
+    "glob",
     "bytes",
     "platform",
     "source",

@@ -33,7 +33,7 @@ const VERSION: i64 = 1;
 #[non_exhaustive]
 pub struct Config {
     /// Architecture lists, or `@FILE`.
-    #[serde(deserialize_with = "texts")]
+    #[serde(deserialize_with = "arch_lists")]
     pub arch: Vec<String>,
     /// A driver's number, or a CUDA version.
     #[serde(deserialize_with = "optional_text")]
@@ -243,11 +243,22 @@ fn optional_text<'de, D: Deserializer<'de>>(deserializer: D) -> Parsed<'de, Opti
 }
 
 /// One value, or an array of them.
-pub(super) fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Parsed<'de, Vec<String>, D> {
+fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Parsed<'de, Vec<String>, D> {
     match Value::deserialize(deserializer)? {
         Value::Array(values) => values.into_iter().map(scalar_text).collect(),
         value => Ok(vec![scalar_text(value)?]),
     }
+}
+
+/// An empty array must not read as a missing key, which checks no GPU, or waives every one.
+pub(super) fn arch_lists<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Parsed<'de, Vec<String>, D> {
+    let lists = texts(deserializer)?;
+    if lists.is_empty() {
+        return Err(serde::de::Error::custom("the list of GPUs is empty"));
+    }
+    Ok(lists)
 }
 
 fn scope<'de, D: Deserializer<'de>>(deserializer: D) -> Parsed<'de, Option<Scope>, D> {

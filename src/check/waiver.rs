@@ -7,13 +7,13 @@ use super::{Acceptance, Finding, RuleName, Warning, config};
 use crate::arch::ArchList;
 use crate::demangle;
 use crate::error::{Error, Result};
-use crate::location::SEPARATORS;
+use crate::glob::PathGlob;
 
 /// Accepts the findings that match all that it states. It comes from a [`Config`](super::Config).
 #[derive(Clone, Debug)]
 pub struct Waiver {
-    file: Option<GlobMatcher>,
-    source: Option<GlobMatcher>,
+    file: Option<PathGlob>,
+    source: Option<PathGlob>,
     kernel: Option<GlobMatcher>,
     /// As requirements print. Empty for any.
     archs: Vec<String>,
@@ -28,7 +28,7 @@ pub(super) struct WaiverTable {
     file: Option<String>,
     source: Option<String>,
     kernel: Option<String>,
-    #[serde(default, deserialize_with = "config::texts")]
+    #[serde(default, deserialize_with = "config::arch_lists")]
     arch: Vec<String>,
     rule: Option<RuleName>,
     reason: String,
@@ -45,9 +45,9 @@ impl Waiver {
             archs.extend(list.requirements().iter().map(ToString::to_string));
         }
         let waiver = Self {
-            file: compile(table.file)?,
-            source: compile(table.source)?,
-            kernel: compile(table.kernel)?,
+            file: table.file.as_deref().map(str::parse).transpose()?,
+            source: table.source.as_deref().map(str::parse).transpose()?,
+            kernel: table.kernel.as_deref().map(kernel_glob).transpose()?,
             archs,
             rule: table.rule,
             reason: table.reason,
@@ -62,10 +62,10 @@ impl Waiver {
     }
 
     fn patterns(&self) -> Vec<String> {
-        let globs = [&self.file, &self.source, &self.kernel]
-            .into_iter()
-            .flatten();
-        globs.map(|glob| glob.glob().to_string()).collect()
+        let paths = self.file.iter().chain(&self.source);
+        let mut patterns: Vec<_> = paths.map(ToString::to_string).collect();
+        patterns.extend(self.kernel.iter().map(|glob| glob.glob().to_string()));
+        patterns
     }
 
     pub(super) fn names_kernels(&self) -> bool {
@@ -85,13 +85,13 @@ impl Waiver {
             return false;
         }
         if let Some(glob) = &self.file
-            && !matches_path(glob, &finding.subject.to_string())
+            && !glob.matches(&finding.subject.to_string())
         {
             return false;
         }
         match (&self.source, &finding.source) {
             (None, _) => true,
-            (Some(glob), Some(source)) => matches_path(glob, source),
+            (Some(glob), Some(source)) => glob.matches(source),
             (Some(_), None) => false,
         }
     }
@@ -106,32 +106,10 @@ impl Waiver {
     }
 }
 
-fn compile(pattern: Option<String>) -> Result<Option<GlobMatcher>> {
-    let Some(pattern) = pattern else {
-        return Ok(None);
-    };
+/// A kernel's name is no path, so a `*` in it matches anything.
+fn kernel_glob(pattern: &str) -> Result<GlobMatcher> {
     let glob = Glob::new(pattern.trim()).map_err(|error| Error::invalid(error.to_string()))?;
-    Ok(Some(glob.compile_matcher()))
-}
-
-/// A glob may start at any directory or archive in `path`, and may name an archive on the way.
-fn matches_path(glob: &GlobMatcher, path: &str) -> bool {
-    let mut starts = vec![0];
-    starts.extend(
-        path.match_indices(SEPARATORS)
-            .map(|(position, _)| position + 1),
-    );
-    let mut ends = vec![path.len()];
-    ends.extend(path.match_indices('!').map(|(position, _)| position));
-
-    for &end in &ends {
-        for &start in &starts {
-            if start < end && glob.is_match(&path[start..end]) {
-                return true;
-            }
-        }
-    }
-    false
+    Ok(glob.compile_matcher())
 }
 
 /// Marks the waived findings, and gives a warning for each waiver that accepted nothing.
@@ -181,25 +159,4 @@ fn accepting(waivers: &[Waiver], finding: &Finding) -> Vec<usize> {
     }
     accepting.extend(covering);
     accepting
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn matches(pattern: &str, path: &str) -> bool {
-        matches_path(&Glob::new(pattern).unwrap().compile_matcher(), path)
-    }
-
-    #[test]
-    fn a_glob_starts_at_any_directory_but_not_inside_a_name() {
-        assert!(matches("lib/libk.so", "p.whl!p/lib/libk.so"));
-        assert!(!matches("k.so", "p.whl!p/lib/libk.so"));
-    }
-
-    #[test]
-    fn a_glob_may_name_the_archive_around_a_file() {
-        assert!(matches("libk.a", "build/libk.a!k.o"));
-        assert!(!matches("build", "build/libk.a!k.o"));
-    }
 }

@@ -7,6 +7,7 @@ mod cuobjdump;
 mod diff;
 mod escaping;
 mod extract;
+mod globs;
 mod inputs;
 mod kernels;
 mod link;
