@@ -116,6 +116,10 @@ mod session;
 
 #[cfg(feature = "engines")]
 pub mod input;
+// Until a call uses all of it.
+#[allow(dead_code)]
+#[cfg(feature = "engines")]
+mod installed;
 
 #[cfg(feature = "engines")]
 pub mod coverage;

@@ -24,6 +24,7 @@ const LAYERS: &[&str] = &[
     "output",
     "session",
     "input",
+    "installed",
     "coverage",
     "check",
     "diff",
