@@ -365,7 +365,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -s j -l jobs -d 'Th
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
-complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l in-place -d 'Replace the file, atomically and with its mode'
+complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l in-place -d 'Replace the file, atomically and with its owner, mode and attributes'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l dry-run -d 'Print the saving and write nothing'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l keep-ptx -d 'Also keep the best PTX for later GPUs'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l json -d 'Short for --format json'

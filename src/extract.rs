@@ -21,7 +21,7 @@ use crate::container::fatbin::write::{EntryBuilder, write_fatbin};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::names::UniqueNames;
 use crate::input::{Filter, ImageInfo, ImageRef, Reading, Task};
-use crate::output::{self, PendingFile};
+use crate::output::{self, PendingFile, Remark};
 use crate::session::Session;
 
 /// What [`extract`] writes, and where.
@@ -130,11 +130,14 @@ pub fn extract(session: &Session, paths: &[impl AsRef<Path>], options: &Options)
             .into_iter()
             .take_while(|_| !has_failed.load(Ordering::Relaxed));
         session.for_each_image(jobs, write, |job, result| match result {
-            Ok(size) => written.push(Written {
-                image: job.image.info(),
-                path: job.path,
-                size,
-            }),
+            Ok((size, remarks)) => {
+                session.tell_remarks(&remarks);
+                written.push(Written {
+                    image: job.image.info(),
+                    path: job.path,
+                    size,
+                });
+            }
             Err(Failure::Reading(error)) => task.report(error.in_file(job.image.location())),
             Err(Failure::Writing(error)) => {
                 if !has_failed.swap(true, Ordering::Relaxed) {
@@ -166,9 +169,10 @@ fn prepare(jobs: &[Job<'_>], options: &Options, inputs: &[PathBuf]) -> Result<()
     output::create_directory(&options.directory)
 }
 
-fn write(job: &Job<'_>, buffer: &mut Vec<u8>) -> std::result::Result<u64, Failure> {
+/// Gives the file's size, and what was lost with one that it replaced.
+fn write(job: &Job<'_>, buffer: &mut Vec<u8>) -> std::result::Result<(u64, Vec<Remark>), Failure> {
     file_content(&job.image, buffer).map_err(Failure::Reading)?;
     let file = PendingFile::replacing(job.path.clone()).map_err(Failure::Writing)?;
-    file.commit_with(buffer).map_err(Failure::Writing)?;
-    Ok(buffer.len() as u64)
+    let remarks = file.commit_with(buffer).map_err(Failure::Writing)?;
+    Ok((buffer.len() as u64, remarks))
 }

@@ -157,7 +157,7 @@ pub fn link(session: &Session, paths: &[impl AsRef<Path>], options: &Options) ->
         && status == Status::Planned
     {
         let cubin = run_linker(&mut compiler, &inputs, sm, options);
-        status = write(cubin, &compiler, path).unwrap_or_else(|error| {
+        status = write(session, cubin, &compiler, path).unwrap_or_else(|error| {
             task.report(error);
             Status::Failed
         });
@@ -319,9 +319,14 @@ fn run_linker(
 }
 
 /// The log is saved even if the link failed, since that is when it is needed.
-fn write(cubin: Result<Vec<u8>>, compiler: &Compiler<'_>, path: &Path) -> Result<Status> {
+fn write(
+    session: &Session,
+    cubin: Result<Vec<u8>>,
+    compiler: &Compiler<'_>,
+    path: &Path,
+) -> Result<Status> {
     compiler.save_log()?;
     let cubin = cubin?;
-    output::write(path, &cubin)?;
+    session.write_file(path, &cubin)?;
     Ok(Status::Written(cubin.len() as u64))
 }

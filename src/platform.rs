@@ -1,7 +1,7 @@
 //! Everything that differs between operating systems.
 
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -19,12 +19,13 @@ pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     imp::os_string(bytes).into()
 }
 
-pub(crate) use imp::read_exact_at;
+pub(crate) use imp::{is_open_as, read_exact_at};
 pub(crate) use unnamed::{create_unnamed, name_unnamed};
 
 #[cfg(unix)]
 mod imp {
-    use super::{File, OsString, Path, io};
+    use super::{File, Metadata, OsString, Path, io};
+    use std::os::fd::AsFd;
     use std::os::unix::ffi::OsStringExt;
     use std::os::unix::fs::{FileExt, MetadataExt};
 
@@ -34,6 +35,14 @@ mod imp {
     pub fn identity(path: &Path) -> io::Result<Identity> {
         path.metadata()
             .map(|metadata| (metadata.dev(), metadata.ino()))
+    }
+
+    /// Whether `stream` reads or writes the file that `metadata` describes.
+    pub fn is_open_as(metadata: &Metadata, stream: impl AsFd) -> bool {
+        let descriptor = stream.as_fd().try_clone_to_owned();
+        descriptor
+            .and_then(|descriptor| File::from(descriptor).metadata())
+            .is_ok_and(|open| open.dev() == metadata.dev() && open.ino() == metadata.ino())
     }
 
     pub fn os_string(bytes: &[u8]) -> OsString {
@@ -47,13 +56,18 @@ mod imp {
 
 #[cfg(windows)]
 mod imp {
-    use super::{File, OsString, Path, PathBuf, io};
+    use super::{File, Metadata, OsString, Path, PathBuf, io};
     use std::os::windows::fs::FileExt;
 
     pub type Identity = PathBuf;
 
     pub fn identity(path: &Path) -> io::Result<Identity> {
         path.canonicalize()
+    }
+
+    /// No path names a standard stream here.
+    pub fn is_open_as<S>(_metadata: &Metadata, _stream: S) -> bool {
+        false
     }
 
     pub fn os_string(bytes: &[u8]) -> OsString {

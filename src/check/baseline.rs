@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Acceptance, Finding, RuleName, Warning};
 use crate::error::{Error, Result};
 use crate::location::base_name;
+use crate::session::Session;
 use crate::{demangle, output, text};
 
 const VERSION: u64 = 1;
@@ -118,10 +119,10 @@ impl Baseline {
         serde_json::from_str(text).map_err(not_a_baseline)
     }
 
-    pub fn write(&self, path: &Path) -> Result<()> {
+    pub fn write(&self, session: &Session, path: &Path) -> Result<()> {
         let json = serde_json::to_string_pretty(self)
             .map_err(|error| output::cannot_write(path, error))?;
-        output::write(path, format!("{json}\n").as_bytes())
+        session.write_file(path, format!("{json}\n").as_bytes())
     }
 
     /// Marks the findings that were there before and are no worse. Warns if some have been mended.

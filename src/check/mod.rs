@@ -118,7 +118,7 @@ pub fn check(session: &Session, paths: &[impl AsRef<Path>], options: &Options) -
         // A baseline of a partial reading would accept too little, or name gaps that are not there.
         BaselineUse::Write(path) if task.require_no_problems().is_ok() => {
             let baseline = Baseline::of(&results.findings);
-            baseline.write(path)?;
+            baseline.write(session, path)?;
             written_baseline = Some(path.clone());
             Some(baseline)
         }

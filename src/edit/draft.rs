@@ -31,7 +31,6 @@ pub(crate) struct Draft<'a> {
 struct Output {
     path: PathBuf,
     file: PendingFile,
-    replaces_input: bool,
 }
 
 enum Changes {
@@ -116,12 +115,10 @@ impl<'a> Draft<'a> {
         };
 
         let mut output = None;
-        if let Some(path) = output_path {
-            let file = PendingFile::following_links(&path)?;
+        if let Some(output_path) = output_path {
             output = Some(Output {
-                path,
-                file,
-                replaces_input: matches!(destination, Destination::InPlace),
+                file: PendingFile::edit_of(path, &output_path)?,
+                path: output_path,
             });
         }
         Ok(Self {
@@ -247,25 +244,8 @@ impl<'a> Draft<'a> {
             .write_content()
             .map_err(|error| error.in_file(&self.location))?;
         let mut output_path = None;
-        if let Some(Output {
-            path,
-            file,
-            replaces_input,
-        }) = self.output
-        {
-            let cannot_write = |error| output::cannot_write(&path, error);
-            if let Ok(input) = self.location.path().metadata()
-                && input.is_file()
-            {
-                file.file()
-                    .set_permissions(input.permissions())
-                    .map_err(cannot_write)?;
-            }
-            // The only other copy is about to go.
-            if replaces_input {
-                file.file().sync_all().map_err(cannot_write)?;
-            }
-            file.commit()?;
+        if let Some(Output { path, file }) = self.output {
+            self.task.session.tell_remarks(&file.commit_with_remarks()?);
             output_path = Some(path);
         }
         Ok(Report {
@@ -282,7 +262,7 @@ impl<'a> Draft<'a> {
             Changes::Binary(new_binary) => {
                 let unchanged = Splice::of(self.source.clone());
                 let content = new_binary.as_ref().map_or(&unchanged, |new| &new.content);
-                if let Some(Output { path, file, .. }) = &self.output {
+                if let Some(Output { path, file }) = &self.output {
                     content
                         .write_to(file.file())
                         .map_err(|error| output::cannot_write(path, error))?;

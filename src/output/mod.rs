@@ -8,50 +8,92 @@
 //! # Ok::<(), fatbinkit::Error>(())
 //! ```
 
-use std::fs::File;
-use std::io::{self, Seek, Write};
+mod attributes;
+mod guard;
+mod remark;
+mod stream;
+
+use std::fs::{File, Metadata};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::platform;
+pub use remark::{Loss, Remark};
+use stream::Stream;
 
 const TEMPORARY_PREFIX: &str = ".fatbin-";
 
 /// A file that is being written beside its destination. If it is dropped before
 /// [`commit`](Self::commit), it leaves nothing behind.
+///
+/// It takes over the owner, mode and extended attributes of a file that it replaces. It replaces a
+/// host binary or a zip archive only if it is one itself.
 #[derive(Debug)]
 pub struct PendingFile {
     file: File,
     destination: PathBuf,
     /// `None` while the file has no name, so that not even a kill leaves it behind.
     name: Option<TempPath>,
+    stream: Option<Stream>,
+    replacement: Replacement,
+    /// The file that this one was made from.
+    original: Option<Metadata>,
+}
+
+/// How a new file relates to the one that it replaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Replacement {
+    /// It is the same program, and so keeps set-ID bits and capabilities.
+    Edit,
+    Unrelated,
 }
 
 impl PendingFile {
-    /// Starts a file that will replace whatever has this name, a link included.
+    /// Starts a file that will replace whatever has this name, a link included. Standard output,
+    /// which is also named `-`, a device or a pipe is written to instead.
     pub fn replacing(destination: PathBuf) -> Result<Self> {
-        if destination.is_dir() {
+        let stream = Stream::of(&destination);
+        let (file, name) = if stream.is_some() {
+            (scratch_file()?, None)
+        } else if destination.is_dir() {
             return Err(cannot_write(&destination, "it is a directory"));
-        }
-        match create_beside(&destination) {
-            Ok((file, name)) => Ok(Self {
-                file,
-                destination,
-                name,
-            }),
-            Err(error) => Err(cannot_write(&destination, error)),
-        }
+        } else {
+            create_beside(&destination).map_err(|error| cannot_write(&destination, error))?
+        };
+        Ok(Self {
+            file,
+            destination,
+            name,
+            stream,
+            replacement: Replacement::Unrelated,
+            original: None,
+        })
     }
 
     /// If `destination` is a link, the file that it names is replaced and the link stays.
     pub(crate) fn following_links(destination: &Path) -> Result<Self> {
-        Self::replacing(
-            destination
-                .canonicalize()
-                .unwrap_or_else(|_| destination.to_owned()),
-        )
+        if destination.is_symlink()
+            && Stream::of(destination).is_none()
+            && let Ok(target) = destination.canonicalize()
+        {
+            return Self::replacing(target);
+        }
+        Self::replacing(destination.to_owned())
+    }
+
+    /// Starts the new content of `input`, which is to go to `destination`. That may be `input`
+    /// itself. A copy elsewhere gets the input's permissions.
+    pub(crate) fn edit_of(input: &Path, destination: &Path) -> Result<Self> {
+        let mut pending = Self::following_links(destination)?;
+        if is_same_file(input, destination) {
+            pending.replacement = Replacement::Edit;
+        } else {
+            pending.original = input.metadata().ok().filter(Metadata::is_file);
+        }
+        Ok(pending)
     }
 
     pub(crate) fn file(&self) -> &File {
@@ -67,29 +109,58 @@ impl PendingFile {
 
     /// Puts the file in its place.
     pub fn commit(self) -> Result<()> {
-        let destination = self.destination.clone();
-        self.put_in_place()
-            .map_err(|error| cannot_write(&destination, error))
+        self.commit_with_remarks().map(drop)
     }
 
-    pub(crate) fn commit_with(mut self, bytes: &[u8]) -> Result<()> {
+    /// Puts the file in its place, and says what it could not take over from the old one.
+    pub(crate) fn commit_with_remarks(self) -> Result<Vec<Remark>> {
+        let path = self.destination.clone();
+        let cannot_write = |error| cannot_write(&path, error);
+        if let Some(stream) = &self.stream {
+            stream.send(&self.file).map_err(cannot_write)?;
+            return Ok(Vec::new());
+        }
+
+        let old = path.symlink_metadata().ok().filter(Metadata::is_file);
+        if old.is_some() {
+            guard::refuse_other_kind(&path, &self.file)?;
+        }
+        let losses = self.set_attributes(old.as_ref()).map_err(cannot_write)?;
+        self.put_in_place().map_err(cannot_write)?;
+        let remark = |loss| Remark {
+            path: path.clone(),
+            loss,
+        };
+        Ok(losses.into_iter().map(remark).collect())
+    }
+
+    pub(crate) fn commit_with(mut self, bytes: &[u8]) -> Result<Vec<Remark>> {
         self.append(bytes)?;
-        self.commit()
+        self.commit_with_remarks()
+    }
+
+    fn set_attributes(&self, old: Option<&Metadata>) -> io::Result<Vec<Loss>> {
+        let mut losses = Vec::new();
+        if let Some(old) = old {
+            losses = attributes::inherit(&self.destination, old, &self.file, self.replacement)?;
+        }
+        if let Some(original) = &self.original {
+            attributes::copy_permissions(original, &self.file)?;
+        }
+        Ok(losses)
     }
 
     fn put_in_place(self) -> io::Result<()> {
         let Self {
-            mut file,
+            file,
             destination,
             name,
+            replacement,
+            ..
         } = self;
-        if is_device_or_pipe(&destination) {
-            file.rewind()?;
-            io::copy(
-                &mut file,
-                &mut File::options().write(true).open(&destination)?,
-            )?;
-            return Ok(());
+        // The only other copy is about to go.
+        if replacement == Replacement::Edit {
+            file.sync_all()?;
         }
         let name = match name {
             Some(name) => name,
@@ -105,9 +176,6 @@ impl PendingFile {
 }
 
 fn create_beside(destination: &Path) -> io::Result<(File, Option<TempPath>)> {
-    if is_device_or_pipe(destination) {
-        return Ok((tempfile::tempfile()?, None));
-    }
     if let Some(file) = platform::create_unnamed(directory_of(destination)) {
         return Ok((file, None));
     }
@@ -139,23 +207,40 @@ fn directory_of(path: &Path) -> &Path {
     }
 }
 
-/// These must be written to, and never replaced.
-fn is_device_or_pipe(path: &Path) -> bool {
-    path.metadata()
-        .is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+/// Whether what is written to `path` goes to standard output: it is `-`, or `/dev/stdout`, or any
+/// other name of that stream.
+pub fn is_standard_output(path: &Path) -> bool {
+    Stream::of(path) == Some(Stream::StandardOutput)
+}
+
+/// An output's name in a message.
+pub fn describe(path: &Path) -> String {
+    if is_standard_output(path) {
+        "standard output".into()
+    } else {
+        path.display().to_string()
+    }
 }
 
 pub(crate) fn cannot_write(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::io(&format!("cannot write {}", path.display()), cause)
+    Error::io(&format!("cannot write {}", describe(path)), cause)
 }
 
-/// Writes a whole file. If `path` is a link, the file that it names is replaced.
+/// Writes a whole file, as a [`PendingFile`]. If `path` is a link, the file that it names is
+/// replaced.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    PendingFile::following_links(path)?.commit_with(bytes)
+    PendingFile::following_links(path)?
+        .commit_with(bytes)
+        .map(drop)
 }
 
 /// Creates a directory and its parents, unless it exists.
 pub fn create_directory(path: &Path) -> Result<()> {
+    if is_standard_output(path) {
+        return Err(Error::invalid(
+            "standard output takes one file, and here a directory is needed",
+        ));
+    }
     std::fs::create_dir_all(path).map_err(|error| {
         Error::io(
             &format!("cannot create the directory {}", path.display()),
@@ -191,7 +276,8 @@ pub(crate) fn scratch_file() -> Result<File> {
     tempfile::tempfile().map_err(no_scratch_space)
 }
 
-pub(crate) fn no_scratch_space(cause: io::Error) -> Error {
+/// The error for a temporary file that could not be made or written. It names the place.
+pub fn no_scratch_space(cause: io::Error) -> Error {
     let action = format!(
         "cannot write a temporary file in {} (set TMPDIR to use another place)",
         std::env::temp_dir().display()

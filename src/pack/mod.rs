@@ -136,7 +136,7 @@ pub fn pack_files(session: &Session, inputs: &[Input], options: &Options) -> Res
             format!("{comment}\n{}", c_array(&symbol, &containers)).into_bytes()
         }
     };
-    output::write(&options.output, &bytes)?;
+    session.write_file(&options.output, &bytes)?;
     report.size = bytes.len() as u64;
     Ok(report)
 }

@@ -139,7 +139,7 @@ impl<'a> ImageResolver<'a> {
             path.push(format!("{}{}", pending.stem, kind.extension()));
             output::refuse_if_input(&path, &self.task.paths)?;
         }
-        output::write(&path, content)?;
+        self.task.session.write_file(&path, content)?;
         Ok(path)
     }
 }

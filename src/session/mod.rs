@@ -7,6 +7,7 @@ use std::convert::Infallible;
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::container::Image;
@@ -14,6 +15,7 @@ use crate::error::Error;
 use crate::host::ReadOptions;
 use crate::limits::{MAX_ARCHIVE_MEMBERS, MAX_UNPACKED_SIZE};
 use crate::location::Location;
+use crate::output::{PendingFile, Remark};
 use buffers::BufferPool;
 pub(crate) use workers::Weighed;
 
@@ -24,6 +26,9 @@ pub trait Observer: Send + Sync {
 
     /// Something could not be read or written, and the call goes on. Its report has this too.
     fn problem(&self, _problem: &Error) {}
+
+    /// A file was replaced, and the new one could not take over all that the old one had.
+    fn replaced(&self, _remark: &Remark) {}
 }
 
 struct Unobserved;
@@ -110,6 +115,19 @@ impl Session {
     #[must_use]
     pub fn observer(self, observer: Arc<dyn Observer>) -> Self {
         Self { observer, ..self }
+    }
+
+    /// As [`output::write`](crate::output::write), and tells the observer what was lost with a file
+    /// that it replaced.
+    pub fn write_file(&self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+        self.tell_remarks(&PendingFile::following_links(path)?.commit_with(bytes)?);
+        Ok(())
+    }
+
+    pub(crate) fn tell_remarks(&self, remarks: &[Remark]) {
+        for remark in remarks {
+            self.observer.replaced(remark);
+        }
     }
 
     /// The same session, for reading something that is not the user's input.

@@ -20,3 +20,5 @@ mod select;
 mod size;
 mod support;
 mod vendors;
+#[cfg(unix)]
+mod writing;

@@ -1,9 +1,12 @@
 //! The command line's top level.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use fatbinkit::output;
 
 use crate::args::Global;
 use crate::cmd::{
@@ -11,7 +14,7 @@ use crate::cmd::{
     symbols,
 };
 use crate::console::{Console, ExitStatus};
-use crate::render::Format;
+use crate::render::{Format, Stream};
 
 /// The commands, by job, as `--help` lists them.
 const GROUPS: &[(&str, &[&str])] = &[
@@ -24,6 +27,9 @@ const GROUPS: &[(&str, &[&str])] = &[
     ("Stand in for NVIDIA's tools", &["cuobjdump", "fatbinary"]),
     ("Set up", &["completions", "manpages", "schema"]),
 ];
+
+/// The flags, of any command, that name a file to write.
+const OUTPUT_FILE_FLAGS: &[&str] = &["output", "debug_out", "html", "log", "write_baseline"];
 
 #[derive(Parser)]
 #[command(
@@ -47,6 +53,9 @@ pub struct Cli {
     pub command: Command,
     #[command(flatten)]
     pub global: Global,
+    /// Standard error, when a file that the command writes takes standard output.
+    #[arg(skip)]
+    pub report_stream: Stream,
 }
 
 #[derive(Subcommand)]
@@ -89,7 +98,30 @@ pub fn parse(arguments: Vec<OsString>) -> Cli {
     let command = Cli::command();
     let template = help_template(&command);
     let matches = command.help_template(template).get_matches_from(arguments);
-    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    let mut cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    cli.report_stream = match files_on_standard_output(&matches) {
+        0 => Stream::StandardOutput,
+        1 => Stream::StandardError,
+        _ => {
+            let message = "only one file can be written to standard output";
+            Cli::command()
+                .error(ErrorKind::ArgumentConflict, message)
+                .exit()
+        }
+    };
+    cli
+}
+
+fn files_on_standard_output(matches: &ArgMatches) -> usize {
+    let Some((_, flags)) = matches.subcommand() else {
+        return 0;
+    };
+    let paths = OUTPUT_FILE_FLAGS
+        .iter()
+        .filter_map(|flag| flags.try_get_one::<PathBuf>(flag).ok().flatten());
+    paths
+        .filter(|path| output::is_standard_output(path))
+        .count()
 }
 
 /// clap has one heading for all subcommands, so the grouped list is written out here.

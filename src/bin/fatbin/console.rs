@@ -1,6 +1,6 @@
 //! What every command is given: a session, standard output, and a place for errors and notes.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::io::Write;
 use std::process::ExitCode;
@@ -8,13 +8,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use fatbinkit::input::Reading;
-use fatbinkit::{Error, ErrorKind, Location, Observer, Session};
+use fatbinkit::{Error, ErrorKind, Location, Observer, Session, output};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::args::Global;
 use crate::render::progress::Progress;
-use crate::render::{Emit, Format, Output, Record, Tone, csv, escape, json, wording};
+use crate::render::{Emit, Format, Output, Record, Stream, Tone, csv, escape, json, wording};
 
 /// A command's answer. Any problem outranks it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,6 +61,7 @@ impl std::fmt::Display for Problem {
 struct Diagnostics {
     progress: Progress,
     problems: Mutex<Problems>,
+    notes: Mutex<Vec<String>>,
 }
 
 #[derive(Default)]
@@ -72,6 +73,15 @@ struct Problems {
 impl Diagnostics {
     fn problems(&self) -> MutexGuard<'_, Problems> {
         self.problems.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn notes(&self) -> MutexGuard<'_, Vec<String>> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn note(&self, note: String) {
+        self.print("note", Tone::Heading, &note);
+        self.notes().push(note);
     }
 
     fn print(&self, label: &str, tone: Tone, message: &str) {
@@ -105,6 +115,10 @@ impl Observer for Diagnostics {
         }
         self.add(error.into());
     }
+
+    fn replaced(&self, remark: &output::Remark) {
+        self.note(remark.to_string());
+    }
 }
 
 pub struct Console {
@@ -113,25 +127,24 @@ pub struct Console {
     pub verbose: bool,
     is_scanning: bool,
     diagnostics: Arc<Diagnostics>,
-    notes: RefCell<Vec<String>>,
     /// Whether `--json` has yet to print its one object.
     owes_json: Cell<bool>,
 }
 
 impl Console {
-    pub fn new(global: &Global) -> Self {
+    pub fn new(global: &Global, report_stream: Stream) -> Self {
         let progress = Progress::new();
         let diagnostics = Arc::new(Diagnostics {
             progress: progress.clone(),
             problems: Mutex::default(),
+            notes: Mutex::default(),
         });
         Self {
-            out: Output::new(global.format(), progress),
+            out: Output::new(global.format(), report_stream, progress),
             session: global.session().observer(diagnostics.clone()),
             verbose: global.verbose,
             is_scanning: !global.no_scan,
             diagnostics,
-            notes: RefCell::default(),
             owes_json: Cell::new(global.format() == Format::Json),
         }
     }
@@ -176,9 +189,7 @@ impl Console {
 
     /// Tells the user something that is neither a result nor an error.
     pub fn note(&self, note: impl ToString) {
-        let note = note.to_string();
-        self.diagnostics.print("note", Tone::Heading, &note);
-        self.notes.borrow_mut().push(note);
+        self.diagnostics.note(note.to_string());
     }
 
     /// Names the paths that have no device code, or some that cannot be seen.
@@ -240,7 +251,7 @@ impl Console {
         json::write(
             &self.out,
             keys,
-            || self.notes.borrow().clone(),
+            || self.diagnostics.notes().clone(),
             || self.problems(),
         )
     }

@@ -20,7 +20,7 @@ fn main() -> ExitCode {
         return status;
     }
     let cli = cli::parse(arguments);
-    let console = Console::new(&cli.global);
+    let console = Console::new(&cli.global, cli.report_stream);
     let status = cli.command.run(&console);
     console.finish(status)
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use fatbinkit::text::count;
-use fatbinkit::{Kind, extract, input};
+use fatbinkit::{Kind, extract, input, output};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -27,10 +27,15 @@ pub struct Args {
     #[command(flatten)]
     input: Paths,
     /// The directory to write into; it is created if need be
-    #[arg(short, long, value_name = "DIR", required_unless_present = "stdout")]
-    output: Option<PathBuf>,
+    #[arg(
+        short = 'o',
+        long = "output",
+        value_name = "DIR",
+        required_unless_present = "stdout"
+    )]
+    directory: Option<PathBuf>,
     /// Write to standard output: one image, or any number of PTX texts
-    #[arg(long, conflicts_with = "output")]
+    #[arg(long, conflicts_with = "directory")]
     stdout: bool,
     /// Replace files that exist
     #[arg(short, long)]
@@ -53,9 +58,11 @@ impl Record for Row {
 }
 
 pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
-    match &args.output {
-        Some(directory) => to_directory(console, args, directory),
-        None => to_stdout(console, args),
+    match &args.directory {
+        Some(directory) if !output::is_standard_output(directory) => {
+            to_directory(console, args, directory)
+        }
+        _ => to_stdout(console, args),
     }
 }
 

@@ -115,7 +115,7 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
             console.out.blank();
             console.out.line(&format!(
                 "Wrote {}: {gpu}, {}",
-                path.display(),
+                fatbinkit::output::describe(path),
                 units::size(size)
             ));
         }

@@ -7,7 +7,7 @@ use fatbinkit::arch::MinDriver;
 use fatbinkit::pack::{self, CodecEffect, Form, Input, LegacyOptions, WrittenDescriptor};
 use fatbinkit::raw::Descriptor;
 use fatbinkit::text::count;
-use fatbinkit::{Compression, Kind};
+use fatbinkit::{Compression, Kind, output};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -165,7 +165,7 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
     console.out.blank();
     console.out.line(&format!(
         "Wrote {}: {}, {}",
-        options.output.display(),
+        output::describe(&options.output),
         count(data.images.len(), "image"),
         size(report.size)
     ));

@@ -7,7 +7,7 @@ use anyhow::Result;
 use fatbinkit::arch::MinDriver;
 use fatbinkit::edit::{self, Destination};
 use fatbinkit::text::{count, with_commas};
-use fatbinkit::{Compression, ErrorKind, prune};
+use fatbinkit::{Compression, ErrorKind, output, prune};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -33,7 +33,7 @@ pub struct Args {
     /// The file to write, or a directory to write it into
     #[arg(short, long, value_name = "OUT", required_unless_present_any = ["in_place", "dry_run"])]
     output: Option<PathBuf>,
-    /// Replace the file, atomically and with its mode
+    /// Replace the file, atomically and with its owner, mode and attributes
     #[arg(long, conflicts_with = "output")]
     in_place: bool,
     /// Print the saving and write nothing
@@ -108,8 +108,8 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
         size(data.after),
         percent(data.after, data.before)
     );
-    let summary = match &data.output {
-        Some(output) => format!("Wrote {output}: {change}"),
+    let summary = match &result.output {
+        Some(path) => format!("Wrote {}: {change}", output::describe(path)),
         None => format!("{input} would go {change}; nothing was written"),
     };
     console.out.blank();

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use crate::render::progress::Progress;
-use crate::render::{Format, Output};
+use crate::render::{Format, Output, Stream};
 
 /// Runs the mode that the program's own name or its first argument names, if either does.
 pub fn run(arguments: &[OsString]) -> Option<ExitCode> {
@@ -29,7 +29,7 @@ fn run_as(name: &OsStr, words: &[OsString]) -> Option<ExitCode> {
         fatbinary::PROGRAM => fatbinary::main,
         _ => return None,
     };
-    let out = Output::new(Format::Table, Progress::new());
+    let out = Output::new(Format::Table, Stream::StandardOutput, Progress::new());
     let status = main(&out, words);
     Some(text::finish(&out, program, status))
 }

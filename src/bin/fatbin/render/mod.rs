@@ -76,11 +76,37 @@ pub trait Record: Serialize + JsonSchema {
 /// Gives a row of a listing to the output. It breaks once the output is closed.
 pub type Emit<'a, R> = &'a mut dyn FnMut(&R) -> ControlFlow<()>;
 
+/// Where results are printed.
+#[derive(Clone, Copy, Default)]
+pub enum Stream {
+    #[default]
+    StandardOutput,
+    StandardError,
+}
+
+impl Stream {
+    fn wants_colour(self) -> bool {
+        let choice = match self {
+            Self::StandardOutput => anstream::AutoStream::choice(&io::stdout()),
+            Self::StandardError => anstream::AutoStream::choice(&io::stderr()),
+        };
+        choice != anstream::ColorChoice::Never
+    }
+
+    fn is_terminal(self) -> bool {
+        match self {
+            Self::StandardOutput => io::stdout().is_terminal(),
+            Self::StandardError => io::stderr().is_terminal(),
+        }
+    }
+}
+
 /// Writes never fail here. The first error closes the output, and `finish` gives it back.
 pub struct Output {
     pub format: Format,
     /// The terminal's columns, or `None` when piped.
     pub width: Option<usize>,
+    stream: Stream,
     has_colour: bool,
     buffer: RefCell<Vec<u8>>,
     failure: RefCell<Option<io::Error>>,
@@ -88,13 +114,12 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(format: Format, progress: Progress) -> Self {
+    pub fn new(format: Format, stream: Stream, progress: Progress) -> Self {
         let mut width = None;
         let mut has_colour = false;
         if format == Format::Table {
-            has_colour =
-                anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
-            if io::stdout().is_terminal() {
+            has_colour = stream.wants_colour();
+            if stream.is_terminal() {
                 let columns = terminal_size::terminal_size()
                     .map_or(DEFAULT_WIDTH, |(width, _)| width.0.into());
                 width = Some(columns.max(NARROWEST_WIDTH));
@@ -103,6 +128,7 @@ impl Output {
         Self {
             format,
             width,
+            stream,
             has_colour,
             buffer: RefCell::default(),
             failure: RefCell::default(),
@@ -147,12 +173,10 @@ impl Output {
         }
         let write = |stream: &mut dyn Write| stream.write_all(bytes).and_then(|()| stream.flush());
         // Old Windows consoles need colours translated.
-        let sent = self.progress.aside(|| {
-            if self.has_colour {
-                write(&mut anstream::stdout())
-            } else {
-                write(&mut io::stdout())
-            }
+        let sent = self.progress.aside(|| match self.stream {
+            Stream::StandardOutput if self.has_colour => write(&mut anstream::stdout()),
+            Stream::StandardOutput => write(&mut io::stdout()),
+            Stream::StandardError => write(&mut anstream::stderr()),
         });
         self.failure.replace(sent.err());
     }

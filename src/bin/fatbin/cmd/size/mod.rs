@@ -165,7 +165,9 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
 
     if let (Some(page), Some(tree)) = (&args.html, &report.tree) {
         let title = join_truncated(paths.iter().map(|path| path.display()), 3);
-        output::write(page, treemap::page(tree, &title).as_bytes())?;
+        console
+            .session
+            .write_file(page, treemap::page(tree, &title).as_bytes())?;
     }
     console.note_reading(&report.reading);
     if report.object_size >= NEAR_LINK_LIMIT {

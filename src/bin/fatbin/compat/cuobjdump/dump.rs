@@ -7,6 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use fatbinkit::input::ImageRef;
+use fatbinkit::output::no_scratch_space;
 use fatbinkit::raw::{Cubin, CubinFunction, EntryHeader};
 use fatbinkit::{Image, Kind, toolchain};
 
@@ -197,8 +198,8 @@ impl Wanted<'_> {
 }
 
 fn disassemble(nvdisasm: &Path, code: &[u8], flags: &[&str]) -> Result<Vec<u8>> {
-    let mut file = tempfile::NamedTempFile::new()?;
-    file.write_all(code)?;
+    let mut file = tempfile::NamedTempFile::new().map_err(no_scratch_space)?;
+    file.write_all(code).map_err(no_scratch_space)?;
     let output = Command::new(nvdisasm).arg(file.path()).args(flags).output();
     let output = output.with_context(|| format!("Could not run {}", nvdisasm.display()))?;
     ensure!(

@@ -1,0 +1,58 @@
+//! A slip in naming the output must not cost a library or a wheel.
+
+use std::fs::File;
+use std::path::Path;
+
+use object::FileKind;
+
+use crate::error::{Error, Result};
+use crate::host::archive;
+use crate::module::identify;
+use crate::source::Source;
+
+/// Enough to reach a PE file's second header.
+const HEAD_SIZE: u64 = 4096;
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Protected {
+    HostBinary,
+    Zip,
+}
+
+impl Protected {
+    fn of(source: &Source) -> Option<Self> {
+        let head = source.peek(0, HEAD_SIZE).ok()?;
+        if head.starts_with(ZIP_MAGIC) {
+            return Some(Self::Zip);
+        }
+        let is_binary = head.starts_with(archive::MAGIC) || FileKind::parse(&*head).is_ok();
+        // Cubins and AMD code objects are ELF files too.
+        (is_binary && identify(&head).is_none()).then_some(Self::HostBinary)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::HostBinary => "a host binary",
+            Self::Zip => "a wheel or zip archive",
+        }
+    }
+}
+
+/// Fails if `destination` is a host binary or a zip archive, and `new` is something else.
+pub(super) fn refuse_other_kind(destination: &Path, new: &File) -> Result<()> {
+    let Some(old) = Source::open(destination)
+        .ok()
+        .and_then(|old| Protected::of(&old))
+    else {
+        return Ok(());
+    };
+    if Protected::of(&Source::from_file(new.try_clone()?)?) == Some(old) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "{} is {}, and the output is not; write to another file, or remove it first",
+        destination.display(),
+        old.name()
+    )))
+}
