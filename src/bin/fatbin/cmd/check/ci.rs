@@ -4,12 +4,10 @@ use fatbinkit::check::{Finding, Report, RuleName};
 
 use super::screen::{gaps_of, kernel_list, place};
 use crate::console::Console;
-use crate::render::github::{Level, annotate};
+use crate::render::github::{Annotations, Level};
 use crate::render::junit::{self, Fault, TestCase};
 use crate::render::{group_by, units, wording};
 
-/// GitHub shows this many annotations of each level for a step.
-const SHOWN_ANNOTATIONS: usize = 10;
 const KERNEL_COLUMNS: usize = 80;
 
 fn describe(finding: &Finding) -> String {
@@ -62,28 +60,19 @@ pub(super) fn junit(console: &Console, report: &Report, read_as: &str) {
 }
 
 pub(super) fn github(console: &Console, report: &Report) {
-    let out = &console.out;
+    let mut annotations = Annotations::default();
     for problem in console.problems() {
-        annotate(out, Level::Error, "unreadable input", &problem.to_string());
+        annotations.add(Level::Error, "unreadable input", problem.to_string());
     }
-
-    let groups = group_by(
-        report.gaps.iter().chain(&report.violations),
-        |finding| match finding.rule {
+    for finding in report.gaps.iter().chain(&report.violations) {
+        let title = match finding.rule {
             RuleName::Coverage => format!("{} is not covered", units::or_dash(finding.arch())),
             rule => rule.to_string(),
-        },
-    );
-    let shown = console.at_most((SHOWN_ANNOTATIONS / groups.len().max(1)).max(1));
-    for (mut title, findings) in groups {
-        if findings.len() > shown {
-            title += &format!(" in {} places", findings.len());
-        }
-        for finding in findings.into_iter().take(shown) {
-            annotate(out, Level::Error, &title, &describe(finding));
-        }
+        };
+        annotations.add(Level::Error, &title, describe(finding));
     }
     for warning in &report.warnings {
-        annotate(out, Level::Warning, "warning", &wording::warning(warning));
+        annotations.add(Level::Warning, "warning", wording::warning(warning));
     }
+    annotations.write(&console.out);
 }
