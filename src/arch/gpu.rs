@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::amd::AmdId;
+use super::driver::LastDriver;
 use super::hardware::Hardware;
 use super::target::Vendor;
 
@@ -68,6 +69,11 @@ impl Gpu {
     /// The limits of an NVIDIA GPU that is in the built-in table.
     pub fn hardware(&self) -> Option<&'static Hardware> {
         Hardware::of(self.sm()?)
+    }
+
+    /// The newest driver that supports it, if NVIDIA has retired it.
+    pub fn last_driver(&self) -> Option<LastDriver> {
+        LastDriver::of(self.sm()?)
     }
 
     /// Well-known products with this architecture.

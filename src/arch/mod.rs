@@ -20,7 +20,7 @@ pub(crate) mod runs_on;
 mod target;
 
 pub use amd::AmdId;
-pub use driver::{MinDriver, Platform};
+pub use driver::{LastDriver, MinDriver, Platform};
 pub use hardware::{Hardware, RegisterAllocation};
 pub use list::ArchList;
 pub use occupancy::{Launch, Occupancy, OccupancyLimit};

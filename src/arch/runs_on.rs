@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::driver::{Driver, MinDriver, Platform};
+use super::driver::{Driver, LastDriver, MinDriver, Platform};
 use super::hardware::{self, Hardware};
 use super::target::{Sm, Suffix};
 
@@ -20,7 +20,7 @@ pub(crate) enum Fit {
 pub enum Doubt {
     /// The image is for sm_101 and the GPU is sm_110, or the reverse.
     ThorByOtherName,
-    /// Xavier and Orin take desktop cubins only on newer drivers, and no driver was given.
+    /// Orin takes desktop cubins only on newer drivers, and no driver was given.
     DesktopCubinOnJetson,
     /// sm_88 refused other sm_8x cubins on the one driver that was measured.
     OlderCubinOnSm88,
@@ -62,7 +62,6 @@ impl Fit {
     }
 }
 
-const XAVIER: u32 = 72;
 const ORIN: u32 = 87;
 const SM_88: u32 = 88;
 const THOR_IN_CUDA_12: u32 = 101;
@@ -109,8 +108,8 @@ pub(crate) fn cubin(image: Sm, gpu: u32, driver: Option<&Driver>) -> Fit {
     let is_driver_new =
         driver.map(|driver| surely_meets(driver, MinDriver::DESKTOP_CUBINS_ON_JETSON));
     match (gpu, is_driver_new) {
-        (XAVIER | ORIN, Some(is_new)) => Fit::from_bool(is_new),
-        (XAVIER | ORIN, None) => Fit::Maybe(Doubt::DesktopCubinOnJetson),
+        (ORIN, Some(is_new)) => Fit::from_bool(is_new),
+        (ORIN, None) => Fit::Maybe(Doubt::DesktopCubinOnJetson),
         (SM_88, Some(false)) => Fit::No,
         (SM_88, _) => Fit::Maybe(Doubt::OlderCubinOnSm88),
         _ => Fit::from_bool(!hardware::is_jetson(gpu)),
@@ -139,9 +138,10 @@ pub(crate) fn ptx(image: Sm, gpu: u32) -> Fit {
     Fit::from_bool(fits)
 }
 
-/// Whether the driver sees the images of a `--concat` group.
-pub(crate) fn group(driver: Option<&Driver>) -> Fit {
+/// Whether the driver sees the images of a `--concat` group, on a GPU whose `last` driver is given.
+pub(crate) fn group(driver: Option<&Driver>, last: Option<LastDriver>) -> Fit {
     match driver {
+        _ if last.is_some_and(|last| !last.meets(MinDriver::CONCAT_GROUPS)) => Fit::No,
         Some(driver) => Fit::from_bool(surely_meets(driver, MinDriver::CONCAT_GROUPS)),
         None => Fit::Maybe(Doubt::ConcatGroup),
     }

@@ -83,7 +83,7 @@ fn judge_one(
     };
     let selection = criteria.query(&gpu).take(container, index)?;
     if container.images[index].is_grouped()
-        && let Fit::Maybe(doubt) = runs_on::group(criteria.driver)
+        && let Fit::Maybe(doubt) = runs_on::group(criteria.driver, gpu.last_driver())
     {
         let selection = selection.in_doubt(
             Outcome::None,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{DriverFeature, Reason, Rejection, RejectionCause};
-use crate::arch::{Doubt, MinDriver, Requirement};
+use crate::arch::{Doubt, LastDriver, MinDriver, Requirement, Version};
 use crate::container::Container;
 
 /// A change that would mend a failure. It prints as advice: `compile with -rdc=true`.
@@ -22,6 +22,10 @@ pub enum Fix {
     OlderToolkitOrDriver(MinDriver),
     /// No build can help, because only drivers from this one on know the GPU.
     NewerDriver(MinDriver),
+    /// No build can help, because only drivers up to this one support the GPU.
+    OlderDriver(LastDriver),
+    /// Build with this toolkit or an older one, because the GPU has no driver for a later one.
+    OlderToolkit(Version),
     /// Do not build for debugging.
     RemoveDebugInfo,
     /// Build with a toolkit that records spills.
@@ -62,6 +66,21 @@ impl Fix {
                     Self::add_target(wanted, container)
                 }
                 _ => Some(Self::OlderToolkitOrDriver(*needs)),
+            },
+            Reason::DriverTooNew { last, .. } => Some(Self::OlderDriver(*last)),
+            Reason::PastLastDriver {
+                feature,
+                needs,
+                last,
+                ..
+            } => match feature {
+                DriverFeature::Zstd => Some(Self::UseLz4),
+                DriverFeature::ConcatGroup => Some(Self::Ungroup),
+                // A cubin from the same toolkit needs only the first driver of its major release.
+                DriverFeature::Ptx(_) if last.meets(MinDriver::of_cubin(needs.cuda())) => {
+                    Self::add_target(wanted, container)
+                }
+                _ => Some(Self::OlderToolkit(last.cuda())),
             },
             _ => Self::add_target(wanted, container),
         }
@@ -108,6 +127,10 @@ impl fmt::Display for Fix {
             Self::NewerDriver(driver) => {
                 write!(f, "require driver {} for this GPU", driver.number())
             }
+            Self::OlderDriver(driver) => {
+                write!(f, "use driver {} or older for this GPU", driver.number())
+            }
+            Self::OlderToolkit(cuda) => write!(f, "build with CUDA {cuda} or older"),
             Self::RemoveDebugInfo => f.write_str("build without -G"),
             Self::NewerToolkit => f.write_str("build with CUDA 12.9 or later"),
             Self::AddMachineCode => f.write_str("build machine code for this target"),

@@ -93,7 +93,7 @@ fn select_unlinked_part(container: &Container, query: Query<'_>) -> Result<Selec
         Outcome::Jit if query.policy == Policy::NoJit => {
             Selection::new(Outcome::Fails, selection.index, Reason::JitDisabled)
         }
-        Outcome::None => {
+        Outcome::None if query.driver_too_new().is_none() => {
             if let Some(lto) = usable_lto(container, query) {
                 return Ok(Selection::new(
                     Outcome::Uncertain,

@@ -33,6 +33,11 @@ pub enum DriverFeature {
 }
 
 impl DriverFeature {
+    /// Whether it is about how the code is stored, and not about the code.
+    pub(crate) fn is_packing(&self) -> bool {
+        matches!(self, Self::Zstd | Self::ConcatGroup)
+    }
+
     pub(crate) fn min_driver(&self) -> MinDriver {
         match *self {
             Self::Zstd => MinDriver::ZSTD,

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::min_driver::{self, DriverFeature, Precision};
 use super::{CudaError, Outcome, Policy, Reason, Rejection, RejectionCause, Selection};
 use crate::arch::runs_on::{self, Fit};
-use crate::arch::{Device, Doubt, Driver, Gpu, Suffix, Target};
+use crate::arch::{Device, Doubt, Driver, Gpu, Platform, Suffix, Target};
 use crate::container::fatbin::EntryKind;
 use crate::container::{Container, Image, Role};
 use crate::error::Result;
@@ -119,7 +119,7 @@ impl<'a> Query<'a> {
     fn fit(&self, image: &Image) -> Fit {
         let fit = self.fit_by_label(image);
         if image.is_grouped() {
-            fit.and(runs_on::group(self.driver))
+            fit.and(runs_on::group(self.driver, self.gpu.last_driver()))
         } else {
             fit
         }
@@ -194,6 +194,19 @@ impl<'a> Query<'a> {
 
         let features = self.needed_features(container, image)?;
         let platform = image.platform();
+        if outcome != Outcome::Fails
+            && let Some(reason) = self.past_last_driver(&features, platform)
+        {
+            let mut selection = selection.changed_to(Outcome::Fails, reason);
+            if let Reason::PastLastDriver {
+                feature: DriverFeature::Ptx(_),
+                ..
+            } = selection.why()
+            {
+                selection.cuda_error = Some(CudaError::UnsupportedPtx);
+            }
+            return Ok(selection);
+        }
         selection.min_driver = features
             .iter()
             .map(|feature| feature.min_driver().on(platform))
@@ -221,6 +234,36 @@ impl<'a> Query<'a> {
             }
             None => selection.in_doubt(Outcome::Fails, Reason::DriverNotKnown { feature, needs }),
         })
+    }
+
+    /// Why a retired GPU cannot load an image with these `features`, if it cannot.
+    fn past_last_driver(&self, features: &[DriverFeature], platform: Platform) -> Option<Reason> {
+        if let Some(reason) = self.driver_too_new() {
+            return Some(reason);
+        }
+        let last = self.gpu.last_driver()?;
+        let lacking = features
+            .iter()
+            .filter(|feature| !last.meets(feature.min_driver()));
+        // The code comes before its packing, since packing it anew would not be enough.
+        let feature =
+            *lacking.max_by_key(|feature| (!feature.is_packing(), feature.min_driver()))?;
+        Some(Reason::PastLastDriver {
+            feature,
+            needs: feature.min_driver().on(platform),
+            gpu: self.gpu.clone(),
+            last,
+        })
+    }
+
+    /// No code can run where the driver has dropped the GPU.
+    pub fn driver_too_new(&self) -> Option<Reason> {
+        let last = self.gpu.last_driver()?;
+        last.is_older_than(self.driver?)
+            .then(|| Reason::DriverTooNew {
+                gpu: self.gpu.clone(),
+                last,
+            })
     }
 
     fn outcome_on_new_driver(&self, image: &Image) -> Result<(Outcome, Reason)> {
@@ -274,6 +317,9 @@ impl<'a> Query<'a> {
     }
 
     fn nothing_fits(&self, container: &Container) -> Selection {
+        if let Some(reason) = self.driver_too_new() {
+            return Selection::new(Outcome::None, None, reason);
+        }
         if container.is_in_kpack() {
             return Selection::new(Outcome::Uncertain, None, Reason::InKpack);
         }

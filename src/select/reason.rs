@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::DriverFeature;
-use crate::arch::{Doubt, Gpu, MinDriver, Requirement, Sm, runs_on};
+use crate::arch::{Doubt, Gpu, LastDriver, MinDriver, Requirement, Sm, runs_on};
 use crate::module::{Kind, Label};
 
 /// Why a container gives a GPU what it does. It prints as a short sentence.
@@ -55,6 +55,24 @@ pub enum Reason {
         feature: DriverFeature,
         /// The oldest driver that has it.
         needs: MinDriver,
+    },
+    /// The driver no longer supports the GPU, whatever the code.
+    DriverTooNew {
+        /// The GPU that was asked about.
+        gpu: Gpu,
+        /// The newest driver that supports it.
+        last: LastDriver,
+    },
+    /// The chosen image needs a later driver than any that supports the GPU.
+    PastLastDriver {
+        /// What the image needs.
+        feature: DriverFeature,
+        /// The oldest driver that has it.
+        needs: MinDriver,
+        /// The GPU that was asked about.
+        gpu: Gpu,
+        /// The newest driver that supports it.
+        last: LastDriver,
     },
     /// Only PTX fits, and the driver is told not to compile.
     JitDisabled,
@@ -125,6 +143,19 @@ impl fmt::Display for Reason {
             Self::DriverNotKnown { feature, needs } | Self::DriverTooOld { feature, needs } => {
                 write!(f, "{feature} needs driver {needs} or later")
             }
+            Self::DriverTooNew { gpu, last } => {
+                write!(f, "the driver is too new for {gpu}, whose last is {last}")
+            }
+            Self::PastLastDriver {
+                feature,
+                needs,
+                gpu,
+                last,
+            } => write!(
+                f,
+                "{feature} needs a driver for CUDA {}, and the last for {gpu} is {last}",
+                needs.cuda()
+            ),
             Self::InKpack => {
                 f.write_str("the code was moved to a .kpack archive, which is not read")
             }

@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use crate::error::Error;
 pub(crate) use compiler::Compiler;
 pub use find::find;
-pub use native::{ExpandedList, expand_list};
+pub use native::{ExpandedList, Machine, expand_list};
 
 /// How PTX is compiled.
 #[derive(Clone, Debug, Default)]

@@ -1,10 +1,12 @@
 //! The `fatbin` program, run as a user runs it.
 
+mod annotations;
 mod check;
 mod check_rules;
 mod contracts;
 mod cuobjdump;
 mod diff;
+mod drivers;
 mod escaping;
 mod extract;
 mod globs;

@@ -8,10 +8,10 @@ use clap::{Args, ValueEnum};
 use fatbinkit::arch::{ArchList, Requirement};
 use fatbinkit::input::Filter;
 use fatbinkit::text::parse_size;
-use fatbinkit::toolchain::{self, Cache};
+use fatbinkit::toolchain::{self, Cache, ExpandedList};
 use fatbinkit::{Gpu, Kind, Location, Policy, ReadOptions, Role, Session};
 
-use crate::render::Format;
+use crate::render::{Format, escape};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Options of every command")]
@@ -104,7 +104,17 @@ pub fn arch_list(lists: &[String]) -> Result<ArchList> {
     if lists.is_empty() {
         return Ok(ArchList::default());
     }
-    Ok(toolchain::expand_list(lists)?.list)
+    Ok(expand_list(lists)?.list)
+}
+
+/// The lists of one flag, and this machine's driver if they say `native`.
+pub fn expand_list(lists: &[String]) -> Result<ExpandedList> {
+    let expanded = toolchain::expand_list(lists)?;
+    for gpu in &expanded.unidentified {
+        let gpu = escape::printable(gpu);
+        anstream::eprintln!("note: 'native' leaves out {gpu}, whose architecture is not known");
+    }
+    Ok(expanded)
 }
 
 pub fn one_gpu(text: &str) -> Result<Gpu> {

@@ -27,7 +27,13 @@ struct Annotation {
 impl Annotations {
     pub fn add(&mut self, level: Level, title: &str, message: String) {
         let title = title.to_owned();
-        self.0.push((level, Annotation { title, lines: vec![message] }));
+        self.0.push((
+            level,
+            Annotation {
+                title,
+                lines: vec![message],
+            },
+        ));
     }
 
     pub fn write(self, out: &Output) {
@@ -39,8 +45,11 @@ impl Annotations {
             let annotations = entries.into_iter().map(|(_, annotation)| annotation);
             for annotation in fit_to_limit(annotations.collect()) {
                 let title = percent_encode(&format!("fatbin: {}", annotation.title), "%:,");
-                let lines = annotation.lines.iter().map(|line| percent_encode(line, "%"));
-let message = lines.collect::<Vec<_>>().join(ENCODED_NEWLINE);
+                let lines = annotation
+                    .lines
+                    .iter()
+                    .map(|line| percent_encode(line, "%"));
+                let message = lines.collect::<Vec<_>>().join(ENCODED_NEWLINE);
                 out.raw(format!("::{command} title={title}::{message}\n").as_bytes());
             }
         }
@@ -57,7 +66,10 @@ fn fit_to_limit(annotations: Vec<Annotation>) -> Vec<Annotation> {
         if group.len() > 1 {
             title += &format!(" in {} places", group.len());
         }
-        let mut lines: Vec<_> = group.into_iter().flat_map(|annotation| annotation.lines).collect();
+        let mut lines: Vec<_> = group
+            .into_iter()
+            .flat_map(|annotation| annotation.lines)
+            .collect();
         if lines.len() > SHOWN_LINES {
             let rest = lines.split_off(SHOWN_LINES - 1);
             lines.push(format!("and {} more", rest.len()));
@@ -66,7 +78,10 @@ fn fit_to_limit(annotations: Vec<Annotation>) -> Vec<Annotation> {
     }
     if joined.len() > SHOWN_ANNOTATIONS {
         let rest = joined.split_off(SHOWN_ANNOTATIONS - 1);
-        let titles: Vec<_> = rest.into_iter().map(|annotation| annotation.title).collect();
+        let titles: Vec<_> = rest
+            .into_iter()
+            .map(|annotation| annotation.title)
+            .collect();
         joined.push(Annotation {
             title: format!("{} more problems", titles.len()),
             lines: titles,

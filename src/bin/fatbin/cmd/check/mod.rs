@@ -10,10 +10,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use fatbinkit::check::{self, BaselineUse, Config, Options};
 use fatbinkit::coverage::Scope;
+use fatbinkit::output;
 use fatbinkit::text::count;
-use fatbinkit::{output, toolchain};
 
-use crate::args::{Paths, arch_list};
+use crate::args::{Paths, arch_list, expand_list};
 use crate::console::{Console, ExitStatus};
 use crate::render::Format;
 pub use rows::Report;
@@ -194,7 +194,7 @@ fn options(
     let mut options = config.into_options()?;
     options.forbid = arch_list(&forbid)?;
     if !arch.is_empty() {
-        let expanded = toolchain::expand_list(&arch)?;
+        let expanded = expand_list(&arch)?;
         options.arch = expanded.list;
         options.driver = options.driver.or(expanded.driver);
     }

@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use fatbinkit::coverage::Relevance;
 use fatbinkit::resolve::{self, Choice, Search};
-use fatbinkit::toolchain::{self, CompiledBy};
+use fatbinkit::toolchain::CompiledBy;
 use fatbinkit::{Driver, Fix, Label};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::args::{Paths, PolicyName, ToolchainArgs};
+use crate::args::{Paths, PolicyName, ToolchainArgs, expand_list};
 use crate::console::{Console, ExitStatus};
 use crate::render::{Record, units, wording};
 
@@ -146,7 +146,7 @@ fn reason(choice: &Choice) -> String {
 }
 
 pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
-    let expanded = toolchain::expand_list(&args.arch)?;
+    let expanded = expand_list(&args.arch)?;
     let mut options = resolve::Options::new(expanded.list.gpus());
     options.driver = args.driver.or(expanded.driver);
     options.policy = args.policy.into();

@@ -1,11 +1,15 @@
 //! NVIDIA drivers, and the oldest one that each feature needs.
 
+mod jetson;
+mod last;
+
 use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
 use super::target::Version;
 use crate::error::{Error, Result};
+pub use last::LastDriver;
 
 /// A CUDA release, the PTX ISA that it brought, and its first drivers.
 struct Release {
@@ -71,7 +75,7 @@ const RELEASES: &[Release] = &[
     release(123, 83, "545.23.06", "545.84"),
     release(124, 84, "550.54.14", "551.61"),
     release(125, 85, "555.42.02", "555.85"),
-    release(126, 85, "560", "560"),
+    release(126, 85, "560.28.03", "560.76"),
     release(127, 86, "565", "565"),
     release(128, 87, "570.26", "570.65"),
     release(129, 88, "575.51.03", "576.02"),
@@ -83,11 +87,12 @@ const RELEASES: &[Release] = &[
     release(135, 95, "620", "620"),
 ];
 
-/// An NVIDIA driver. It parses from `535.104.05`, from `535` (that branch's newest release) or from
-/// a CUDA version such as `12.2`.
+/// An NVIDIA driver. It parses from `535.104.05`, from `535` (that branch's newest release), from a
+/// CUDA version such as `12.2`, or from a Jetson's `L4T 36.4.3` or `JetPack 6.2`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Driver {
-    text: String,
+    /// `None` where only the CUDA version was given.
+    name: Option<String>,
     known_by: KnownBy,
 }
 
@@ -98,31 +103,86 @@ enum KnownBy {
     Number(Vec<u32>),
 }
 
+/// Lower numbers are CUDA versions and L4T releases.
+const FIRST_BRANCH: u32 = 100;
+
+impl Driver {
+    /// The driver whose newest CUDA version is `cuda`.
+    pub fn of_cuda(cuda: Version) -> Self {
+        Self {
+            name: None,
+            known_by: KnownBy::Cuda(cuda),
+        }
+    }
+
+    /// This driver, where it is known to provide `cuda` whatever its number says.
+    pub fn with_cuda(self, cuda: Version) -> Self {
+        Self {
+            known_by: KnownBy::Cuda(cuda),
+            ..self
+        }
+    }
+
+    /// The newest CUDA version that it provides, of those in the built-in table if only its number
+    /// is known.
+    pub fn cuda(&self) -> Option<Version> {
+        if let KnownBy::Cuda(cuda) = self.known_by {
+            return Some(cuda);
+        }
+        let mut releases = RELEASES.iter().map(|release| release.cuda);
+        releases
+            .rfind(|cuda| MinDriver::of_cuda(*cuda).is_met_by(self, Platform::Linux) == Some(true))
+    }
+
+    fn of_jetson(name: String, cuda: Option<Version>) -> Result<Self> {
+        match cuda {
+            Some(cuda) => Ok(Self {
+                name: Some(name),
+                known_by: KnownBy::Cuda(cuda),
+            }),
+            None => Err(Error::invalid(format!(
+                "{name} is not a known Jetson release; give its CUDA version, such as 12.6"
+            ))),
+        }
+    }
+}
+
 impl FromStr for Driver {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim().to_ascii_lowercase();
-        let text = text
-            .trim_start_matches("cuda")
-            .trim_start_matches(['r', 'v', ' ', '-']);
-        // Driver branches start at 100, and CUDA versions are far below it.
-        let known_by = match split_numbers(text).as_deref() {
-            Some(&[major @ 1..100]) => KnownBy::Cuda(Version::new(major as u16, 0)),
-            Some(&[major @ 1..100, minor @ ..100, ..]) => {
-                KnownBy::Cuda(Version::new(major as u16, minor as u16))
-            }
-            Some(parts @ &[100..10_000, ..]) if parts.len() <= 3 => KnownBy::Number(parts.to_vec()),
-            _ => {
-                return Err(Error::invalid(
-                    "expected a driver such as 535.104.05 or 535, or a CUDA version such as 12.2",
-                ));
-            }
+        let refusal = || {
+            Error::invalid(
+                "expected a driver such as 535.104.05 or 535, a CUDA version such as 12.2, \
+                 or a Jetson release such as 36.4.3",
+            )
         };
-        Ok(Self {
-            text: text.to_owned(),
-            known_by,
-        })
+        let text = text.trim().to_ascii_lowercase();
+        let prefixes = ["cuda", "l4t", "jetpack"];
+        let prefix = prefixes.into_iter().find(|prefix| text.starts_with(prefix));
+        let digits = text[prefix.map_or(0, str::len)..].trim_start_matches(['r', 'v', ' ', '-']);
+        let number = split_numbers(digits).ok_or_else(refusal)?;
+
+        let cuda = |major: u32, minor: u32| Self::of_cuda(Version::new(major as u16, minor as u16));
+        match (prefix, &number[..]) {
+            (Some("jetpack"), _) => Self::of_jetson(
+                format!("JetPack {digits}"),
+                jetson::cuda_of_jetpack(&number),
+            ),
+            (Some("l4t"), _) | (None, [jetson::FIRST_L4T..FIRST_BRANCH, ..]) => {
+                Self::of_jetson(format!("L4T {digits}"), jetson::cuda_of_l4t(&number))
+            }
+            (_, &[major @ 1..FIRST_BRANCH]) => Ok(cuda(major, 0)),
+            (_, &[major @ 1..FIRST_BRANCH, minor @ ..100, ..]) => Ok(cuda(major, minor)),
+            (_, [FIRST_BRANCH..10_000, ..]) if number.len() <= 3 => Ok(Self {
+                name: Some(digits.to_owned()),
+                known_by: match jetson::cuda_of_driver(&number) {
+                    Some(cuda) => KnownBy::Cuda(cuda),
+                    None => KnownBy::Number(number),
+                },
+            }),
+            _ => Err(refusal()),
+        }
     }
 }
 
@@ -132,9 +192,11 @@ fn split_numbers(text: &str) -> Option<Vec<u32>> {
 
 impl fmt::Display for Driver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.name.as_deref().unwrap_or_default();
         match self.known_by {
-            KnownBy::Cuda(version) => write!(f, "for CUDA {version}"),
-            KnownBy::Number(_) => f.write_str(&self.text),
+            KnownBy::Cuda(cuda) if name.is_empty() => write!(f, "for CUDA {cuda}"),
+            KnownBy::Cuda(cuda) => write!(f, "{name} (CUDA {cuda})"),
+            KnownBy::Number(_) => f.write_str(name),
         }
     }
 }
@@ -321,6 +383,41 @@ mod tests {
             MinDriver::of_cubin(Version::new(12, 9)).number(),
             "525.60.13"
         );
+    }
+
+    #[test]
+    fn jetson_numbers_give_the_cuda_version_of_their_release() {
+        for (text, cuda) in [
+            ("540.2.0", "12.2"),
+            ("540.4.0", "12.6"),
+            ("540.5.0", "12.6"),
+            ("580.00", "13.0"),
+            ("R32.7.6", "10.2"),
+            ("35.6.5", "11.4"),
+            ("L4T R36.3", "12.2"),
+            ("36.4.3", "12.6"),
+            ("36", "12.6"),
+            ("JetPack 6.2.1", "12.6"),
+            ("jetpack-7.2", "13.2"),
+        ] {
+            let driver: Driver = text.parse().unwrap();
+            assert_eq!(driver.cuda(), Version::parse(cuda), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_jetson_release_past_the_table_is_refused() {
+        for text in ["41.1", "JetPack 8", "L4T 12.2"] {
+            let error = text.parse::<Driver>().unwrap_err().to_string();
+            assert!(error.contains("not a known Jetson release"), "{error}");
+        }
+    }
+
+    #[test]
+    fn cuda_12_6_has_its_published_drivers() {
+        let minimum = MinDriver::of_cuda(Version::new(12, 6));
+        assert_eq!(minimum.number(), "560.28.03");
+        assert_eq!(minimum.on(Platform::Windows).number(), "560.76");
     }
 
     #[test]
