@@ -100,39 +100,47 @@ pub(crate) fn read_zstd(extent: Extent<'_>) -> Option<Container> {
     wrap(Image::from_content(payload, &head)).ok()
 }
 
-/// The NUL-terminated PTX text around the `.version` that starts `extent`. With its opening
-/// comment, it starts no earlier than `earliest`.
+/// The PTX text around the `.version` that starts `extent`. With its opening comment, it starts no
+/// earlier than `earliest`.
 pub(crate) fn read_ptx_string(extent: Extent<'_>, earliest: u64) -> Option<Container> {
-    const LONGEST_HEADER: u64 = 1024;
-
-    let Extent {
-        file,
-        start,
-        max_image_size,
-        ..
-    } = extent;
-    ptx::Header::parse(&file.peek(start, LONGEST_HEADER).ok()?)?;
-    let end = start + file.string_length(start, max_image_size).ok()??;
-
-    let banner_length = banner_length(file, start, earliest)?;
-    let with_banner = Extent {
-        start: start - banner_length,
-        end,
-        ..extent
-    };
-    read_ptx(with_banner).or_else(|| read_ptx(with_banner.starting_at(start)))
-}
-
-/// How far before `offset` the first `//` of the text that leads up to it lies.
-fn banner_length(file: &Source, offset: u64, earliest: u64) -> Option<u64> {
     const LONGEST_BANNER: u64 = 4096;
 
-    let from = offset.saturating_sub(LONGEST_BANNER).max(earliest);
-    let before = file.read(from, offset - from).ok()?;
-    let is_binary = |byte: &u8| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace();
-    let text = before.rsplit(is_binary).next()?;
-    let banner_start = memchr::memmem::find(text, b"//").unwrap_or(text.len());
-    Some((text.len() - banner_start) as u64)
+    if !starts_ptx(extent) {
+        return None;
+    }
+    let length = ptx_length(extent)?;
+    let from = extent.start.saturating_sub(LONGEST_BANNER).max(earliest);
+    let before = extent.file.read(from, extent.start - from).ok()?;
+    read_ptx(Extent {
+        start: extent.start - ptx::extent::banner_length(&before) as u64,
+        end: extent.start + length,
+        ..extent
+    })
+}
+
+/// Whether a PTX header starts `extent`.
+pub(crate) fn starts_ptx(extent: Extent<'_>) -> bool {
+    const LONGEST_HEADER: u64 = 1024;
+
+    let head = extent.file.peek(extent.start, LONGEST_HEADER);
+    head.is_ok_and(|head| ptx::Header::parse(&head).is_some())
+}
+
+fn ptx_length(extent: Extent<'_>) -> Option<u64> {
+    let longest = extent.len().min(extent.max_image_size);
+    // Most texts are a few kilobytes, and some are many megabytes, so the reads grow.
+    let mut read_size = longest.min(16 << 10);
+    loop {
+        let text = extent.file.read(extent.start, read_size).ok()?;
+        let reach = ptx::extent::reach(&text);
+        if reach.examined < text.len() || read_size == extent.len() {
+            return reach.length.map(|length| length as u64);
+        }
+        if read_size == longest {
+            return None;
+        }
+        read_size = longest.min(read_size * 8);
+    }
 }
 
 fn read_ptx(extent: Extent<'_>) -> Option<Container> {

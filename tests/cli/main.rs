@@ -16,6 +16,7 @@ mod link;
 mod list;
 mod pack;
 mod prune;
+mod ptx_strings;
 mod release;
 mod screens;
 mod select;

@@ -1,9 +1,9 @@
 //! The functions and variables that PTX declares. Instructions are skipped.
 
 use super::tokens::Tokens;
-use super::{Header, unfinished};
+use super::{Header, starts_declaration, unfinished};
 use crate::bytes;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::module::{Function, Module, Symbol, SymbolKind, thread_count};
 
 pub(crate) fn module(text: &[u8]) -> Result<Module> {
@@ -243,20 +243,23 @@ impl<'a> Parser<'a> {
         };
         function.parameters = is_kernel.then_some(parameters);
         loop {
+            if self.ends_prototype(kind, linkage) {
+                if linkage == Linkage::Extern {
+                    let symbol = Symbol::new(function.name, SymbolKind::Extern, None);
+                    self.module.symbols.push(symbol);
+                }
+                return Ok(());
+            }
             match self.next()? {
                 b".maxntid" => function.max_threads = Some(thread_count(self.shape())),
                 b".reqntid" => function.required_threads = Some(thread_count(self.shape())),
                 b".reqnctapercluster" => function.cluster = Some(self.shape()),
                 b".pragma" => while self.next()? != b";" {},
-                b";" => {
-                    // It is only a prototype.
-                    if linkage == Linkage::Extern {
-                        let symbol = Symbol::new(function.name, SymbolKind::Extern, None);
-                        self.module.symbols.push(symbol);
-                    }
-                    return Ok(());
-                }
                 b"{" => break,
+                token if starts_declaration(token) => {
+                    let message = format!("has a kernel, {}, without a body", function.name);
+                    return Err(Error::damaged(message));
+                }
                 _ => {}
             }
         }
@@ -264,6 +267,19 @@ impl<'a> Parser<'a> {
         function.footprint = (self.tokens.position - start) as u64;
         self.module.functions.push(function);
         Ok(())
+    }
+
+    /// Whether the function ends here, without a body. A device function needs no semicolon for that.
+    fn ends_prototype(&mut self, kind: FunctionKind, linkage: Linkage) -> bool {
+        if self.accept(b";") {
+            return true;
+        }
+        match self.tokens.peek() {
+            _ if kind == FunctionKind::Kernel => false,
+            Some(token) => starts_declaration(token),
+            // Any other function must have a body somewhere, so the file was most likely cut.
+            None => linkage == Linkage::Extern,
+        }
     }
 
     /// Each parameter's offset and size.
@@ -344,6 +360,26 @@ mod tests {
             module.functions()[0].parameters,
             Some(vec![(0, 1), (16, 32)])
         );
+    }
+
+    #[test]
+    fn a_prototype_without_a_semicolon_hides_nothing() {
+        let module = parse(
+            ".func f(.param .u64 p) .entry a { exit; }
+             .extern .func (.param .u32 r) g() .noreturn .global .u32 v;
+             .extern .func h .section .debug_str { .b8 0 }
+             .func f(.param .u64 p) { ret; } .extern .func last()",
+        );
+        let functions: Vec<_> = module.functions().iter().map(|f| &f.name).collect();
+        assert_eq!(functions, ["a", "f"]);
+        assert!(module.functions()[0].is_kernel);
+        let symbols: Vec<_> = module.symbols().iter().map(|s| &s.name).collect();
+        assert_eq!(symbols, ["g", "v", "h", "last"]);
+    }
+
+    #[test]
+    fn a_kernel_without_a_body_does_not_take_the_next_one() {
+        assert!(module(b".version 8.0 .target sm_80 .entry a() .entry b() {}").is_err());
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! PTX text: its encoding, its header, and how it was built.
 
 pub(super) mod declarations;
+pub(crate) mod extent;
 mod tokens;
 
 use std::borrow::Cow;
@@ -27,6 +28,18 @@ pub(crate) fn may_start_later(head: &[u8]) -> bool {
     let head = without_editor_encoding(head);
     let first_token = Tokens::new(&head).next();
     !head.contains(&0) && matches!(first_token, None | Some([b'.', ..] | b"/"))
+}
+
+/// Whether `token` opens a declaration outside any function. A function's prototype needs no
+/// semicolon, so one of these ends it too.
+fn starts_declaration(token: &[u8]) -> bool {
+    const DIRECTIVES: &[&str] = &[
+        ".visible", ".extern", ".weak", ".common", ".entry", ".func", ".alias", ".global",
+        ".const", ".shared", ".local", ".reg", ".param", ".tex", ".section",
+    ];
+    DIRECTIVES
+        .iter()
+        .any(|directive| token.eq_ignore_ascii_case(directive.as_bytes()))
 }
 
 /// The directives that open every PTX file.
