@@ -205,7 +205,7 @@ impl Input {
             && selection.outcome().may_run()
         {
             module = image.module()?;
-            code = Some((container.get().clone(), image.clone()));
+            code = Some((container.detached(), image.in_memory()?));
         }
         let label = image.map(|image| image.label().clone());
         let part = Part {

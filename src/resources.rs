@@ -15,7 +15,6 @@ use crate::input::{InputFile, PlainFiles, Task};
 use crate::location::{Location, SEPARATORS};
 use crate::module::Kind;
 use crate::output;
-use crate::source::Source;
 
 const VERSION_FILE: &str = "FORMAT";
 const VERSION: &str = "fatbin resources 1";
@@ -61,7 +60,7 @@ pub(crate) struct Resources {
     pub images: Vec<Image>,
     /// The file of each image.
     pub locations: Vec<Location>,
-    debug_files: Vec<(Sm, Source)>,
+    debug_files: Vec<(Sm, Vec<u8>)>,
 }
 
 impl Resources {
@@ -107,13 +106,13 @@ impl Resources {
             )));
         }
         if is_named && let Some(sm) = name.strip_suffix(".debug").and_then(Sm::from_label) {
-            self.debug_files.push((sm, source.clone()));
+            self.debug_files.push((sm, source.read_all()?.into_owned()));
             return Ok(());
         }
         for container in file.host().containers() {
             if is_named || container.key().is_ok_and(|own| own == key) {
                 for image in container.images() {
-                    self.images.push(image.clone());
+                    self.images.push(image.in_memory()?);
                     self.locations.push(file.location().clone());
                 }
             }
@@ -128,7 +127,7 @@ impl Resources {
             .iter()
             .find(|(sm, _)| Some(*sm) == cubin.sm())
         {
-            Some((_, file)) => Ok(Some(file.read_all()?.into_owned())),
+            Some((_, content)) => Ok(Some(content.clone())),
             None => debug_entry_among(&self.images, cubin),
         }
     }

@@ -272,9 +272,24 @@ impl Image {
 
     /// A copy that holds no file open. It can no longer be decoded, but keeps what it has learnt.
     pub(super) fn detached(&self) -> Self {
+        self.stored_in(Source::from_bytes(Vec::new()))
+    }
+
+    /// A copy that holds no file open, and can still be decoded.
+    pub fn in_memory(&self) -> Result<Self> {
+        Ok(self.stored_in(Source::from_bytes(self.stored_bytes()?.into_owned())))
+    }
+
+    pub(super) fn stored_in(&self, stream: Source) -> Self {
         let mut copy = self.clone();
-        copy.payload.stored = Source::from_bytes(Vec::new());
+        copy.payload.stored = stream;
         copy
+    }
+
+    pub(super) fn shares_stream_with(&self, other: &Self) -> bool {
+        self.payload.part.is_some()
+            && other.payload.part.is_some()
+            && self.offset() == other.offset()
     }
 
     fn add_context(&self, error: Error) -> Error {

@@ -239,6 +239,23 @@ impl Container {
         }
     }
 
+    /// A copy that holds no file open, and can still be decoded.
+    pub(crate) fn in_memory(&self) -> Result<Self> {
+        let mut images: Vec<Image> = Vec::new();
+        for image in &self.images {
+            images.push(match images.last() {
+                Some(last) if last.shares_stream_with(image) => {
+                    image.stored_in(last.payload.stored.clone())
+                }
+                _ => image.in_memory()?,
+            });
+        }
+        Ok(Self {
+            images,
+            ..self.clone()
+        })
+    }
+
     pub(crate) fn is_in_kpack(&self) -> bool {
         matches!(self.detail, Detail::Kpack)
     }

@@ -1,20 +1,23 @@
 //! Packing NVIDIA images into fatbin containers.
 
 use super::inputs::{Inputs, Loose, Unit};
-use super::{CodecEffect, Options, Report};
+use super::{CodecEffect, Options, Report, oldest_driver, read_back};
 use crate::arch::{MinDriver, Sm};
 use crate::codec::Compression;
 use crate::container::fatbin::write::{EntryBuilder, Origin, Twins, find_twins, write_compressed};
 use crate::container::{Container, Image};
 use crate::error::{Error, Result};
-use crate::host::{HostFile, ReadOptions};
+use crate::input::Task;
 use crate::location::Location;
 use crate::module::Kind;
-use crate::select::min_driver;
-use crate::source::Source;
 
 /// The containers, back to back.
-pub(super) fn write(inputs: &Inputs, options: &Options, report: &mut Report) -> Result<Vec<u8>> {
+pub(super) fn write(
+    task: &Task<'_>,
+    inputs: &Inputs,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Vec<u8>> {
     let mut containers = Vec::new();
     for unit in &inputs.units {
         containers.push(match unit {
@@ -31,13 +34,16 @@ pub(super) fn write(inputs: &Inputs, options: &Options, report: &mut Report) -> 
 
     // Every driver reads LZ4, so this form needs only what the code itself needs.
     let portable = write_all(&containers, Compression::Lz4)?;
-    let code_needs = oldest_driver(&portable)?;
-    if code_needs < Some(MinDriver::ZSTD) {
-        if options.compression.is_none() {
+    let needs = DriverNeeds::of(task, &portable, options);
+    let zstd = Some(MinDriver::ZSTD);
+    if options.compression.is_none() && needs.any_container < zstd {
+        if needs.all_containers < zstd {
             report.codec_effect = Some(CodecEffect::ZstdAvoided);
-            return Ok(portable);
         }
-        report.codec_effect = code_needs.map(CodecEffect::ZstdRaisedDriverFrom);
+        return Ok(portable);
+    }
+    if needs.all_containers < zstd {
+        report.codec_effect = needs.all_containers.map(CodecEffect::ZstdRaisedDriverFrom);
     }
     write_all(&containers, Compression::Zstd)
 }
@@ -50,15 +56,25 @@ fn write_all(containers: &[Vec<EntryBuilder>], compression: Compression) -> Resu
     Ok(bytes)
 }
 
-/// The oldest driver that can load something from any of these containers.
-fn oldest_driver(containers: &[u8]) -> Result<Option<MinDriver>> {
-    let unlimited = ReadOptions::default().max_image_size(u64::MAX);
-    let host = HostFile::read(Source::from_bytes(containers.to_vec()), &unlimited);
-    let mut drivers = Vec::new();
-    for container in host.containers() {
-        drivers.extend(min_driver::of_container(container)?);
+/// The oldest drivers on which some GPU runs the output.
+struct DriverNeeds {
+    /// This is the one that is reported.
+    all_containers: Option<MinDriver>,
+    /// A program may load one container and leave the others.
+    any_container: Option<MinDriver>,
+}
+
+impl DriverNeeds {
+    fn of(task: &Task<'_>, containers: &[u8], options: &Options) -> Self {
+        let file = read_back(task, containers, options);
+        let each = file
+            .containers()
+            .filter_map(|container| oldest_driver(task, [container].into_iter()));
+        Self {
+            any_container: each.min(),
+            all_containers: oldest_driver(task, file.containers()),
+        }
     }
-    Ok(drivers.into_iter().min())
 }
 
 /// An entry for an image that has no header of its own.

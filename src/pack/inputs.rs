@@ -98,7 +98,8 @@ impl Unit {
     }
 }
 
-/// The loose images stand where the first of them was given.
+/// The loose images stand where the first of them was given. All is held in memory, since there may
+/// be more files than can be open at once.
 #[derive(Default)]
 pub(super) struct Inputs {
     pub units: Vec<Unit>,
@@ -145,7 +146,7 @@ impl Inputs {
                 .or_else(|| target_in_name(&location, image));
             self.add_loose(Loose {
                 location,
-                image: image.clone(),
+                image: image.in_memory()?,
                 stated,
             });
             return Ok(());
@@ -162,7 +163,7 @@ impl Inputs {
             if let (Format::Bare, [image]) = (container.format(), container.images()) {
                 self.add_loose(Loose {
                     location: location.clone(),
-                    image: image.clone(),
+                    image: image.in_memory()?,
                     stated: label.map(|label| label.sm),
                 });
                 continue;
@@ -178,7 +179,7 @@ impl Inputs {
             }
             self.units.push(Unit::Container(
                 location.clone(),
-                Box::new(container.clone()),
+                Box::new(container.in_memory()?),
             ));
         }
         Ok(())

@@ -28,7 +28,7 @@ use crate::container::legacy::write::c_array;
 use crate::coverage::Survey;
 use crate::error::{Error, Result};
 use crate::host::HostFile;
-use crate::input::{ImageInfo, InputFile, Storage, Task};
+use crate::input::{ContainerRef, ImageInfo, InputFile, Storage, Task};
 use crate::location::Location;
 use crate::module::Label;
 use crate::output;
@@ -161,27 +161,35 @@ fn write_containers(
             )));
         }
         (None, Some(_)) => bundle::write(inputs, options.compression)?,
-        _ => fatbin::write(inputs, options, report)?,
+        _ => fatbin::write(task, inputs, options, report)?,
     };
 
     // The report is about what a reader finds in the result.
-    let host = HostFile::read(
-        Source::from_bytes(bytes.clone()),
-        &task.session.read_options,
-    );
-    let file = InputFile {
-        location: Location::new(&options.output),
-        host,
-        storage: Storage::Plain,
-    };
+    let file = read_back(task, &bytes, options);
     for container in file.containers() {
         report
             .images
             .extend(container.images().map(|image| image.info()));
     }
-    report.min_driver = Survey::of(task, file.containers()).support().oldest_driver;
+    report.min_driver = oldest_driver(task, file.containers());
     task.require_no_problems()?;
     Ok(bytes)
+}
+
+fn read_back(task: &Task<'_>, containers: &[u8], options: &Options) -> InputFile {
+    let source = Source::from_bytes(containers.to_vec());
+    InputFile {
+        location: Location::new(&options.output),
+        host: HostFile::read(source, &task.session.read_options),
+        storage: Storage::Plain,
+    }
+}
+
+fn oldest_driver<'a>(
+    task: &Task<'_>,
+    containers: impl Iterator<Item = ContainerRef<'a>>,
+) -> Option<MinDriver> {
+    Survey::of(task, containers).support().oldest_driver
 }
 
 fn c_name(options: &Options) -> Result<String> {

@@ -19,6 +19,7 @@ use crate::toolchain::{Compiler, Remark};
 struct PendingOutput {
     /// The sequence number of its choice.
     choice: usize,
+    /// Its container, with no images but the debug entries.
     container: Container,
     image: Image,
     resources: Rc<Resources>,
@@ -60,10 +61,18 @@ impl<'a> ImageResolver<'a> {
             (None, Some(index)) => (container.image(index).get().clone(), Rc::default()),
             (None, None) => return,
         };
+        // There may be more files than can be open at once.
+        let held = image
+            .in_memory()
+            .and_then(|image| Ok((image, debug_entries_alone(&container)?)));
+        let Some((image, debug_entries)) = self.task.ok_or_report(container.location(), held)
+        else {
+            return;
+        };
         let stem = self.names.next(container, &choice.gpu.to_string(), "");
         self.pending.push(PendingOutput {
             choice: choice.sequence,
-            container: container.get().clone(),
+            container: debug_entries,
             image,
             resources,
             stem,
@@ -142,6 +151,12 @@ impl<'a> ImageResolver<'a> {
         self.task.session.write_file(&path, content)?;
         Ok(path)
     }
+}
+
+fn debug_entries_alone(container: &Container) -> Result<Container> {
+    let mut entries = container.images().to_vec();
+    entries.retain(|image| image.kind() == Kind::Debug);
+    container.with_images(entries).in_memory()
 }
 
 impl PendingOutput {

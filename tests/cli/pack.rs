@@ -59,6 +59,21 @@ fn auto_compression_never_needs_a_newer_driver() {
 }
 
 #[test]
+fn zstd_is_said_to_raise_only_a_driver_that_is_older() {
+    let shell = Shell::new();
+    shell.says(0, "pack cuda12.cubin -o k", &["zstd would raise that"]);
+    shell.expect(0, "pack cuda12.cubin -o old.fatbin");
+    for codec in ["auto", "zstd"] {
+        let line = format!("pack old.fatbin zstd.fatbin --compress {codec} -o k");
+        let printed = shell.expect(0, &line);
+        assert!(
+            printed.contains("Oldest driver: 580") && !printed.contains("raise"),
+            "{printed}"
+        );
+    }
+}
+
+#[test]
 fn ptx_is_stored_as_given_apart_from_its_encoding() {
     let shell = Shell::new();
     let text = String::from_utf8(fixture("a.ptx"))

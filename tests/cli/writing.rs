@@ -144,6 +144,31 @@ fn a_hard_link_that_is_split_is_named() {
 }
 
 #[test]
+fn there_may_be_more_inputs_than_can_be_open_at_once() {
+    let shell = Shell::new();
+    for number in 0..150 {
+        shell.write(format!("many/{number}.fatbin"), fixture("group.fatbin"));
+        shell.write(format!("parts/{number}.o"), fixture("helper.o"));
+    }
+    for line in [
+        "pack many -o all.fatbin",
+        "select many --arch 9.0 --driver 13.5 -o chosen",
+        "extract many -o images",
+        "extract many --kind ptx --stdout",
+        "link parts --arch 9.0 --dry-run",
+    ] {
+        let output = std::process::Command::new("sh")
+            .current_dir(shell.path(""))
+            .args(["-c", &format!("ulimit -n 64; exec \"$0\" {line} --jobs 2")])
+            .arg(env!("CARGO_BIN_EXE_fatbin"))
+            .output()
+            .unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{line}: {message}");
+    }
+}
+
+#[test]
 fn a_missing_temporary_directory_is_named() {
     let shell = Shell::new();
     let mut command = shell.command(words("pack a.sm_80.cubin -o /dev/null"));

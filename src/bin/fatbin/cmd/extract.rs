@@ -110,39 +110,43 @@ fn to_stdout(console: &Console, args: &Args) -> Result<ExitStatus> {
         "--stdout writes the image itself, so it cannot be combined with JSON or CSV"
     );
     let mut images = Vec::new();
+    let mut matches = 0;
+    let mut is_text = true;
     let reading = input::walk(&console.session, &args.input.paths, |binary| {
         for image in filter.images(&binary) {
-            images.push((image.location().clone(), image.get().clone()));
+            matches += 1;
+            is_text &= image.kind() == Kind::Ptx && image.is_decodable();
+            if is_text || matches == 1 {
+                // There may be more files than can be open at once.
+                images.push((image.location().clone(), image.in_memory()));
+            }
         }
         ControlFlow::Continue(())
     });
 
-    let is_text = images
-        .iter()
-        .all(|(_, image)| image.kind() == Kind::Ptx && image.is_decodable());
     let is_terminal = std::io::stdout().is_terminal();
     ensure!(
         is_text || !is_terminal,
         "refusing to write binary data to a terminal; redirect it, or use -o DIR"
     );
     ensure!(
-        is_text || images.len() == 1,
+        is_text || matches == 1,
         "{} match, and --stdout takes one; narrow them with --arch, --kind or --container",
-        count(images.len(), "image")
+        count(matches, "image")
     );
 
     let mut content = Vec::new();
-    for (location, image) in &images {
-        match extract::file_content(image, &mut content) {
+    for (location, image) in images {
+        match image.and_then(|image| extract::file_content(&image, &mut content)) {
             Ok(()) if is_terminal => {
                 console.print_content(escape::printable_lines(&content).as_bytes())
             }
             Ok(()) => console.print_content(&content),
-            Err(error) => console.problem_in(location, &error),
+            Err(error) => console.problem_in(&location, &error),
         }
         if console.out.flow().is_break() {
             break;
         }
     }
-    Ok(console.conclude_listing(&reading, images.len(), "image"))
+    Ok(console.conclude_listing(&reading, matches, "image"))
 }
