@@ -51,6 +51,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('arch', 'arch', [CompletionResultType]::ParameterValue, 'Show the limits of NVIDIA architectures, side by side')
             [CompletionResult]::new('cuobjdump', 'cuobjdump', [CompletionResultType]::ParameterValue, 'Take cuobjdump''s flags, and print its text')
             [CompletionResult]::new('fatbinary', 'fatbinary', [CompletionResultType]::ParameterValue, 'Take fatbinary''s flags, and write its bytes')
+            [CompletionResult]::new('nvprune', 'nvprune', [CompletionResultType]::ParameterValue, 'Take nvprune''s flags, and keep what it keeps')
             [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print a completion script for a shell')
             [CompletionResult]::new('manpages', 'manpages', [CompletionResultType]::ParameterValue, 'Write the manual pages into a directory')
             [CompletionResult]::new('schema', 'schema', [CompletionResultType]::ParameterValue, 'Print the JSON Schema of a command''s --json output')
@@ -399,6 +400,22 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
+        'fatbin;nvprune' {
+            [CompletionResult]::new('--format', '--format', [CompletionResultType]::ParameterName, 'How to print results [default: table]')
+            [CompletionResult]::new('-j', '-j', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')
+            [CompletionResult]::new('--jobs', '--jobs', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')
+            [CompletionResult]::new('--max-image-size', '--max-image-size', [CompletionResultType]::ParameterName, 'Refuse an image that unpacks to more [default: 2GiB]')
+            [CompletionResult]::new('--max-unpacked-size', '--max-unpacked-size', [CompletionResultType]::ParameterName, 'Refuse an archive that unpacks to more [default: 64GiB]')
+            [CompletionResult]::new('--max-members', '--max-members', [CompletionResultType]::ParameterName, 'Refuse an archive with more members [default: 1000000]')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Short for --format json')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
+            [CompletionResult]::new('--no-scan', '--no-scan', [CompletionResultType]::ParameterName, 'Read the known sections only')
+            [CompletionResult]::new('--deep', '--deep', [CompletionResultType]::ParameterName, 'Also find zstd frames that hold cubins, and PTX strings')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
         'fatbin;completions' {
             [CompletionResult]::new('--format', '--format', [CompletionResultType]::ParameterName, 'How to print results [default: table]')
             [CompletionResult]::new('-j', '-j', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')
@@ -463,6 +480,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('arch', 'arch', [CompletionResultType]::ParameterValue, 'Show the limits of NVIDIA architectures, side by side')
             [CompletionResult]::new('cuobjdump', 'cuobjdump', [CompletionResultType]::ParameterValue, 'Take cuobjdump''s flags, and print its text')
             [CompletionResult]::new('fatbinary', 'fatbinary', [CompletionResultType]::ParameterValue, 'Take fatbinary''s flags, and write its bytes')
+            [CompletionResult]::new('nvprune', 'nvprune', [CompletionResultType]::ParameterValue, 'Take nvprune''s flags, and keep what it keeps')
             [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print a completion script for a shell')
             [CompletionResult]::new('manpages', 'manpages', [CompletionResultType]::ParameterValue, 'Write the manual pages into a directory')
             [CompletionResult]::new('schema', 'schema', [CompletionResultType]::ParameterValue, 'Print the JSON Schema of a command''s --json output')
@@ -512,6 +530,9 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             break
         }
         'fatbin;help;fatbinary' {
+            break
+        }
+        'fatbin;help;nvprune' {
             break
         }
         'fatbin;help;completions' {

@@ -55,6 +55,9 @@ _fatbin() {
             fatbin,manpages)
                 cmd="fatbin__subcmd__manpages"
                 ;;
+            fatbin,nvprune)
+                cmd="fatbin__subcmd__nvprune"
+                ;;
             fatbin,pack)
                 cmd="fatbin__subcmd__pack"
                 ;;
@@ -112,6 +115,9 @@ _fatbin() {
             fatbin__subcmd__help,manpages)
                 cmd="fatbin__subcmd__help__subcmd__manpages"
                 ;;
+            fatbin__subcmd__help,nvprune)
+                cmd="fatbin__subcmd__help__subcmd__nvprune"
+                ;;
             fatbin__subcmd__help,pack)
                 cmd="fatbin__subcmd__help__subcmd__pack"
                 ;;
@@ -137,7 +143,7 @@ _fatbin() {
 
     case "${cmd}" in
         fatbin)
-            opts="-v -j -h -V --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check kernels symbols size diff extract pack prune link arch cuobjdump fatbinary completions manpages schema help"
+            opts="-v -j -h -V --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -517,7 +523,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__help)
-            opts="info list select check kernels symbols size diff extract pack prune link arch cuobjdump fatbinary completions manpages schema help"
+            opts="info list select check kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -699,6 +705,20 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__help__subcmd__manpages)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        fatbin__subcmd__help__subcmd__nvprune)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1049,6 +1069,44 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__manpages)
+            opts="-v -j -h --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --format)
+                    COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --jobs)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -j)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-image-size)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-unpacked-size)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-members)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        fatbin__subcmd__nvprune)
             opts="-v -j -h --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )

@@ -12,6 +12,7 @@
 //! # Ok::<(), fatbinkit::Error>(())
 //! ```
 
+pub mod by_label;
 mod keep;
 
 use std::collections::BTreeMap;

@@ -24,7 +24,10 @@ const GROUPS: &[(&str, &[&str])] = &[
     ),
     ("Check", &["check", "select", "diff"]),
     ("Write", &["extract", "pack", "prune", "link"]),
-    ("Stand in for NVIDIA's tools", &["cuobjdump", "fatbinary"]),
+    (
+        "Stand in for NVIDIA's tools",
+        &["cuobjdump", "fatbinary", "nvprune"],
+    ),
     ("Set up", &["completions", "manpages", "schema"]),
 ];
 
@@ -81,6 +84,9 @@ pub enum Command {
 Example:
   fatbin fatbinary --create=k.fatbin --image3=kind=elf,sm=90,file=k.cubin")]
     Fatbinary(NvidiaArgs),
+    /// Take nvprune's flags, and keep what it keeps
+    #[command(after_help = "Example:\n  fatbin nvprune -arch sm_90 libk.a -o small/libk.a")]
+    Nvprune(NvidiaArgs),
     Completions(generate::Completions),
     Manpages(generate::Manpages),
     Schema(generate::Schema),
@@ -168,8 +174,8 @@ impl Command {
             Self::Completions(args) => Ok(generate::completions(console, &args, Cli::command())),
             Self::Manpages(args) => generate::manpages(&args, Cli::command()),
             Self::Schema(args) => generate::schema(console, &args),
-            Self::Cuobjdump(_) | Self::Fatbinary(_) => {
-                bail!("cuobjdump and fatbinary take none of fatbin's own flags")
+            Self::Cuobjdump(_) | Self::Fatbinary(_) | Self::Nvprune(_) => {
+                bail!("cuobjdump, fatbinary and nvprune take none of fatbin's own flags")
             }
         }
     }

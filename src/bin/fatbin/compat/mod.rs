@@ -3,6 +3,7 @@
 mod cuobjdump;
 mod fatbinary;
 mod flags;
+mod nvprune;
 mod text;
 
 use std::ffi::{OsStr, OsString};
@@ -27,6 +28,7 @@ fn run_as(name: &OsStr, words: &[OsString]) -> Option<ExitCode> {
     let main = match program {
         cuobjdump::PROGRAM => cuobjdump::main,
         fatbinary::PROGRAM => fatbinary::main,
+        nvprune::PROGRAM => nvprune::main,
         _ => return None,
     };
     let out = Output::new(Format::Table, Stream::StandardOutput, Progress::new());
