@@ -1,17 +1,16 @@
 //! The bytes of one container after its plan. Where they go is not decided here.
 
+use super::bundle;
 use super::plan::{Action, EditPlan, NewImage};
 use super::remark::RemarkKind;
 use super::splice::Splice;
 use super::verify::ExpectedImage;
 use crate::codec::Compression;
-use crate::container::bundle::Envelope;
-use crate::container::bundle::write::{self as bundle, BundleEntry};
 use crate::container::fatbin::write::{EntryBuilder, container_header, may_repeat_label};
 use crate::container::fatbin::{EntryHeader, Group};
-use crate::container::{Container, Detail, Format, Image, Role};
+use crate::container::{Container, Detail, Format, Image};
 use crate::error::{Error, Result};
-use crate::host::{HostFile, HostKind};
+use crate::host::HostFile;
 use crate::source::Source;
 
 /// A container as it will be.
@@ -33,26 +32,17 @@ pub(super) fn rewrite(
     }
     check_plan(container, plan)?;
 
-    let refusal = match &container.detail {
-        _ if container.role == Role::Embedded && container.format != Format::Bare => {
-            "is embedded, so its length may be recorded elsewhere".to_owned()
-        }
-        Detail::Fatbin { .. } => return rewrite_fatbin(host.source(), container, plan, remarks),
-        Detail::Bundle(envelope) if host.kind() == HostKind::Containers => {
-            return rewrite_bundle(container, envelope, plan);
-        }
-        Detail::Bundle(_) => {
-            "is a HIP bundle, and only a bundle that is a file of its own can be changed".to_owned()
-        }
-        _ => format!(
+    match &container.detail {
+        Detail::Fatbin { .. } => rewrite_fatbin(host.source(), container, plan, remarks),
+        Detail::Bundle(envelope) => bundle::rewrite(host, container, envelope, plan, remarks),
+        _ if !plan.changes_images() => Ok(None),
+        _ if container.format == Format::OffloadBundle => Err(Error::unsupported(
+            "is a HIP bundle whose images lie apart, which cannot be changed",
+        )),
+        _ => Err(Error::unsupported(format!(
             "is of format {}, which cannot be changed",
             container.format.name()
-        ),
-    };
-    if plan.changes_images() {
-        Err(Error::unsupported(refusal))
-    } else {
-        Ok(None)
+        ))),
     }
 }
 
@@ -76,64 +66,13 @@ fn check_plan(container: &Container, plan: &EditPlan) -> Result<()> {
     Ok(())
 }
 
-fn planned_images<'a>(
+pub(super) fn planned_images<'a>(
     container: &'a Container,
     plan: &'a EditPlan,
 ) -> impl Iterator<Item = &'a Image> {
     let images = container.images.iter().enumerate();
     let in_place = images.filter_map(|(index, image)| plan.action(index).result(image));
     in_place.chain(plan.additions.iter().map(|new| &new.image))
-}
-
-fn rewrite_bundle(
-    container: &Container,
-    envelope: &Envelope,
-    plan: &EditPlan,
-) -> Result<Option<NewContainer>> {
-    let asks_to_compress = |action: &Action| match action {
-        Action::Recompress(compression) => *compression != Compression::None,
-        _ => false,
-    };
-    let is_to_compress = plan.changes.values().any(asks_to_compress)
-        || plan
-            .new_images()
-            .any(|new| new.compression != Compression::None);
-    let version = envelope
-        .compressed_version
-        .or(is_to_compress.then_some(bundle::DEFAULT_COMPRESSED_VERSION));
-    if !plan.changes_images() && version == envelope.compressed_version {
-        return Ok(None);
-    }
-
-    let new_entry = |new: &NewImage| {
-        BundleEntry::for_hip(&new.image.label, new.image.decode()?)
-            .map_err(|error| error.about("cannot take an image that"))
-    };
-    let mut entries = Vec::new();
-    for (index, (id, image)) in envelope.ids.iter().zip(&container.images).enumerate() {
-        match plan.action(index) {
-            Action::Keep | Action::Recompress(_) => entries.push(BundleEntry {
-                id: id.clone(),
-                content: image.decode()?,
-            }),
-            Action::Replace(new) => entries.push(new_entry(new)?),
-            Action::Remove => {}
-        }
-    }
-    for new in &plan.additions {
-        entries.push(new_entry(new)?);
-    }
-
-    let mut bytes = bundle::plain(envelope.host_id.as_deref(), entries);
-    if let Some(version) = version {
-        bytes = bundle::compress(&bytes, version)?;
-    }
-    Ok(Some(NewContainer {
-        content: Splice::from_bytes(bytes),
-        images: planned_images(container, plan)
-            .map(ExpectedImage::as_it_is)
-            .collect(),
-    }))
 }
 
 fn rewrite_fatbin(

@@ -10,6 +10,7 @@ use super::remark::{Remark, RemarkKind};
 use super::splice::Splice;
 use super::verify::{self, Expected, ExpectedImage};
 use super::{Destination, EditPlan, Report, archive, container, zip};
+use crate::container::{Format, Role};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::HEAD_SIZE;
 use crate::host::archive::Archive;
@@ -216,7 +217,12 @@ impl<'a> Draft<'a> {
                         .collect(),
                 ),
             };
-            expected.push(Expected::new(container, images));
+            // The scan takes an embedded fatbin without images for a stray signature.
+            let is_embedded_fatbin =
+                container.role == Role::Embedded && container.format == Format::Fatbin;
+            if !(is_embedded_fatbin && images.is_empty()) {
+                expected.push(Expected::new(container, images));
+            }
             slots.push(Slot {
                 container,
                 new_content,

@@ -25,6 +25,7 @@
 //! or a wheel. In a linked file no address may move, so its section must have room.
 
 mod archive;
+mod bundle;
 mod container;
 mod draft;
 mod elf;

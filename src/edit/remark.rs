@@ -16,7 +16,7 @@ pub struct Remark {
 }
 
 /// What a [`Remark`] says.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RemarkKind {
     /// Each container stayed where it was, and what it no longer needs became zeros.
@@ -40,6 +40,10 @@ pub enum RemarkKind {
     LeftInPackage,
     /// The wheel is signed, and its `RECORD` changed.
     SignatureIsStale,
+    /// A compressed HIP bundle kept the images that were to be removed.
+    BundleKept,
+    /// A HIP bundle inside a host file was plain, and is now compressed.
+    BundleCompressed,
 }
 
 /// Why containers cannot be moved, or freed bytes cannot be cut from a file.
@@ -109,6 +113,12 @@ impl fmt::Display for Remark {
             RemarkKind::SignatureIsStale => {
                 f.write_str("the wheel's signature no longer matches its RECORD; sign it again")
             }
+            RemarkKind::BundleKept => f.write_str(
+                "a compressed HIP bundle was kept whole, because it cannot be made smaller",
+            ),
+            RemarkKind::BundleCompressed => f.write_str(
+                "its HIP bundles are now compressed, which older HIP runtimes cannot load",
+            ),
         }
     }
 }

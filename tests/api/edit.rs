@@ -144,3 +144,35 @@ fn a_plan_for_an_image_that_is_not_there_is_refused() {
         .unwrap();
     assert_eq!(error.kind(), ErrorKind::InvalidArgument);
 }
+
+/// A file of no known format, with two fatbins in it.
+fn data_with_embedded_containers(directory: &Path) -> PathBuf {
+    let container = std::fs::read(fixture("plain.fatbin")).unwrap();
+    let path = directory.join("data");
+    let content = [b"leading.", &container[..], &container[..], b"trailing"].concat();
+    std::fs::write(&path, content).unwrap();
+    path
+}
+
+#[test]
+fn an_embedded_container_shrinks_where_it_lies() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = data_with_embedded_containers(directory.path());
+    let edited = edit_first(&path, |plan| plan.remove(0)).unwrap();
+    assert_eq!(
+        labels(&edited.path),
+        "compute_90 sm_90 sm_80 compute_90 sm_90"
+    );
+    let before = std::fs::read(&path).unwrap();
+    let after = std::fs::read(&edited.path).unwrap();
+    let second_half = before.len() / 2;
+    assert_eq!(before[second_half..], after[second_half..]);
+}
+
+#[test]
+fn an_embedded_container_can_be_left_without_images() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = data_with_embedded_containers(directory.path());
+    let edited = edit_first(&path, |plan| (0..3).for_each(|index| plan.remove(index)));
+    assert_eq!(labels(&edited.unwrap().path), "sm_80 compute_90 sm_90");
+}

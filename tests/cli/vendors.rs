@@ -254,9 +254,10 @@ fn code_for_an_unusual_xnack_setting_is_uncertain() {
 }
 
 #[test]
-fn a_bundle_inside_a_host_file_is_not_pruned() {
+fn a_bundle_inside_a_host_file_is_pruned() {
     let shell = Shell::new();
-    shell.says(2, "prune hip.so --arch gfx1100 -o k.so", &["HIP bundle"]);
+    shell.expect(0, "prune hip.so --arch gfx1100 -o k.so");
+    assert_eq!(shell.archs("k.so"), "gfx1100 gfx1100");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use md5::{Digest, Md5};
 
-use super::{ALIGNMENT, COMPRESSED_MAGIC, MAGIC, RECORD_SIZE, ZSTD_METHOD};
+use super::{ALIGNMENT, COMPRESSED_MAGIC, MAGIC, RECORD_SIZE, ZLIB_METHOD, ZSTD_METHOD};
 use crate::arch::Target;
 use crate::codec::{self, Compression, DEFAULT_ZSTD_LEVEL};
 use crate::error::{Error, Result};
@@ -37,57 +37,104 @@ impl BundleEntry {
     }
 }
 
-/// Writes a plain bundle: the empty host entry that every bundle has, and then `device_entries`.
-pub(crate) fn plain(host_id: Option<&str>, device_entries: Vec<BundleEntry>) -> Vec<u8> {
-    let host = BundleEntry {
-        id: host_id.unwrap_or(DEFAULT_HOST_ID).to_owned(),
-        content: Vec::new(),
-    };
-    let mut entries = vec![host];
+/// The start of a plain bundle, for device entries of these IDs and sizes. The content of each
+/// follows, at the next multiple of [`ALIGNMENT`].
+///
+/// The directory opens with the empty host entry that every bundle has.
+pub(crate) fn directory(host_id: Option<&str>, device_entries: &[(&str, u64)]) -> Vec<u8> {
+    let mut entries = vec![(host_id.unwrap_or(DEFAULT_HOST_ID), 0)];
     entries.extend(device_entries);
 
-    let mut bundle = MAGIC.to_vec();
-    bundle.extend((entries.len() as u64).to_le_bytes());
+    let mut bytes = MAGIC.to_vec();
+    bytes.extend((entries.len() as u64).to_le_bytes());
 
-    let directory_size: u64 = entries
+    let records_size: u64 = entries
         .iter()
-        .map(|entry| RECORD_SIZE + entry.id.len() as u64)
+        .map(|(id, _)| RECORD_SIZE + id.len() as u64)
         .sum();
-    let mut offset = bundle.len() as u64 + directory_size;
-    for entry in &entries {
+    let mut offset = bytes.len() as u64 + records_size;
+    for (id, size) in entries {
         offset = offset.next_multiple_of(ALIGNMENT);
-        for field in [offset, entry.content.len() as u64, entry.id.len() as u64] {
-            bundle.extend(field.to_le_bytes());
+        for field in [offset, size, id.len() as u64] {
+            bytes.extend(field.to_le_bytes());
         }
-        bundle.extend(entry.id.as_bytes());
-        offset += entry.content.len() as u64;
+        bytes.extend(id.as_bytes());
+        offset += size;
     }
-    for entry in entries {
+    bytes.resize(bytes.len().next_multiple_of(ALIGNMENT as usize), 0);
+    bytes
+}
+
+/// Writes a plain bundle.
+pub(crate) fn plain(host_id: Option<&str>, device_entries: Vec<BundleEntry>) -> Vec<u8> {
+    let sizes: Vec<_> = device_entries
+        .iter()
+        .map(|entry| (entry.id.as_str(), entry.content.len() as u64))
+        .collect();
+    let mut bundle = directory(host_id, &sizes);
+    for entry in device_entries {
         bundle.resize(bundle.len().next_multiple_of(ALIGNMENT as usize), 0);
         bundle.extend(entry.content);
     }
     bundle
 }
 
-/// Wraps a plain bundle in a compressed one. The header is of version 3 if `version` is, or if
-/// the sizes need it, and otherwise of version 2.
-pub(crate) fn compress(bundle: &[u8], version: u16) -> Result<Vec<u8>> {
-    let stream = codec::encode(Compression::Zstd, DEFAULT_ZSTD_LEVEL, bundle)?;
-    let is_too_large = u32::try_from(bundle.len() + stream.len()).is_err();
-    let (version, size_width) = if version >= WIDE_VERSION || is_too_large {
-        (WIDE_VERSION, 8)
-    } else {
-        (DEFAULT_COMPRESSED_VERSION, 4)
-    };
+/// How a bundle is compressed.
+#[derive(Clone, Copy)]
+pub(crate) struct Encoding {
+    /// The header's version. It is raised to 3 if the sizes need that.
+    pub version: u16,
+    /// zlib or zstd.
+    pub compression: Compression,
+    pub zstd_level: i32,
+}
 
-    let mut compressed = COMPRESSED_MAGIC.to_vec();
-    compressed.extend(version.to_le_bytes());
-    compressed.extend(ZSTD_METHOD.to_le_bytes());
-    let total_size = compressed.len() + 2 * size_width + HASH_SIZE + stream.len();
-    for size in [total_size, bundle.len()] {
-        compressed.extend(&(size as u64).to_le_bytes()[..size_width]);
+impl Encoding {
+    pub fn zstd(version: u16) -> Self {
+        Self {
+            version,
+            compression: Compression::Zstd,
+            zstd_level: DEFAULT_ZSTD_LEVEL,
+        }
     }
-    compressed.extend(&Md5::digest(bundle)[..HASH_SIZE]);
-    compressed.extend(stream);
-    Ok(compressed)
+
+    /// Wraps a plain bundle in a compressed one.
+    pub fn compress(self, bundle: &[u8]) -> Result<Vec<u8>> {
+        let (method, stream) = match self.compression {
+            Compression::Zlib => (ZLIB_METHOD, codec::encode(Compression::Zlib, 0, bundle)?),
+            _ => (ZSTD_METHOD, long_range_zstd(bundle, self.zstd_level)?),
+        };
+        let is_too_large = u32::try_from(bundle.len() + stream.len()).is_err();
+        let (version, size_width) = if self.version >= WIDE_VERSION || is_too_large {
+            (WIDE_VERSION, 8)
+        } else {
+            (self.version, 4)
+        };
+
+        let mut compressed = COMPRESSED_MAGIC.to_vec();
+        compressed.extend(version.to_le_bytes());
+        compressed.extend(method.to_le_bytes());
+        if version >= DEFAULT_COMPRESSED_VERSION {
+            let total_size = compressed.len() + 2 * size_width + HASH_SIZE + stream.len();
+            compressed.extend(&(total_size as u64).to_le_bytes()[..size_width]);
+        }
+        compressed.extend(&(bundle.len() as u64).to_le_bytes()[..size_width]);
+        compressed.extend(&Md5::digest(bundle)[..HASH_SIZE]);
+        compressed.extend(stream);
+        Ok(compressed)
+    }
+}
+
+/// The code objects of related GPUs are much alike, and may lie megabytes apart.
+fn long_range_zstd(bundle: &[u8], level: i32) -> Result<Vec<u8>> {
+    const USUAL_WINDOW: usize = 2 << 20;
+
+    let mut compressor = zstd::bulk::Compressor::new(level)?;
+    compressor.long_distance_matching(bundle.len() > USUAL_WINDOW)?;
+    Ok(compressor.compress(bundle)?)
+}
+
+/// Wraps a plain bundle in one that is compressed with zstd.
+pub(crate) fn compress(bundle: &[u8], version: u16) -> Result<Vec<u8>> {
+    Encoding::zstd(version).compress(bundle)
 }

@@ -32,7 +32,10 @@ impl PackedSection {
         let mut sections = Vec::new();
         let mut elsewhere = slots.to_vec();
         for (index, &header) in elf.sections.iter().enumerate() {
-            if !matches!(elf.name(&header), b".nv_fatbin" | b"__nv_relfatbin") {
+            if !matches!(
+                elf.name(&header),
+                b".nv_fatbin" | b"__nv_relfatbin" | b".hip_fatbin"
+            ) {
                 continue;
             }
             let span = header.offset..header.offset + elf.file_size(&header);
