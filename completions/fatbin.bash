@@ -143,7 +143,7 @@ _fatbin() {
 
     case "${cmd}" in
         fatbin)
-            opts="-v -j -h -V --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help"
+            opts="-v -j -h -V --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -151,6 +151,10 @@ _fatbin() {
             case "${prev}" in
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -181,7 +185,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__arch)
-            opts="-v -j -h --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -189,6 +193,10 @@ _fatbin() {
             case "${prev}" in
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -219,7 +227,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__check)
-            opts="-v -j -h --config --write-baseline --arch --allow-jit --exact --driver --scope --allow-empty --verify --baseline --forbid --no-extra --no-debug --max-size --max-registers --max-stack --no-spills --require-symbol --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --config --write-baseline --arch --allow-jit --exact --driver --scope --allow-empty --verify --baseline --forbid --no-extra --no-debug --max-size --max-registers --max-stack --no-spills --require-symbol --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -273,6 +281,10 @@ _fatbin() {
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
                     return 0
                     ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --jobs)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -301,7 +313,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__completions)
-            opts="-v -j -h --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help bash elvish fish powershell zsh"
+            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help bash elvish fish powershell zsh"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -309,6 +321,10 @@ _fatbin() {
             case "${prev}" in
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -339,7 +355,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__cuobjdump)
-            opts="-v -j -h --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -347,6 +363,10 @@ _fatbin() {
             case "${prev}" in
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -377,7 +397,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__diff)
-            opts="-v -j -h --fail-on --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --fail-on --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -389,6 +409,10 @@ _fatbin() {
                     ;;
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -419,7 +443,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__extract)
-            opts="-o -f -v -j -h --output --stdout --force --arch --for --kind --role --container --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -f -v -j -h --output --stdout --force --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -457,6 +481,10 @@ _fatbin() {
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
                     return 0
                     ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --jobs)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -485,7 +513,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__fatbinary)
-            opts="-v -j -h --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -493,6 +521,10 @@ _fatbin() {
             case "${prev}" in
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -817,7 +849,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__info)
-            opts="-v -j -h --container --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -829,6 +861,10 @@ _fatbin() {
                     ;;
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -859,7 +895,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__kernels)
-            opts="-v -j -h --name --sort --top --functions --names --block-size --dynamic-shared --arch --for --kind --role --container --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --name --sort --top --functions --names --block-size --dynamic-shared --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -909,6 +945,10 @@ _fatbin() {
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
                     return 0
                     ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --jobs)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -937,7 +977,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__link)
-            opts="-o -v -j -h --arch --output --policy --driver --dry-run --nvlink --ptxas --cache --no-cache --log --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --arch --output --policy --driver --dry-run --nvlink --ptxas --cache --no-cache --log --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -983,6 +1023,10 @@ _fatbin() {
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
                     return 0
                     ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --jobs)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1011,7 +1055,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__list)
-            opts="-v -j -h --arch --for --kind --role --container --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1039,6 +1083,10 @@ _fatbin() {
                     ;;
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -1069,7 +1117,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__manpages)
-            opts="-v -j -h --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1077,6 +1125,10 @@ _fatbin() {
             case "${prev}" in
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -1107,7 +1159,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__nvprune)
-            opts="-v -j -h --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1115,6 +1167,10 @@ _fatbin() {
             case "${prev}" in
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -1145,7 +1201,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__pack)
-            opts="-o -v -j -h --output --compress --emit --symbol --ident --ptxas-options --usage-mode --legacy --debug --external --no-search --no-cache --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --output --compress --emit --symbol --ident --ptxas-options --usage-mode --legacy --debug --external --no-search --no-cache --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1195,6 +1251,10 @@ _fatbin() {
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
                     return 0
                     ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --jobs)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1223,7 +1283,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__prune)
-            opts="-o -v -j -h --arch --output --in-place --dry-run --keep-ptx --compress --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --arch --output --in-place --dry-run --keep-ptx --compress --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1247,6 +1307,10 @@ _fatbin() {
                     ;;
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -1277,7 +1341,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__schema)
-            opts="-v -j -h --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1285,6 +1349,10 @@ _fatbin() {
             case "${prev}" in
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -1315,7 +1383,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__select)
-            opts="-o -v -j -h --arch --driver --policy --container --output --debug-out --search --jit --ptxas --cache --no-cache --log --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --arch --driver --policy --container --output --debug-out --search --jit --ptxas --cache --no-cache --log --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1369,6 +1437,10 @@ _fatbin() {
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
                     return 0
                     ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --jobs)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1397,7 +1469,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__size)
-            opts="-v -j -h --by --top --duplicates --html --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --by --top --duplicates --html --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1417,6 +1489,10 @@ _fatbin() {
                     ;;
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)
@@ -1447,7 +1523,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__symbols)
-            opts="-v -j -h --all --name --arch --for --kind --role --container --format --json --verbose --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --all --name --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1479,6 +1555,10 @@ _fatbin() {
                     ;;
                 --format)
                     COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --jobs)

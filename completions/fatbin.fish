@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_fatbin_global_optspecs
-    string join \n format= json v/verbose no-scan deep j/jobs= max-image-size= max-unpacked-size= max-members= h/help V/version
+    string join \n format= json v/verbose exclude= no-scan deep j/jobs= max-image-size= max-unpacked-size= max-members= h/help V/version
 end
 
 function __fish_fatbin_needs_command
@@ -30,6 +30,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_needs_command" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_needs_command" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_needs_command" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_needs_command" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -67,6 +68,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand info" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand info" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand info" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand info" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -98,6 +100,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand list" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand list" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand list" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand list" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -127,6 +130,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand select" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand select" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand select" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand select" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -156,6 +160,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -205,6 +210,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -239,6 +245,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -262,6 +269,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -279,6 +287,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -311,6 +320,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -340,6 +350,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -362,6 +373,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -389,6 +401,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand link" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand link" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand link" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand link" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -406,6 +419,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand arch" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand arch" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand arch" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand arch" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -421,6 +435,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand cuobjdump" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand cuobjdump" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand cuobjdump" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand cuobjdump" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -436,6 +451,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand fatbinary" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand fatbinary" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand fatbinary" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand fatbinary" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -451,6 +467,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand nvprune" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand nvprune" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand nvprune" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand nvprune" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -466,6 +483,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand completions" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand completions" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand completions" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand completions" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -481,6 +499,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand manpages" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand manpages" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand manpages" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand manpages" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
@@ -496,6 +515,7 @@ csv\t''
 markdown\t''
 junit\t''
 github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l exclude -d 'Leave out matching files, directories and members' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r

@@ -34,8 +34,16 @@ impl PathGlob {
         self.matches_end(path) || archives.any(|archive| self.matches_end(archive))
     }
 
+    /// Whether the pattern names the file at `path`, or a directory or archive that holds it and
+    /// whose own path has at least `shortest` bytes.
+    pub(crate) fn covers(&self, path: &str, shortest: usize) -> bool {
+        let separators = path.match_indices(SEPARATORS).map(|(end, _)| end);
+        let mut ends = separators.chain([path.len()]);
+        ends.any(|end| end >= shortest && self.matches_end(&path[..end]))
+    }
+
     /// Whether the pattern fits the last names in `path`.
-    pub(crate) fn matches_end(&self, path: &str) -> bool {
+    fn matches_end(&self, path: &str) -> bool {
         let path = path.replace(SEPARATORS, "/");
         let mut tails = path.match_indices('/').map(|(slash, _)| &path[slash + 1..]);
         self.matcher.is_match(&path) || tails.any(|tail| self.matcher.is_match(tail))
@@ -72,6 +80,7 @@ fn in_globset_syntax(pattern: &str) -> String {
     // The `!` that opens a class negates it.
     let pattern = pattern.replace("[!", "[^").replace('!', "/");
     let pattern = pattern.replace(r"\\", "/");
+    let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
     let mut names = Vec::new();
     for name in pattern.split('/') {
         if name == "**" {

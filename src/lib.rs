@@ -169,5 +169,5 @@ pub use module::{Symbol, SymbolKind};
 pub use select::{CudaError, DriverFeature, Fix, Outcome, Policy, Reason, Selection, select};
 pub use select::{Rejection, RejectionCause};
 #[cfg(feature = "engines")]
-pub use session::{Observer, Session};
+pub use session::{Observer, Session, SkipCause, Skipped};
 pub use source::Source;

@@ -80,7 +80,8 @@ fn compare(
     expected: &[Expected],
 ) -> Result<()> {
     let session = session.unobserved();
-    let task = Task::new(&session, &[location.file_name()]);
+    // Under its whole name, the same members are excluded as when it was first read.
+    let task = Task::new(&session, &[location.to_string()]);
     let mut compared = Err(Error::damaged("it has no containers"));
     task.for_each_binary_in(result, |binary| {
         // An `ar` archive may hold packages, which are visited apart and were not changed.

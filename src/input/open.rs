@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::host::archive::Archive;
 use crate::host::{HEAD_SIZE, HostFile, HostKind};
 use crate::location::Location;
-use crate::session::{Session, Weighed};
+use crate::session::{Session, SkipCause, Weighed};
 use crate::source::Source;
 
 /// Where a file stands in the walk.
@@ -76,6 +76,7 @@ pub(super) enum Content {
     Open(Source),
     InLibrary(Source),
     InZip(ZipMember),
+    Skipped(SkipCause),
     Failed(Error),
 }
 
@@ -98,6 +99,7 @@ pub(super) enum Opened {
     },
     Library(Source, Archive),
     Package(Source, PackageFormat),
+    Skipped(SkipCause),
     Failed(Error),
 }
 
@@ -115,6 +117,12 @@ impl Pending {
             }
             Content::InZip(member) => member.unpack(),
             Content::Failed(error) => Err(error),
+            Content::Skipped(cause) => {
+                return Weighed {
+                    value: (place, Opened::Skipped(cause)),
+                    bytes: 0,
+                };
+            }
         };
         let opened = source
             .and_then(|source| recognise(source, &place, session, plain_files))

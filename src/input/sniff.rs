@@ -36,6 +36,11 @@ fn extension(file_name: &str) -> Option<String> {
     Some(extension.to_owned())
 }
 
+/// Whether a file of this name should be a binary or a package.
+pub(super) fn names_binary(file_name: &str) -> bool {
+    extension(file_name).is_some_and(|extension| BINARY_EXTENSIONS.contains(&extension.as_str()))
+}
+
 fn unknown_header(expected: &str) -> Error {
     Error::damaged(format!("not a valid {expected}: unknown file header"))
 }

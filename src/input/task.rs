@@ -9,7 +9,7 @@ use super::Binary;
 use super::walker::{PlainFiles, Walker};
 use crate::error::{Error, Result};
 use crate::location::Location;
-use crate::session::Session;
+use crate::session::{Session, SkipCause, Skipped};
 use crate::source::Source;
 
 /// How the reading of a call's inputs went. Every report has one.
@@ -17,6 +17,7 @@ use crate::source::Source;
 pub struct Reading {
     pub(crate) paths: Vec<PathReading>,
     problems: Vec<Error>,
+    skipped: Vec<Skipped>,
     kpack_files: Vec<Location>,
 }
 
@@ -32,6 +33,11 @@ impl Reading {
     /// What could not be read or written. If there is any, the report is about the rest alone.
     pub fn problems(&self) -> &[Error] {
         &self.problems
+    }
+
+    /// What may hold a binary and was not read, in the order of the walk.
+    pub fn skipped(&self) -> &[Skipped] {
+        &self.skipped
     }
 
     /// Whether any path holds a container.
@@ -154,6 +160,33 @@ impl<'s> Task<'s> {
     pub(super) fn report_unread(&self, path_index: usize, problem: Error) {
         self.reading.borrow_mut().paths[path_index].is_sound = false;
         self.report(problem);
+    }
+
+    pub(super) fn report_skipped(&self, path_index: usize, skipped: Skipped) {
+        self.session.observer.skipped(&skipped);
+        let mut reading = self.reading.borrow_mut();
+        let path = &mut reading.paths[path_index];
+        // What the user left out is no part of the path, unless it is all of it.
+        if skipped.cause != SkipCause::Excluded || skipped.location == Location::new(&path.path) {
+            path.is_sound = false;
+        }
+        reading.skipped.push(skipped);
+    }
+
+    /// Whether the session leaves out `location`, which lies under the path at `path_index`.
+    pub(super) fn excludes(&self, path_index: usize, location: &Location) -> bool {
+        if self.session.excluded.is_empty() {
+            return false;
+        }
+        let given = &self.paths[path_index];
+        let mut shortest = given.components().as_path().to_string_lossy().len();
+        // `.` and `..` are not names, so a glob such as `.*` does not mean them.
+        if given.file_name().is_none() || given.to_string_lossy().ends_with('.') {
+            shortest = given.to_string_lossy().len() + 1;
+        }
+        let printed = location.to_string();
+        let mut globs = self.session.excluded.iter();
+        globs.any(|glob| glob.covers(&printed, shortest))
     }
 
     /// The value, or `None` once the error is recorded as a problem of the file at `location`.

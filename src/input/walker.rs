@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind};
 use crate::host::archive::Archive;
 use crate::limits::{Limit, MAX_ARCHIVE_NESTING};
 use crate::location::Location;
-use crate::session::Weighed;
+use crate::session::{SkipCause, Skipped, Weighed};
 use crate::source::Source;
 
 /// What becomes of the bytes of a file without device code.
@@ -33,7 +33,7 @@ impl Walker<'_> {
     pub fn walk_paths(&self, visit: Visit<'_>) -> ControlFlow<()> {
         let paths = self.task.paths.iter().enumerate();
         self.walk(
-            &mut paths.flat_map(|(index, path)| files_of(path, index)),
+            &mut paths.flat_map(|(index, path)| self.files_of(path, index)),
             visit,
         )
     }
@@ -47,10 +47,32 @@ impl Walker<'_> {
         self.walk(&mut std::iter::once(pending), visit)
     }
 
+    fn files_of(&self, path: &Path, path_index: usize) -> Vec<Pending> {
+        if !path.is_dir() {
+            return vec![Pending {
+                place: Place::named(path, path_index),
+                content: Content::OnDisk,
+            }];
+        }
+        let is_excluded = |path: &Path| self.task.excludes(path_index, &Location::new(path));
+        let mut files = Vec::new();
+        for (file, content) in directory::files_under(path, is_excluded) {
+            let place = Place::found(&file, path_index);
+            files.push(Pending { place, content });
+        }
+        files
+    }
+
     fn walk(&self, files: &mut dyn Iterator<Item = Pending>, visit: Visit<'_>) -> ControlFlow<()> {
         let session = self.task.session;
         let plain_files = self.plain_files;
-        let weighed = files.map(|pending| {
+        let weighed = files.map(|mut pending| {
+            if self
+                .task
+                .excludes(pending.place.path_index, &pending.place.location)
+            {
+                pending.content = Content::Skipped(SkipCause::Excluded);
+            }
             session.observer.reading(&pending.place.location);
             Weighed {
                 bytes: pending.content.weight(),
@@ -71,6 +93,11 @@ impl Walker<'_> {
     fn take(&self, place: &Place, opened: Opened, visit: Visit<'_>) -> ControlFlow<()> {
         match opened {
             Opened::Failed(error) => self.report(place, error),
+            Opened::Skipped(cause) => {
+                let location = place.location.clone();
+                self.task
+                    .report_skipped(place.path_index, Skipped { location, cause });
+            }
             Opened::Plain { size } => visit(binary_at(place, size))?,
             Opened::Host(host) => {
                 for problem in host.problems() {
@@ -167,29 +194,6 @@ fn binary_at(place: &Place, size: u64) -> Binary {
         library: None,
         files: Vec::new(),
     }
-}
-
-fn files_of(path: &Path, path_index: usize) -> Vec<Pending> {
-    if !path.is_dir() {
-        return vec![Pending {
-            place: Place::named(path, path_index),
-            content: Content::OnDisk,
-        }];
-    }
-    let mut files = Vec::new();
-    for file in directory::files_under(path) {
-        files.push(match file {
-            Ok(file) => Pending {
-                place: Place::found(&file, path_index),
-                content: Content::OnDisk,
-            },
-            Err(error) => Pending {
-                place: Place::found(path, path_index),
-                content: Content::Failed(error),
-            },
-        });
-    }
-    files
 }
 
 fn members_of(library: &Place, archive: &Archive) -> Vec<Pending> {

@@ -1,6 +1,7 @@
 //! What every call on whole inputs needs: options, limits and threads.
 
 mod buffers;
+mod skipped;
 mod workers;
 
 use std::convert::Infallible;
@@ -12,11 +13,13 @@ use std::sync::Arc;
 
 use crate::container::Image;
 use crate::error::Error;
+use crate::glob::PathGlob;
 use crate::host::ReadOptions;
 use crate::limits::{MAX_ARCHIVE_MEMBERS, MAX_UNPACKED_SIZE};
 use crate::location::Location;
 use crate::output::{PendingFile, Remark};
 use buffers::BufferPool;
+pub use skipped::{SkipCause, Skipped};
 pub(crate) use workers::Weighed;
 
 /// Is told what a call is doing, as it happens, on the thread that made the call.
@@ -29,6 +32,9 @@ pub trait Observer: Send + Sync {
 
     /// A file was replaced, and the new one could not take over all that the old one had.
     fn replaced(&self, _remark: &Remark) {}
+
+    /// Something that may hold a binary was passed over. The call's report has this too.
+    fn skipped(&self, _skipped: &Skipped) {}
 }
 
 struct Unobserved;
@@ -52,6 +58,7 @@ pub struct Session {
     pub(crate) read_options: ReadOptions,
     pub(crate) max_unpacked_size: u64,
     pub(crate) max_members: u64,
+    pub(crate) excluded: Vec<PathGlob>,
     pub(crate) observer: Arc<dyn Observer>,
     jobs: usize,
     buffers: Arc<BufferPool>,
@@ -68,6 +75,7 @@ impl Session {
             read_options: ReadOptions::default(),
             max_unpacked_size: MAX_UNPACKED_SIZE,
             max_members: MAX_ARCHIVE_MEMBERS,
+            excluded: Vec::new(),
             observer: Arc::new(Unobserved),
             jobs: core_count(),
             buffers: Arc::default(),
@@ -109,6 +117,24 @@ impl Session {
             max_members,
             ..self
         }
+    }
+
+    /// Leaves out each file, directory, archive and member that `glob` names. Calls add up.
+    ///
+    /// Directories above a given path are not tested. A call that rewrites an archive copies the
+    /// excluded members as they are.
+    ///
+    /// ```
+    /// let session = fatbinkit::Session::new().exclude("libdemo.so".parse()?);
+    /// let wheel = "samples/demo-1.0-py3-none-any.whl";
+    /// let reading = fatbinkit::input::walk(&session, &[wheel], |_| unreachable!());
+    /// assert_eq!(reading.skipped()[0].location.file_name(), "libdemo.so");
+    /// # Ok::<(), fatbinkit::Error>(())
+    /// ```
+    #[must_use]
+    pub fn exclude(mut self, glob: PathGlob) -> Self {
+        self.excluded.push(glob);
+        self
     }
 
     /// Who is told of progress and problems.

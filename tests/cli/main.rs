@@ -8,6 +8,7 @@ mod cuobjdump;
 mod diff;
 mod drivers;
 mod escaping;
+mod exclude;
 mod extract;
 mod globs;
 mod inputs;

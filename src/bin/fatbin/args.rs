@@ -9,7 +9,7 @@ use fatbinkit::arch::{ArchList, Requirement};
 use fatbinkit::input::Filter;
 use fatbinkit::text::parse_size;
 use fatbinkit::toolchain::{self, Cache, ExpandedList};
-use fatbinkit::{Gpu, Kind, Location, Policy, ReadOptions, Role, Session};
+use fatbinkit::{Gpu, Kind, Location, PathGlob, Policy, ReadOptions, Role, Session};
 
 use crate::render::{Format, escape};
 
@@ -25,6 +25,9 @@ pub struct Global {
     /// Show everything, without grouping
     #[arg(short, long, global = true)]
     pub verbose: bool,
+    /// Leave out matching files, directories and members
+    #[arg(long, global = true, value_name = "GLOB")]
+    exclude: Vec<PathGlob>,
     /// Read the known sections only
     #[arg(long, global = true)]
     pub no_scan: bool,
@@ -61,6 +64,9 @@ impl Global {
             read_options = read_options.max_image_size(bytes);
         }
         let mut session = Session::new().read_options(read_options);
+        for glob in &self.exclude {
+            session = session.exclude(glob.clone());
+        }
         if let Some(jobs) = self.jobs {
             session = session.jobs(jobs.into());
         }

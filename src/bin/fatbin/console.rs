@@ -4,11 +4,12 @@ use std::cell::Cell;
 use std::collections::HashSet;
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use fatbinkit::input::Reading;
-use fatbinkit::{Error, ErrorKind, Location, Observer, Session, output};
+use fatbinkit::{Error, ErrorKind, Location, Observer, Session, SkipCause, Skipped, output};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -57,11 +58,16 @@ impl std::fmt::Display for Problem {
     }
 }
 
+/// A mirror of packages may hold thousands of files that cannot be read.
+const MOST_SKIPPED_SHOWN: usize = 10;
+
 /// Standard error. The library tells it of each problem as it happens.
 struct Diagnostics {
     progress: Progress,
+    verbose: bool,
     problems: Mutex<Problems>,
     notes: Mutex<Vec<String>>,
+    skipped_count: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -82,6 +88,15 @@ impl Diagnostics {
     fn note(&self, note: String) {
         self.print("note", Tone::Heading, &note);
         self.notes().push(note);
+    }
+
+    fn mention_unshown(&self) {
+        let count = self.skipped_count.load(Ordering::Relaxed);
+        if !self.verbose && count > MOST_SKIPPED_SHOWN {
+            let more = count - MOST_SKIPPED_SHOWN;
+            let message = format!("{more} more not read; --verbose names them");
+            self.print("warning", Tone::Doubtful, &message);
+        }
     }
 
     fn print(&self, label: &str, tone: Tone, message: &str) {
@@ -119,6 +134,20 @@ impl Observer for Diagnostics {
     fn replaced(&self, remark: &output::Remark) {
         self.note(remark.to_string());
     }
+
+    fn skipped(&self, skipped: &Skipped) {
+        let message = skipped.to_string();
+        if skipped.cause == SkipCause::Excluded {
+            if self.verbose {
+                self.print("note", Tone::Heading, &message);
+            }
+        } else if self.skipped_count.fetch_add(1, Ordering::Relaxed) < MOST_SKIPPED_SHOWN
+            || self.verbose
+        {
+            self.print("warning", Tone::Doubtful, &message);
+        }
+        self.notes().push(message);
+    }
 }
 
 pub struct Console {
@@ -136,8 +165,10 @@ impl Console {
         let progress = Progress::new();
         let diagnostics = Arc::new(Diagnostics {
             progress: progress.clone(),
+            verbose: global.verbose,
             problems: Mutex::default(),
             notes: Mutex::default(),
+            skipped_count: AtomicUsize::new(0),
         });
         Self {
             out: Output::new(global.format(), report_stream, progress),
@@ -198,6 +229,10 @@ impl Console {
             self.note(format!(
                 "{file}: its HIP code was moved out to a .kpack archive, which fatbin does not read"
             ));
+        }
+        let mut skipped = reading.skipped().iter();
+        if !reading.has_device_code() && skipped.any(|file| file.cause == SkipCause::Excluded) {
+            self.note("--exclude left some input out; --verbose names it");
         }
         let hint = if self.is_scanning {
             ""
@@ -267,6 +302,7 @@ impl Console {
             self.error(&error);
             ExitStatus::Error
         });
+        self.diagnostics.mention_unshown();
         let printed = self
             .print_json(&serde_json::Map::new())
             .and_then(|()| Ok(self.out.finish()?));
