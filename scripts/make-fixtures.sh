@@ -93,6 +93,9 @@ other_hosts() {
     cp second.inc first.inc
     object_for x86_64-pc-windows-msvc windows.obj registered.c
     object_for x86_64-apple-macos10.13 macos.o registered.c
+    object_for x86_64-linux-gnu registered_lto.o registered.c -flto
+    object_for arm64-apple-macos11 host_lto.o twice.c -flto=thin
+    object_for spir64 device.bc twice.c -emit-llvm
     lld-link /nologo /dll /noentry /nodefaultlib /Brepro /opt:noref /out:windows.dll "$out/windows.obj"
     cp windows.dll "$out"
     rm -f "$out/windows.lib" "$out/bsd.a"

@@ -52,6 +52,10 @@ pub(super) type Attempt<T> = std::result::Result<T, Refusal>;
 
 /// Resizes the file to fit where that is safe, and otherwise keeps its length.
 pub(super) fn place(host: &HostFile, mut slots: Vec<Slot<'_>>) -> Result<Placement> {
+    if host.kind() == HostKind::Encoded {
+        let message = format!("it is {}, which cannot be rewritten", host.host());
+        return Err(Error::unsupported(message));
+    }
     slots.sort_by_key(|slot| slot.container.offset);
     if host.kind() == HostKind::Containers {
         let packed = Packed::new(host.source(), &slots, 0)?;

@@ -1,7 +1,10 @@
 //! Host files: where their containers are, and which source file made each.
 
 pub(crate) mod archive;
+mod bitcode;
+mod c_source;
 pub(crate) mod elf;
+mod encoded;
 mod layout;
 mod pe_macho;
 mod scan;
@@ -73,6 +76,8 @@ pub(crate) enum HostKind {
     Object,
     /// An executable or a shared library.
     Linked,
+    /// C source or bitcode, in which device code does not lie byte for byte.
+    Encoded,
     /// None of the formats that are known.
     Other,
 }
@@ -86,6 +91,7 @@ pub struct HostFile {
     kind: HostKind,
     containers: Vec<Container>,
     problems: Vec<Error>,
+    has_unread_ptx: bool,
 }
 
 impl HostFile {
@@ -103,6 +109,7 @@ impl HostFile {
             kind: HostKind::Other,
             containers: Vec::new(),
             problems: Vec::new(),
+            has_unread_ptx: false,
         };
         if let Err(error) = file.fill(&source, options) {
             file.problems.push(error);
@@ -125,6 +132,11 @@ impl HostFile {
         &self.problems
     }
 
+    /// Whether the scan saw PTX in a plain string, which only [`ReadOptions::deep`] reads.
+    pub fn has_unread_ptx(&self) -> bool {
+        self.has_unread_ptx
+    }
+
     /// The file's bytes.
     pub fn source(&self) -> &Source {
         &self.source
@@ -140,6 +152,9 @@ impl HostFile {
         if search::starts_container(&head) {
             return self.fill_from_containers(&without_sections, options);
         }
+        if self.fill_from_host_bitcode(&head, options)? {
+            return Ok(());
+        }
         if let Some(mut container) = bare::read_file(source, options.max_image_size)? {
             self.host = container.images[0].kind().name().into();
             self.kind = HostKind::Image;
@@ -152,6 +167,8 @@ impl HostFile {
             self.fill_from_elf(source, &head, options)
         } else if pe_macho::recognises(&head) {
             self.fill_from_pe_or_macho(source, options)
+        } else if self.fill_from_c_source(&head, options)? {
+            return Ok(());
         } else {
             return self.search(&without_sections, options);
         };
@@ -217,6 +234,9 @@ impl HostFile {
     }
 
     fn search(&mut self, layout: &Layout<'_>, options: &ReadOptions) -> Result<()> {
-        Search::new(layout, options, &mut self.containers, &mut self.problems).read_host(self.kind)
+        let mut search = Search::new(layout, options, &mut self.containers, &mut self.problems);
+        search.read_host(self.kind)?;
+        self.has_unread_ptx |= search.has_unread_ptx;
+        Ok(())
     }
 }

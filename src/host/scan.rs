@@ -27,6 +27,8 @@ pub(super) enum Pattern {
     Wrapper,
     Zstd,
     Ptx,
+    /// The same, where only its place is wanted.
+    PtxPlace,
 }
 
 impl Pattern {
@@ -43,6 +45,7 @@ impl Pattern {
         Self::CompressedBundle,
         Self::Offload,
         Self::Wrapper,
+        Self::PtxPlace,
     ];
     pub const DEEP: &[Self] = &[Self::Zstd, Self::Ptx];
 
@@ -55,7 +58,7 @@ impl Pattern {
             Self::Offload => offload::MAGIC,
             Self::Wrapper => &wrappers::CUDA_MAGIC,
             Self::Zstd => ZSTD_MAGIC,
-            Self::Ptx => b".version",
+            Self::Ptx | Self::PtxPlace => b".version",
         }
     }
 
@@ -73,7 +76,7 @@ impl Pattern {
             Self::Offload => offload::read(at_match).ok(),
             Self::Zstd => bare::read_zstd(at_match),
             Self::Ptx => bare::read_ptx_string(at_match, earliest_start),
-            Self::Wrapper => None,
+            Self::Wrapper | Self::PtxPlace => None,
         }
     }
 }
@@ -83,6 +86,8 @@ pub(super) struct Findings {
     pub containers: Vec<Container>,
     /// Where something that looks like a registration wrapper lies.
     pub wrappers: Vec<u64>,
+    /// Where PTX may start.
+    pub ptx: Vec<u64>,
 }
 
 /// Adds what is sound in `extent` to `findings`.
@@ -121,6 +126,8 @@ pub(super) fn scan(
             }
             if pattern == Pattern::Wrapper {
                 findings.wrappers.push(offset);
+            } else if pattern == Pattern::PtxPlace {
+                findings.ptx.push(offset);
             } else if let Some(container) = pattern.read(extent.starting_at(offset), claimed) {
                 claimed = container.offset + container.size;
                 findings.containers.push(container);

@@ -75,6 +75,8 @@ pub(super) struct Search<'a> {
     problems: &'a mut Vec<Error>,
     /// What has been read, sound or not, and so need not be scanned.
     covered: Vec<Range<u64>>,
+    /// Whether the scan saw PTX that only a deep search reads.
+    pub has_unread_ptx: bool,
 }
 
 impl<'a> Search<'a> {
@@ -90,6 +92,7 @@ impl<'a> Search<'a> {
             containers,
             problems,
             covered: Vec::new(),
+            has_unread_ptx: false,
         }
     }
 
@@ -122,8 +125,9 @@ impl<'a> Search<'a> {
         self.follow_records(&records, FoundIn::WrapperSection)?;
 
         if self.options.scan {
-            let records = self.scan_gaps(Pattern::USUAL)?;
-            self.follow_records(&records, FoundIn::Scan)?;
+            let places = self.scan_gaps(Pattern::USUAL)?;
+            self.follow_records(&places.wrappers, FoundIn::Scan)?;
+            self.has_unread_ptx = !self.options.deep && self.is_any_ptx(&places.ptx);
         }
         if self.options.deep {
             self.scan_gaps(Pattern::DEEP)?;
@@ -223,16 +227,32 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// Adds the containers in what is not yet covered, and gives the places of possible wrappers.
-    fn scan_gaps(&mut self, patterns: &[Pattern]) -> Result<Vec<u64>> {
+    /// Adds the containers in what is not yet covered, and gives the places of other things.
+    fn scan_gaps(&mut self, patterns: &[Pattern]) -> Result<Findings> {
         let mut findings = Findings::default();
         for gap in scan::gaps(self.covered.clone(), self.layout.file.len()) {
             scan::scan(self.extent(gap), patterns, &mut findings)?;
         }
-        for container in findings.containers {
+        for container in std::mem::take(&mut findings.containers) {
             self.add(container);
         }
-        Ok(findings.wrappers)
+        Ok(findings)
+    }
+
+    /// Whether PTX that no container owns starts at one of `offsets`, which are in order.
+    fn is_any_ptx(&self, offsets: &[u64]) -> bool {
+        // A compiler holds many templates that define nothing, and each may take long to refute.
+        const MOST_ATTEMPTS: usize = 64;
+
+        let gaps = scan::gaps(self.covered.clone(), self.layout.file.len());
+        let in_gaps = offsets.iter().filter_map(|&offset| {
+            let gap = gaps.get(gaps.partition_point(|gap| gap.end <= offset))?;
+            gap.contains(&offset).then(|| self.extent(offset..gap.end))
+        });
+        in_gaps
+            .filter(|&extent| bare::starts_ptx(extent))
+            .take(MOST_ATTEMPTS)
+            .any(|extent| bare::read_ptx_string(extent, extent.start).is_some())
     }
 
     /// Gives the container's number.
@@ -340,7 +360,7 @@ fn stored_range(image: &Image) -> Range<u64> {
     image.offset()..image.offset() + image.stored_size()
 }
 
-fn role_when_registered(container: &Container) -> Role {
+pub(super) fn role_when_registered(container: &Container) -> Role {
     match container.role {
         // `-rdc` code has wrappers too. With no section name to go by, its content tells.
         Role::Embedded if !container.is_device_linked && is_unlinked(&container.images) => {

@@ -165,7 +165,7 @@ fn recognise(
             sniff::check_unknown_file(&name, &head, place.origin)?;
         }
     }
-    if has_containers || plain_files == PlainFiles::Keep {
+    if has_containers || host.has_unread_ptx() || plain_files == PlainFiles::Keep {
         return Ok(Opened::Host(host));
     }
     Ok(Opened::Plain {

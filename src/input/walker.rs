@@ -103,6 +103,9 @@ impl Walker<'_> {
                 for problem in host.problems() {
                     self.report(place, problem.clone());
                 }
+                if host.has_unread_ptx() {
+                    self.task.session.observer.unread_ptx(&place.location);
+                }
                 let mut binary = binary_at(place, host.source().len());
                 binary.files.push(InputFile {
                     location: place.location.clone(),

@@ -8,8 +8,8 @@ use crate::bytes::Fields;
 use crate::elf;
 
 const TILE_MAGIC: &[u8] = b"\x7fTileIR\0";
-const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
-const WRAPPED_BITCODE_MAGIC: &[u8] = &[0xde, 0xc0, 0x17, 0x0b];
+pub(crate) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+pub(crate) const WRAPPED_BITCODE_MAGIC: &[u8] = &[0xde, 0xc0, 0x17, 0x0b];
 
 /// The wrapper around LTO-IR and OptiX IR.
 mod nvvm {

@@ -14,6 +14,7 @@ pub(crate) mod text_cubin;
 use crate::arch::{Hardware, Launch, Occupancy};
 use crate::error::{Error, Result};
 pub use build_info::{BuildInfo, DebugInfo, Stage};
+pub(crate) use identify::{BITCODE_MAGIC, WRAPPED_BITCODE_MAGIC};
 pub use identify::{Identity, identify};
 pub(crate) use kind::Evidence;
 pub use kind::{Kind, Label};

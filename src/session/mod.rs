@@ -30,6 +30,9 @@ pub trait Observer: Send + Sync {
     /// Something could not be read or written, and the call goes on. Its report has this too.
     fn problem(&self, _problem: &Error) {}
 
+    /// A file holds PTX in plain strings, which only [`ReadOptions::deep`] reads.
+    fn unread_ptx(&self, _file: &Location) {}
+
     /// A file was replaced, and the new one could not take over all that the old one had.
     fn replaced(&self, _remark: &Remark) {}
 

@@ -7,6 +7,7 @@ mod contracts;
 mod cuobjdump;
 mod diff;
 mod drivers;
+mod encoded;
 mod escaping;
 mod exclude;
 mod extract;

@@ -60,6 +60,7 @@ impl std::fmt::Display for Problem {
 
 /// A mirror of packages may hold thousands of files that cannot be read.
 const MOST_SKIPPED_SHOWN: usize = 10;
+const MOST_UNREAD_PTX_SHOWN: usize = 3;
 
 /// Standard error. The library tells it of each problem as it happens.
 struct Diagnostics {
@@ -68,6 +69,7 @@ struct Diagnostics {
     problems: Mutex<Problems>,
     notes: Mutex<Vec<String>>,
     skipped_count: AtomicUsize,
+    unread_ptx_count: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -131,6 +133,15 @@ impl Observer for Diagnostics {
         self.add(error.into());
     }
 
+    fn unread_ptx(&self, file: &Location) {
+        let earlier = self.unread_ptx_count.fetch_add(1, Ordering::Relaxed);
+        if earlier < MOST_UNREAD_PTX_SHOWN || self.verbose {
+            self.note(wording::unread_ptx(file));
+        } else if earlier == MOST_UNREAD_PTX_SHOWN {
+            self.note("more files hold PTX that only --deep reads; --verbose names them".into());
+        }
+    }
+
     fn replaced(&self, remark: &output::Remark) {
         self.note(remark.to_string());
     }
@@ -169,6 +180,7 @@ impl Console {
             problems: Mutex::default(),
             notes: Mutex::default(),
             skipped_count: AtomicUsize::new(0),
+            unread_ptx_count: AtomicUsize::new(0),
         });
         Self {
             out: Output::new(global.format(), report_stream, progress),

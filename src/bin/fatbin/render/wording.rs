@@ -2,7 +2,7 @@
 
 use fatbinkit::arch::{Doubt, Hardware, Sm};
 use fatbinkit::check::{Cause, Finding, Warning};
-use fatbinkit::{Error, ErrorKind, Fix, Gpu, Limit, Outcome, Reason};
+use fatbinkit::{Error, ErrorKind, Fix, Gpu, Limit, Location, Outcome, Reason};
 
 use super::{Cell, Tone, styled, units};
 
@@ -38,6 +38,10 @@ pub fn error(error: &Error) -> String {
         _ => return error.message().to_owned(),
     };
     with_hint(error.message(), Some(hint))
+}
+
+pub fn unread_ptx(file: &Location) -> String {
+    format!("{file}: it holds PTX as a plain string, which only --deep reads")
 }
 
 fn driver_hint(reason: &Reason) -> Option<&'static str> {
