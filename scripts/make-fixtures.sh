@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Rebuilds tests/fixtures and samples from tests/fixtures/src. Nothing links NVIDIA's runtime, and no GPU is needed.
-# Needs install-tools.sh, and for the OpenCL files Debian's pocl-opencl-icd, ocl-icd-opencl-dev and intel-opencl-icd.
+# Needs install-tools.sh; CLANG23, the path of clang-23 from conda-forge's package of that name; and
+# for the OpenCL files Debian's pocl-opencl-icd, ocl-icd-opencl-dev and intel-opencl-icd.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 out=$root/tests/fixtures
@@ -136,6 +137,22 @@ amd_files() {
         "--image=file=$out/gfx942.hsaco,triple=amdgcn-amd-amdhsa,arch=gfx942,kind=openmp"
 }
 
+# What Clang 19 cannot build.
+newer_amd_files() {
+    local device=("$CLANG23" -x hip -nogpuinc -nogpulib -O2 -DKERNEL=first -c k.hip -B"$LLVM/bin"
+        --cuda-device-only --no-gpu-bundle-output)
+    "${device[@]}" --offload-arch=gfx12-5-generic -o "$out/gfx12_5_generic.hsaco"
+    "${device[@]}" --offload-arch=gfx90c:xnack- -o gfx90c.hsaco
+    # The driver would pass this through llvm-link, which is from another release.
+    "$CLANG23" -cc1 -triple spirv64-amd-amdhsa -aux-triple x86_64-unknown-linux-gnu -fcuda-is-device \
+        -O2 -emit-obj -x hip -DKERNEL=first k.hip -o hip.spv
+    bundle() { clang-offload-bundler -type=o -output="$out/$1" -input=/dev/null "${@:3}" -targets="host-x86_64-unknown-linux-gnu,$2"; }
+    bundle hip_spirv.bundle hipv4-spirv64-amd-amdhsa--amdgcnspirv,hipv4-amdgcn-amd-amdhsa--gfx942 \
+        -input=hip.spv -input="$out/gfx942.hsaco"
+    bundle gfx90c.bundle hipv4-amdgcn-amd-amdhsa--gfx90c:xnack- -input=gfx90c.hsaco
+    clang --target=amdgcn-amd-amdhsa -mcpu=gfx942 -mcode-object-version=5 handwritten.s -o "$out/handwritten.hsaco"
+}
+
 opencl_files() {
     gcc save_pocl.c -o save_pocl -lOpenCL
     POCL_CACHE_DIR=$work/cache OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd ./save_pocl k.cl "$out/pocl"
@@ -153,5 +170,6 @@ separately_compiled_files
 other_hosts
 legacy_files
 amd_files
+newer_amd_files
 opencl_files
 chmod a-x "$out"/*.* "$root"/samples/*

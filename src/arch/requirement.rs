@@ -17,7 +17,7 @@ pub enum Requirement {
     Ptx(Sm),
     /// LTO-IR.
     Lto(Sm),
-    /// AMD machine code.
+    /// AMD machine code, or with `amdgcnspirv` the SPIR-V that HIP compiles.
     Amd(AmdId),
 }
 
@@ -45,7 +45,11 @@ impl Requirement {
     }
 
     pub(crate) fn is_machine_code(&self) -> bool {
-        matches!(self, Self::Machine(_) | Self::Amd(_))
+        match self {
+            Self::Machine(_) => true,
+            Self::Amd(id) => !id.is_spirv(),
+            _ => false,
+        }
     }
 
     /// The flag of nvcc or clang that builds it.

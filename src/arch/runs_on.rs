@@ -28,6 +28,8 @@ pub enum Doubt {
     ConcatGroup,
     /// The AMD code needs xnack on or sramecc off, and the GPU's setting was not given.
     UnusualAmdFeature,
+    /// The AMD code states xnack or sramecc, and this processor has no known usual setting.
+    UnknownAmdFeature,
 }
 
 impl fmt::Display for Doubt {
@@ -43,6 +45,9 @@ impl fmt::Display for Doubt {
             Self::ConcatGroup => "drivers before CUDA 13.5 skip --concat groups",
             Self::UnusualAmdFeature => {
                 "the code needs an xnack or sramecc setting that GPUs do not usually have"
+            }
+            Self::UnknownAmdFeature => {
+                "the code needs one xnack or sramecc setting, and this GPU's is not known"
             }
         })
     }

@@ -91,10 +91,7 @@ impl Cell {
             }
             _ if is_met => Self::new(Status::Met, selection),
             Outcome::Uncertain => Self::new(Status::Uncertain, selection),
-            Outcome::Jit => Self::new(
-                Status::Gap,
-                selection.changed_to(Outcome::Jit, Reason::OnlyPtx),
-            ),
+            Outcome::Jit => Self::new(Status::Gap, selection.where_jit_is_refused()),
             _ => Self::new(Status::Gap, selection),
         }
     }
@@ -131,6 +128,7 @@ pub(super) fn judge(
             ..
         }) | Requirement::Amd(_)
     );
+    let names_gpus = names_gpus && requirement.is_machine_code();
     let mut cells = if names_gpus && criteria.matching == Matching::Compatible {
         let cells = by_selection(containers, requirement, criteria);
         cells.into_iter().map(|cell| cell.map(Some)).collect()

@@ -1,21 +1,27 @@
 //! AMD code objects: the target in the header, and kernels in a MessagePack note.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use object::elf::{
-    NoteType, SHF_WRITE, SHT_DYNSYM, SHT_NOTE, SHT_SYMTAB, STT_FUNC, STT_OBJECT, SymbolType,
+    NoteType, SHF_WRITE, SHT_DYNSYM, SHT_NOTE, SHT_SYMTAB, STT_FUNC, STT_NOTYPE, STT_OBJECT,
+    SymbolType,
 };
 use rmpv::ValueRef;
 
 use super::{BuildInfo, DebugInfo, Function, Module, Stage, Symbol, SymbolKind};
 use crate::arch::{AmdId, Target};
-use crate::bytes;
+use crate::bytes::{self, Fields};
 use crate::elf::{self, Elf, Header};
 use crate::error::{Error, Result};
 
+const NT_AMD_HSA_ISA_VERSION: NoteType = NoteType(3);
+/// Where that note has its major, minor and stepping.
+const ISA_VERSION_PARTS_AT: [usize; 3] = [4, 8, 12];
+const NT_AMD_HSA_ISA_NAME: NoteType = NoteType(11);
 const NT_AMDGPU_METADATA: NoteType = NoteType(32);
 /// How code objects of version 2, which have no such note, mark a kernel.
 const STT_AMDGPU_HSA_KERNEL: SymbolType = SymbolType(10);
+const DESCRIPTOR_SUFFIX: &str = ".kd";
 const DEEPEST_METADATA: usize = 32;
 
 pub(super) fn code_object_version(header: &Header) -> u16 {
@@ -78,34 +84,49 @@ fn as_text<'a>(value: &'a ValueRef<'_>) -> Option<&'a str> {
     }
 }
 
-/// Every metadata note. Linking several objects leaves one for each.
-fn read_metadata<'a>(elf: &Elf, bytes: &'a [u8]) -> Result<Vec<ValueRef<'a>>> {
-    let mut maps = Vec::new();
+/// The contents of the notes of one owner and type.
+fn notes<'a>(elf: &Elf, bytes: &'a [u8], owner: &[u8], kind: NoteType) -> Vec<&'a [u8]> {
+    let mut contents = Vec::new();
     for section in elf
         .sections
         .iter()
         .filter(|section| section.kind == SHT_NOTE)
     {
         let notes = bytes::range(bytes, section.offset, section.size).unwrap_or_default();
-        for mut note in elf::notes(notes) {
-            if note.owner == b"AMDGPU" && note.kind == NT_AMDGPU_METADATA {
-                let map = rmpv::decode::read_value_ref_with_max_depth(
-                    &mut note.content,
-                    DEEPEST_METADATA,
-                )
-                .map_err(|error| Error::damaged(format!("has damaged metadata: {error}")))?;
-                maps.push(map);
+        for note in elf::notes(notes) {
+            if note.owner == owner && note.kind == kind {
+                contents.push(note.content);
             }
         }
+    }
+    contents
+}
+
+/// Every metadata note. Linking several objects leaves one for each.
+fn read_metadata<'a>(elf: &Elf, bytes: &'a [u8]) -> Result<Vec<ValueRef<'a>>> {
+    let mut maps = Vec::new();
+    for mut note in notes(elf, bytes, b"AMDGPU", NT_AMDGPU_METADATA) {
+        let map = rmpv::decode::read_value_ref_with_max_depth(&mut note, DEEPEST_METADATA)
+            .map_err(|error| Error::damaged(format!("has damaged metadata: {error}")))?;
+        maps.push(map);
     }
     Ok(maps)
 }
 
 /// A processor that is newer than our table is still named in the metadata.
-fn target_in_metadata(elf: &Elf, bytes: &[u8]) -> Option<Target> {
+fn target_in_metadata(elf: &Elf, bytes: &[u8]) -> Option<AmdId> {
     let maps = read_metadata(elf, bytes).ok()?;
-    let (_triple, target_id) = maps.first()?.text("amdhsa.target")?.split_once("--")?;
-    Target::from_label(target_id)
+    AmdId::from_isa_name(maps.first()?.text("amdhsa.target")?)
+}
+
+/// Code objects of version 2, and those for other runtimes than HSA, have notes instead.
+fn target_in_notes(elf: &Elf, bytes: &[u8]) -> Option<AmdId> {
+    if let Some(name) = notes(elf, bytes, b"AMD", NT_AMD_HSA_ISA_NAME).first() {
+        return AmdId::from_isa_name(&bytes::text(bytes::until_nul(name)));
+    }
+    let version = *notes(elf, bytes, b"AMD", NT_AMD_HSA_ISA_VERSION).first()?;
+    let [major, minor, stepping] = ISA_VERSION_PARTS_AT.map(|offset| version.u32_at(offset));
+    AmdId::from_isa_version(major, minor, stepping)
 }
 
 pub(super) fn build_info(bytes: &[u8]) -> Result<BuildInfo> {
@@ -115,8 +136,9 @@ pub(super) fn build_info(bytes: &[u8]) -> Result<BuildInfo> {
     } else {
         Stage::Executable
     };
+    let named = || target_in_metadata(&elf, bytes).or_else(|| target_in_notes(&elf, bytes));
     Ok(BuildInfo {
-        target: target(&elf.header).or_else(|| target_in_metadata(&elf, bytes)),
+        target: target(&elf.header).or_else(|| named().map(Target::Amd)),
         debug: Some(DebugInfo::from_sections(&elf)),
         stage: Some(stage),
         ..BuildInfo::default()
@@ -153,10 +175,18 @@ fn read_symbols(elf: &Elf, bytes: &[u8], module: &mut Module) -> Result<BTreeMap
         None => SHT_DYNSYM,
     };
     let names = elf.symbol_names(bytes, table);
-    let mut code_sizes = BTreeMap::new();
+    let mut symbols = Vec::new();
     for symbol in elf.symbols(bytes, table)? {
-        let name = bytes::text(bytes::string_at(names, symbol.name.into()));
-        let is_kernel_descriptor = name.ends_with(".kd");
+        symbols.push((
+            bytes::text(bytes::string_at(names, symbol.name.into())),
+            symbol,
+        ));
+    }
+    complete_handwritten(elf, &mut symbols);
+
+    let mut code_sizes = BTreeMap::new();
+    for (name, symbol) in symbols {
+        let is_kernel_descriptor = name.ends_with(DESCRIPTOR_SUFFIX);
         if name.is_empty() || is_kernel_descriptor {
             continue;
         }
@@ -188,6 +218,43 @@ fn read_symbols(elf: &Elf, bytes: &[u8], module: &mut Module) -> Result<BTreeMap
         }
     }
     Ok(code_sizes)
+}
+
+/// Hand-written assembly often has no `.type` or `.size`. There, a label with a kernel descriptor
+/// is a function, and a function reaches to the next function or variable, padding included.
+fn complete_handwritten(elf: &Elf, symbols: &mut [(String, elf::Symbol)]) {
+    let described = symbols
+        .iter()
+        .filter_map(|(name, _)| name.strip_suffix(DESCRIPTOR_SUFFIX));
+    let kernels: BTreeSet<String> = described.map(str::to_owned).collect();
+
+    let mut starts = BTreeSet::new();
+    for (name, symbol) in symbols.iter_mut() {
+        if symbol.kind == STT_NOTYPE && kernels.contains(name) {
+            symbol.kind = STT_FUNC;
+        }
+        if matches!(symbol.kind, STT_FUNC | STT_AMDGPU_HSA_KERNEL | STT_OBJECT) {
+            starts.insert((symbol.section_index(), symbol.value));
+        }
+    }
+
+    for (_, symbol) in symbols {
+        if symbol.size == 0
+            && matches!(symbol.kind, STT_FUNC | STT_AMDGPU_HSA_KERNEL)
+            && let Some(section) = elf.section_of(symbol)
+        {
+            let index = symbol.section_index();
+            let section_end = section.address.saturating_add(section.size);
+            let end = match starts
+                .range((index, symbol.value.saturating_add(1))..)
+                .next()
+            {
+                Some(&(next_index, next)) if next_index == index => next.min(section_end),
+                _ => section_end,
+            };
+            symbol.size = end.saturating_sub(symbol.value).min(section.size);
+        }
+    }
 }
 
 fn kernel(name: &str, description: &ValueRef<'_>, code_size: Option<u64>) -> Function {

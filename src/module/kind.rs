@@ -136,9 +136,11 @@ impl Label {
             )
             | (Requirement::Ptx(wanted), Kind::Ptx, Some(Target::Nvidia(sm)))
             | (Requirement::Lto(wanted), Kind::LtoIr, Some(Target::Nvidia(sm))) => sm == wanted,
-            (Requirement::Amd(wanted), Kind::Amdgpu | Kind::Bitcode, Some(Target::Amd(id))) => {
-                id == wanted
-            }
+            (
+                Requirement::Amd(wanted),
+                Kind::Amdgpu | Kind::Bitcode | Kind::Spirv,
+                Some(Target::Amd(id)),
+            ) => id == wanted,
             _ => false,
         }
     }

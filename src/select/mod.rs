@@ -41,7 +41,7 @@ pub enum Outcome {
     Native,
     /// Relocatable machine code is linked first.
     Link,
-    /// PTX is compiled first.
+    /// PTX, or AMD's SPIR-V, is compiled first.
     Jit,
     /// It depends on the driver.
     Uncertain,
@@ -140,6 +140,15 @@ impl Selection {
             cuda_error: self.cuda_error,
             ..Self::new(outcome, self.index, reason)
         }
+    }
+
+    /// The same image, which must be compiled, where machine code was asked for.
+    pub(crate) fn where_jit_is_refused(self) -> Self {
+        let reason = match self.reason {
+            Reason::CompiledByHip => Reason::OnlySpirv,
+            _ => Reason::OnlyPtx,
+        };
+        self.changed_to(Outcome::Jit, reason)
     }
 
     /// The same image, where it depends on the driver and `worst` may happen.

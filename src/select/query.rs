@@ -1,6 +1,7 @@
 //! The driver's ranking of a container's images. `docs/selection.md` says how it is known.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use super::min_driver::{self, DriverFeature, Precision};
 use super::{CudaError, Outcome, Policy, Reason, Rejection, RejectionCause, Selection};
@@ -134,9 +135,11 @@ impl<'a> Query<'a> {
                 runs_on::cubin(*sm, *gpu, self.driver)
             }
             (Kind::Ptx, Some(Target::Nvidia(sm)), Device::Nvidia(gpu)) => runs_on::ptx(*sm, *gpu),
-            (Kind::Amdgpu | Kind::Bitcode, Some(Target::Amd(id)), Device::Amd(gpu)) => {
-                id.runs_on(gpu)
-            }
+            (
+                Kind::Amdgpu | Kind::Bitcode | Kind::Spirv,
+                Some(Target::Amd(id)),
+                Device::Amd(gpu),
+            ) => id.runs_on(gpu),
             _ => Fit::No,
         }
     }
@@ -176,7 +179,9 @@ impl<'a> Query<'a> {
         Rank {
             is_not_last_resort: !matches!(
                 candidate.fit,
-                Fit::Maybe(Doubt::ThorByOtherName | Doubt::UnusualAmdFeature)
+                Fit::Maybe(
+                    Doubt::ThorByOtherName | Doubt::UnusualAmdFeature | Doubt::UnknownAmdFeature
+                )
             ),
             first_preference,
             second_preference,
@@ -270,6 +275,9 @@ impl<'a> Query<'a> {
         Ok(match (image.kind(), self.policy) {
             (Kind::Ptx, Policy::NoJit) => (Outcome::Fails, Reason::JitDisabled),
             (Kind::Ptx, _) => (Outcome::Jit, Reason::CompiledByDriver),
+            _ if matches!(image.target(), Some(Target::Amd(id)) if id.is_spirv()) => {
+                (Outcome::Jit, Reason::CompiledByHip)
+            }
             (Kind::Bitcode, _) => (Outcome::Link, Reason::CompiledAtLink),
             (Kind::Cubin, Policy::Link) if image.is_decodable() && !image.is_relocatable()? => {
                 (Outcome::Fails, Reason::NotRelocatable)
@@ -325,9 +333,7 @@ impl<'a> Query<'a> {
         }
         let reason = match self.gpu.sm() {
             _ if container.images.is_empty() => Reason::EmptyContainer,
-            None => Reason::NoCodeObject {
-                gpu: self.gpu.clone(),
-            },
+            None => self.no_code_object(container),
             Some(gpu) => Reason::NothingFits {
                 nearest_cubin: self.nearest(container, Kind::Cubin, gpu),
                 nearest_ptx: self.nearest(container, Kind::Ptx, gpu),
@@ -336,6 +342,21 @@ impl<'a> Query<'a> {
         let mut selection = Selection::new(Outcome::None, None, reason);
         selection.cuda_error = self.gpu.sm().and(Some(CudaError::NoKernelImage));
         selection
+    }
+
+    fn no_code_object(&self, container: &Container) -> Reason {
+        let gpu = self.gpu.clone();
+        let mut targets = BTreeSet::new();
+        for image in &container.images {
+            if let Some(Target::Amd(id)) = image.target() {
+                targets.insert(id.clone());
+            }
+        }
+        if targets.is_empty() {
+            return Reason::NoCodeObject { gpu };
+        }
+        let targets = targets.into_iter().collect();
+        Reason::OnlyOtherCodeObjects { gpu, targets }
     }
 
     /// Why the image of `kind` whose number is nearest, from below if possible, is not taken.

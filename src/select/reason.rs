@@ -3,8 +3,11 @@
 use std::fmt;
 
 use super::DriverFeature;
-use crate::arch::{Doubt, Gpu, LastDriver, MinDriver, Requirement, Sm, runs_on};
+use crate::arch::{AmdId, Doubt, Gpu, LastDriver, MinDriver, Requirement, Sm, runs_on};
 use crate::module::{Kind, Label};
+use crate::text::join_truncated;
+
+const SHOWN_TARGETS: usize = 6;
 
 /// Why a container gives a GPU what it does. It prints as a short sentence.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +24,8 @@ pub enum Reason {
     },
     /// The driver compiles the PTX.
     CompiledByDriver,
+    /// HIP compiles the SPIR-V, as no machine code fits.
+    CompiledByHip,
     /// The bitcode is compiled when the program is linked.
     CompiledAtLink,
     /// The code is relocatable, and is linked before it runs.
@@ -78,14 +83,23 @@ pub enum Reason {
     JitDisabled,
     /// Only PTX fits, and machine code was asked for.
     OnlyPtx,
+    /// Only SPIR-V fits, and machine code was asked for.
+    OnlySpirv,
     /// The code must be linked, and was not built to be.
     NotRelocatable,
     /// The container has no images.
     EmptyContainer,
-    /// No AMD code object suits the GPU.
+    /// There is no AMD code object of a known target.
     NoCodeObject {
         /// The GPU that was asked about.
         gpu: Gpu,
+    },
+    /// Every AMD code object is for another GPU.
+    OnlyOtherCodeObjects {
+        /// The GPU that was asked about.
+        gpu: Gpu,
+        /// The targets that there are, in order.
+        targets: Vec<AmdId>,
     },
     /// No cubin and no PTX suits the GPU.
     NothingFits {
@@ -125,6 +139,7 @@ impl fmt::Display for Reason {
             Self::ExactMatch => f.write_str("exact match"),
             Self::Compatible { image, gpu } => write!(f, "{image} also runs on {gpu}"),
             Self::CompiledByDriver => f.write_str("the driver compiles this PTX"),
+            Self::CompiledByHip => f.write_str("HIP compiles this SPIR-V"),
             Self::CompiledAtLink => f.write_str("compiled when the program is linked"),
             Self::Relocatable => f.write_str("relocatable code, linked before it runs"),
             Self::PartOfLinkedImage => f.write_str("part of the linked image"),
@@ -164,11 +179,16 @@ impl fmt::Display for Reason {
             }
             Self::JitDisabled => f.write_str("only PTX fits, and JIT is disabled"),
             Self::OnlyPtx => f.write_str("only PTX fits, so it runs by JIT"),
+            Self::OnlySpirv => f.write_str("only SPIR-V fits, so it runs by JIT"),
             Self::NotRelocatable => {
                 f.write_str("the code is not relocatable, so it cannot be linked")
             }
             Self::EmptyContainer => f.write_str("the container is empty"),
             Self::NoCodeObject { gpu } => write!(f, "no code object is for {gpu}"),
+            Self::OnlyOtherCodeObjects { gpu, targets } => {
+                let targets = join_truncated(targets, SHOWN_TARGETS);
+                write!(f, "no code object is for {gpu}, only for {targets}")
+            }
             Self::NothingFits {
                 nearest_cubin,
                 nearest_ptx,

@@ -1,5 +1,6 @@
 //! The `fatbin` program, run as a user runs it.
 
+mod amd;
 mod annotations;
 mod check;
 mod check_rules;

@@ -50,6 +50,10 @@ fn driver_hint(reason: &Reason) -> Option<&'static str> {
             doubt: Doubt::DesktopCubinOnJetson | Doubt::ConcatGroup,
             ..
         } => Some("pass --driver for a definite answer"),
+        Reason::InDoubt {
+            doubt: Doubt::UnknownAmdFeature,
+            ..
+        } => Some("give --arch the full name that rocminfo prints"),
         Reason::DriverNotKnown { .. } => Some("pass --driver a CUDA version for a definite answer"),
         _ => None,
     }
@@ -62,7 +66,7 @@ pub fn reason(reason: &Reason) -> String {
 pub fn cause(cause: &Cause) -> String {
     let hint = match (cause, cause.reason()) {
         (Cause::NoKernels, _) => Some("--allow-empty accepts that"),
-        (_, Some(Reason::OnlyPtx)) => Some("--allow-jit accepts that"),
+        (_, Some(Reason::OnlyPtx | Reason::OnlySpirv)) => Some("--allow-jit accepts that"),
         (_, reason) => reason.and_then(driver_hint),
     };
     with_hint(cause, hint)

@@ -1,9 +1,14 @@
 //! AMD target IDs, and which GPUs they run on.
 
+mod processors;
+
 use std::fmt;
 
 use super::hardware::product_key;
 use super::runs_on::{Doubt, Fit};
+use processors::{
+    GENERIC_TARGETS, PROCESSORS, PRODUCTS, USUALLY_WITH_SRAMECC, USUALLY_WITHOUT_XNACK,
+};
 
 /// An AMD target ID: a processor, and the settings that it states. It prints as `gfx90a:xnack+`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,65 +28,8 @@ enum Setting {
     On,
 }
 
-const USUAL_XNACK: Setting = Setting::Off;
-const USUAL_SRAMECC: Setting = Setting::On;
-
-/// The processor number in `e_flags`, and its name after `gfx`.
-#[rustfmt::skip]
-const PROCESSORS: &[(u8, &str)] = &[
-    (0x20, "600"), (0x21, "601"), (0x3a, "602"), (0x22, "700"), (0x23, "701"), (0x24, "702"),
-    (0x25, "703"), (0x26, "704"), (0x3b, "705"), (0x28, "801"), (0x29, "802"), (0x2a, "803"),
-    (0x3c, "805"), (0x2b, "810"), (0x2c, "900"), (0x2d, "902"), (0x2e, "904"), (0x2f, "906"),
-    (0x30, "908"), (0x31, "909"), (0x3f, "90a"), (0x32, "90c"), (0x40, "940"), (0x4b, "941"),
-    (0x4c, "942"), (0x4f, "950"), (0x33, "1010"), (0x34, "1011"), (0x35, "1012"), (0x42, "1013"),
-    (0x36, "1030"), (0x37, "1031"), (0x38, "1032"), (0x39, "1033"), (0x3e, "1034"), (0x3d, "1035"),
-    (0x45, "1036"), (0x41, "1100"), (0x46, "1101"), (0x47, "1102"), (0x44, "1103"), (0x43, "1150"),
-    (0x4a, "1151"), (0x55, "1152"), (0x58, "1153"), (0x48, "1200"), (0x4e, "1201"), (0x49, "1250"),
-    (0x5a, "1251"), (0x51, "9-generic"), (0x5f, "9-4-generic"), (0x52, "10-1-generic"),
-    (0x53, "10-3-generic"), (0x54, "11-generic"), (0x59, "12-generic"),
-];
-
-/// Each generic target, and the processors that run its code.
-const GENERIC_TARGETS: &[(&str, &[&str])] = &[
-    (
-        "gfx9-generic",
-        &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"],
-    ),
-    ("gfx9-4-generic", &["gfx940", "gfx941", "gfx942", "gfx950"]),
-    (
-        "gfx10-1-generic",
-        &["gfx1010", "gfx1011", "gfx1012", "gfx1013"],
-    ),
-    (
-        "gfx10-3-generic",
-        &[
-            "gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036",
-        ],
-    ),
-    (
-        "gfx11-generic",
-        &[
-            "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153",
-        ],
-    ),
-    ("gfx12-generic", &["gfx1200", "gfx1201"]),
-];
-
-/// Each processor, and well-known products that have it.
-const PRODUCTS: &[(&str, &[&str])] = &[
-    ("gfx900", &["MI25"]),
-    ("gfx906", &["MI50", "MI60"]),
-    ("gfx908", &["MI100"]),
-    ("gfx90a", &["MI210", "MI250X", "MI250", "MI200"]),
-    ("gfx942", &["MI300X", "MI325X", "MI300A", "MI300"]),
-    ("gfx950", &["MI350X", "MI355X"]),
-    ("gfx1030", &["RX 6800", "RX 6900 XT", "W6800"]),
-    ("gfx1100", &["RX 7900 XTX", "W7900", "RX 7900 XT"]),
-    ("gfx1101", &["RX 7800 XT"]),
-    ("gfx1102", &["RX 7600"]),
-    ("gfx1200", &["RX 9060 XT"]),
-    ("gfx1201", &["RX 9070", "RX 9070 XT"]),
-];
+/// The target of SPIR-V that HIP compiles for any AMD GPU.
+const SPIRV: &str = "amdgcnspirv";
 
 impl Setting {
     /// Code objects from version 4 on give each feature two bits.
@@ -114,12 +62,15 @@ impl Setting {
         self != other && self != Self::Unstated && other != Self::Unstated
     }
 
-    /// Whether code with this setting runs on a GPU with the setting `gpu`.
+    /// Whether code with this setting runs on a GPU with the setting `gpu`. The `usual` setting
+    /// is unstated where it is not known.
     fn runs_on(self, gpu: Self, usual: Self) -> Fit {
         if self.contradicts(gpu) {
             Fit::No
         } else if self.contradicts(gpu.or(usual)) {
             Fit::Maybe(Doubt::UnusualAmdFeature)
+        } else if self != Self::Unstated && gpu.or(usual) == Self::Unstated {
+            Fit::Maybe(Doubt::UnknownAmdFeature)
         } else {
             Fit::Yes
         }
@@ -157,6 +108,28 @@ impl AmdId {
             }
         }
         None
+    }
+
+    /// Reads the name of an ISA: `amdgcn-amd-amdhsa--gfx90a:xnack+`. Its triple may end in
+    /// `unknown`, and before code object version 4 the features read `+xnack+sram-ecc`.
+    pub(crate) fn from_isa_name(name: &str) -> Option<Self> {
+        let id = &name[name.find("-gfx")? + 1..];
+        Self::parse(
+            &id.replace("+xnack", ":xnack+")
+                .replace("+sram-ecc", ":sramecc+"),
+        )
+    }
+
+    /// Reads the ISA version in a code object of version 2. Some of those name no processor.
+    pub(crate) fn from_isa_version(major: u32, minor: u32, stepping: u32) -> Option<Self> {
+        let name = format!("{major}{minor}{stepping:x}");
+        PROCESSORS.iter().find(|(_, known)| *known == name)?;
+        Self::parse(&format!("gfx{name}"))
+    }
+
+    /// Whether it names SPIR-V, which HIP compiles for any AMD GPU.
+    pub(crate) fn is_spirv(&self) -> bool {
+        self.processor == SPIRV
     }
 
     /// Reads the `e_flags` of a code object.
@@ -216,11 +189,25 @@ impl AmdId {
     /// Whether code with this ID runs on `gpu`.
     pub(crate) fn runs_on(&self, gpu: &Self) -> Fit {
         let members = look_up(GENERIC_TARGETS, &self.processor);
+        let processor = gpu.processor.as_str();
         let is_for_processor =
-            self.processor == gpu.processor || members.contains(&gpu.processor.as_str());
+            self.processor == processor || members.contains(&processor) || self.is_spirv();
+        let usual = |processors: &[&str], setting| {
+            if processors.contains(&processor) {
+                setting
+            } else {
+                Setting::Unstated
+            }
+        };
         Fit::from_bool(is_for_processor)
-            .and(self.xnack.runs_on(gpu.xnack, USUAL_XNACK))
-            .and(self.sramecc.runs_on(gpu.sramecc, USUAL_SRAMECC))
+            .and(
+                self.xnack
+                    .runs_on(gpu.xnack, usual(USUALLY_WITHOUT_XNACK, Setting::Off)),
+            )
+            .and(
+                self.sramecc
+                    .runs_on(gpu.sramecc, usual(USUALLY_WITH_SRAMECC, Setting::On)),
+            )
     }
 
     /// Whether both name one processor, and no feature is on in one and off in the other.
@@ -240,10 +227,12 @@ impl AmdId {
     /// Higher for code that is made more exactly for its GPU.
     pub(crate) fn exactness(&self) -> u32 {
         // Being for one processor counts for more than stating both features.
-        let processor_score = if self.processor.ends_with("-generic") {
+        let processor_score = if self.is_spirv() {
             0
+        } else if self.processor.ends_with("-generic") {
+            1
         } else {
-            3
+            4
         };
         processor_score
             + u32::from(self.xnack != Setting::Unstated)
@@ -251,12 +240,16 @@ impl AmdId {
     }
 }
 
-/// 9 for `gfx90a` and for `gfx9-4-generic`, 11 for `gfx1100`.
+/// 9 for `gfx90a` and for `gfx9-4-generic`, 11 for `gfx1100`. SPIR-V comes after them all.
 fn generation_of(processor: &str) -> Option<u32> {
+    if processor == SPIRV {
+        return Some(u32::MAX);
+    }
     let name = processor.strip_prefix("gfx")?;
     if let Some(family) = name.strip_suffix("-generic") {
         return family.split('-').next()?.parse().ok();
     }
+    let name = name.strip_suffix("-strict").unwrap_or(name);
     if !(3..=4).contains(&name.len()) || !name.bytes().all(|c| c.is_ascii_hexdigit()) {
         return None;
     }
@@ -305,6 +298,31 @@ mod tests {
     fn features_that_both_sides_state_must_agree() {
         assert_eq!(fit("gfx90a:xnack+", "gfx90a:xnack-"), Fit::No);
         assert_eq!(fit("gfx90a", "gfx90a:xnack+"), Fit::Yes);
+    }
+
+    #[test]
+    fn a_feature_is_in_doubt_where_the_usual_setting_is_not_known() {
+        let doubt = Fit::Maybe(Doubt::UnknownAmdFeature);
+        assert_eq!(fit("gfx90c:xnack-", "gfx90c"), doubt);
+        assert_eq!(fit("gfx9-generic:xnack-", "gfx902"), doubt);
+        assert_eq!(fit("gfx906:sramecc+", "gfx906"), doubt);
+        assert_eq!(fit("gfx90c:xnack-", "gfx90c:xnack-"), Fit::Yes);
+        assert_eq!(fit("gfx90c", "gfx90c"), Fit::Yes);
+    }
+
+    #[test]
+    fn isa_names_of_every_age_are_read() {
+        for (name, id) in [
+            ("amdgcn-amd-amdhsa--gfx90a:xnack+", "gfx90a:xnack+"),
+            ("amdgcn-amd-amdhsa-unknown-gfx14-generic", "gfx14-generic"),
+            (
+                "amdgcn-amd-amdhsa--gfx906+xnack+sram-ecc",
+                "gfx906:sramecc+:xnack+",
+            ),
+            ("amdgcn-amd-amdhsa--gfx1250-strict", "gfx1250-strict"),
+        ] {
+            assert_eq!(AmdId::from_isa_name(name).unwrap().to_string(), id);
+        }
     }
 
     #[test]
