@@ -466,7 +466,7 @@ _fatbin() {
                     return 0
                     ;;
                 --kind)
-                    COMPREPLY=($(compgen -W "cubin ptx lto-ir tile-ir debug amdgpu spirv bitcode opencl unknown" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "cubin ptx lto-ir tile-ir debug amdgpu spirv bitcode opencl optix-ir unknown" -- "${cur}"))
                     return 0
                     ;;
                 --role)
@@ -930,7 +930,7 @@ _fatbin() {
                     return 0
                     ;;
                 --kind)
-                    COMPREPLY=($(compgen -W "cubin ptx lto-ir tile-ir debug amdgpu spirv bitcode opencl unknown" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "cubin ptx lto-ir tile-ir debug amdgpu spirv bitcode opencl optix-ir unknown" -- "${cur}"))
                     return 0
                     ;;
                 --role)
@@ -1070,7 +1070,7 @@ _fatbin() {
                     return 0
                     ;;
                 --kind)
-                    COMPREPLY=($(compgen -W "cubin ptx lto-ir tile-ir debug amdgpu spirv bitcode opencl unknown" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "cubin ptx lto-ir tile-ir debug amdgpu spirv bitcode opencl optix-ir unknown" -- "${cur}"))
                     return 0
                     ;;
                 --role)
@@ -1542,7 +1542,7 @@ _fatbin() {
                     return 0
                     ;;
                 --kind)
-                    COMPREPLY=($(compgen -W "cubin ptx lto-ir tile-ir debug amdgpu spirv bitcode opencl unknown" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "cubin ptx lto-ir tile-ir debug amdgpu spirv bitcode opencl optix-ir unknown" -- "${cur}"))
                     return 0
                     ;;
                 --role)

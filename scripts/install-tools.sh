@@ -18,6 +18,12 @@ pip_install() { python3 -m pip install -q --disable-pip-version-check --root-use
 [ -x "$tools/cuda13/nvidia/cu13/bin/cuobjdump" ] || pip_install --target "$tools/cuda13" \
     'nvidia-cuda-cuobjdump==13.5.*' 'nvidia-cuda-nvcc==13.5.*' 'nvidia-cuda-nvdisasm==13.5.*' \
     nvidia-cuda-cccl 'nvidia-cuda-runtime==13.5.*' 'nvidia-cuda-crt==13.5.*'
+# nvcc looks for tileiras beside itself, and pip cannot add to a directory that it has filled.
+if [ ! -x "$tools/cuda13/nvidia/cu13/bin/tileiras" ]; then
+    pip_install --no-deps --upgrade --target "$tools/tileiras" 'nvidia-cuda-tileiras==13.5.*'
+    mv "$tools"/tileiras/nvidia/cu13/bin/* "$tools/cuda13/nvidia/cu13/bin"
+    rm -r "$tools/tileiras"
+fi
 [ -x "$tools/cuda12/bin/nvprune" ] || micromamba create -q -y -p "$tools/cuda12" -c conda-forge \
     cuda-version=12.9 cuda-nvcc-impl cuda-cuobjdump cuda-nvprune cuda-cudart-dev cuda-cudart-static >/dev/null
 [ -x "$tools/lint/bin/actionlint" ] || micromamba create -q -y -p "$tools/lint" -c conda-forge actionlint >/dev/null

@@ -64,6 +64,16 @@ cuda_files() {
     "$root/scripts/make-sample-wheel.py"
 }
 
+tile_and_optix_files() {
+    local tile=(-std=c++20 --enable-tile)
+    compile "$out/tile.o" tile.cu "90,sm_90 90,compute_90" -c "${tile[@]}"
+    compile "$out/tile_100.fatbin" tile.cu "100,sm_100" -tilefatbin "${tile[@]}"
+    compile "$out/tile_ir.fatbin" tile.cu "90,compute_90" -tilefatbin --compress-mode=none "${tile[@]}"
+    compile "$out/tile.tilebc" tile.cu "90,compute_90" -tilebc "${tile[@]}"
+    compile "$out/tile_unused.o" b.cu "75,sm_75 80,sm_80 80,compute_80" -c "${tile[@]}"
+    compile "$out/b.optixir" b.cu "80,compute_80" -optix-ir
+}
+
 # rdc NAME A_TARGETS B_TARGETS LINK_TARGETS
 rdc() {
     compile ra.o a.cu "$2" -dc
@@ -166,6 +176,7 @@ opencl_files() {
 }
 
 cuda_files
+tile_and_optix_files
 separately_compiled_files
 other_hosts
 legacy_files

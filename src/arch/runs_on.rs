@@ -30,6 +30,10 @@ pub enum Doubt {
     UnusualAmdFeature,
     /// The AMD code states xnack or sramecc, and this processor has no known usual setting.
     UnknownAmdFeature,
+    /// Only Tile IR fits. Newer drivers are documented to compile it, and none was measured.
+    TileIr,
+    /// Only OptiX IR fits, and the rules of OptiX are not known.
+    OptixIr,
 }
 
 impl fmt::Display for Doubt {
@@ -46,6 +50,10 @@ impl fmt::Display for Doubt {
             Self::UnusualAmdFeature => {
                 "the code needs an xnack or sramecc setting that GPUs do not usually have"
             }
+            Self::TileIr => {
+                "drivers from CUDA 13.1 may compile this Tile IR, and older ones do not"
+            }
+            Self::OptixIr => "OptiX compiles this IR, not the driver",
             Self::UnknownAmdFeature => {
                 "the code needs one xnack or sramecc setting, and this GPU's is not known"
             }
@@ -141,6 +149,17 @@ pub(crate) fn ptx(image: Sm, gpu: u32) -> Fit {
         return Fit::Maybe(Doubt::ThorByOtherName);
     }
     Fit::from_bool(fits)
+}
+
+pub(crate) fn tile_ir(image: Sm, gpu: u32, driver: Option<&Driver>) -> Fit {
+    if driver.is_some_and(|driver| !surely_meets(driver, MinDriver::TILE_IR)) {
+        return Fit::No;
+    }
+    Fit::Maybe(Doubt::TileIr).and(ptx(image, gpu))
+}
+
+pub(crate) fn optix_ir(image: Sm, gpu: u32) -> Fit {
+    Fit::Maybe(Doubt::OptixIr).and(ptx(image, gpu))
 }
 
 /// Whether the driver sees the images of a `--concat` group, on a GPU whose `last` driver is given.

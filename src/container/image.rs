@@ -5,12 +5,14 @@ use std::sync::OnceLock;
 
 use super::fatbin::EntryHeader;
 use super::payload::Payload;
-use crate::arch::{Platform, Sm, Target, Vendor, Version};
+use crate::arch::{Platform, Sm, Suffix, Target, Vendor, Version};
 use crate::bytes;
 use crate::codec::Compression;
 use crate::elf::{self, Elf};
 use crate::error::{Error, Result};
-use crate::module::{self, BuildInfo, Evidence, Identity, Kind, Label, Module, ptx, text_cubin};
+use crate::module::{
+    self, BuildInfo, Evidence, Identity, Kind, Label, Module, ptx, text_cubin, tile,
+};
 use crate::source::Source;
 
 /// One cubin, PTX text or other unit of device code: a label and a byte range. It owns no payload.
@@ -27,9 +29,13 @@ pub struct Image {
 
 impl Image {
     pub(super) fn new(identity: Identity, payload: Payload) -> Self {
+        let version = match identity.label.kind {
+            Kind::TileIr => identity.version.map(tile::true_version),
+            _ => identity.version,
+        };
         Self {
             label: identity.label,
-            version: identity.version,
+            version,
             stored_size: payload.stored.len(),
             payload,
             entry: None,
@@ -59,7 +65,7 @@ impl Image {
         self.label.arch()
     }
 
-    /// Its code version as (major, minor): the ISA of PTX, or the ELF ABI of a cubin in the minor.
+    /// Its code version as (major, minor): the ISA of PTX, the version of Tile IR, or the ELF ABI of a cubin in the minor.
     pub fn version(&self) -> Option<(u16, u16)> {
         self.version.map(|version| (version.major, version.minor))
     }
@@ -94,7 +100,7 @@ impl Image {
         )
     }
 
-    /// Unpacks it: a cubin cut to its ELF extent, PTX without the closing NUL.
+    /// Unpacks it: a cubin or Tile IR cut to its own extent, PTX without the closing NUL.
     pub fn decode(&self) -> Result<Vec<u8>> {
         let mut output = Vec::new();
         self.decode_into(&mut output)?;
@@ -122,6 +128,7 @@ impl Image {
                 elf.check_fits(bytes)?;
                 bytes.truncate(elf.extent() as usize);
             }
+            Kind::TileIr => bytes.truncate(tile::Bytecode::parse(bytes)?.length),
             _ => {}
         }
         Ok(())
@@ -145,6 +152,34 @@ impl Image {
     /// Whether kernels and symbols can be read from it.
     pub(crate) fn has_module(&self) -> bool {
         Module::can_read(self.kind()) && self.is_decodable()
+    }
+
+    /// Whether it is shown to have neither kernels nor variables.
+    pub(super) fn is_shown_to_be_empty(&self) -> bool {
+        if self.kind() != Kind::TileIr {
+            return self
+                .module()
+                .is_ok_and(|module| !module.has_kernels_or_variables());
+        }
+        self.decode().is_ok_and(|content| {
+            tile::Bytecode::parse(&content).is_ok_and(|code| code.is_placeholder())
+        })
+    }
+
+    /// Its label, with the `a` that only its header's copy of the cubin's records may show. nvcc
+    /// labels a Tile cubin sm_100 although it is sm_100a code, which runs on no other GPU.
+    pub(crate) fn true_label(&self) -> Label {
+        let is_specific = self.entry().is_some_and(EntryHeader::compat_marks_specific);
+        match self.sm() {
+            Some(sm) if is_specific => Label::nvidia(
+                self.kind(),
+                Sm {
+                    suffix: Suffix::Specific,
+                    ..sm
+                },
+            ),
+            _ => self.label.clone(),
+        }
     }
 
     pub(crate) fn target(&self) -> Option<&Target> {
@@ -232,7 +267,7 @@ impl Image {
             return Ok(());
         }
         let content = self.build_info_with(buffer)?;
-        self.check_label(content.target.as_ref(), Evidence::Whole)
+        self.check_label(content.target.as_ref(), content.evidence())
     }
 
     /// As [`verify`](Self::verify), but of machine code only the ELF header is decoded.

@@ -294,11 +294,7 @@ impl Container {
         if self.images.is_empty() || code().any(|image| image.size() > LARGEST_IMAGE_WITHOUT_CODE) {
             return false;
         }
-        code().all(|image| {
-            image
-                .module()
-                .is_ok_and(|module| !module.has_kernels_or_variables())
-        })
+        code().all(Image::is_shown_to_be_empty)
     }
 
     /// The sorted names of the kernels in its smallest image that has any. That is cheap, and

@@ -79,6 +79,7 @@ struct Make {
 #[derive(PartialEq, Eq, Hash)]
 struct ImageMake {
     label: Label,
+    true_label: Label,
     is_for_linker: bool,
     is_refused_by_linker: bool,
     features: Vec<DriverFeature>,
@@ -93,6 +94,7 @@ impl Make {
                 && image.is_decodable();
             images.push(ImageMake {
                 label: image.label.clone(),
+                true_label: image.true_label(),
                 is_for_linker: image
                     .entry()
                     .is_some_and(|entry| entry.kind() == EntryKind::RELOCATABLE_PTX),

@@ -16,9 +16,10 @@ const HIP_MAGIC: [u8; 4] = 0x4849_5046_u32.to_le_bytes();
 const KPACK_MAGIC: [u8; 4] = 0x4b50_4948_u32.to_le_bytes();
 const LEGACY_MAGIC: [u8; 4] = legacy::MAGIC.to_le_bytes();
 
-/// PE images cut section names to eight characters.
-const SECTION_NAMES: [&str; 5] = [
+/// Tile code is registered in the one with `Alt`. PE images cut section names to eight characters.
+const SECTION_NAMES: [&str; 6] = [
     ".nvFatBinSegment",
+    ".nvFatBinSegmentAlt",
     ".nvFatBi",
     "__fatbin",
     ".hipFatBinSegment",

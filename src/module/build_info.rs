@@ -1,6 +1,6 @@
 //! What an image's content says about how it was built.
 
-use super::{Kind, amdgpu, cubin, identify, opencl, ptx, text_cubin};
+use super::{Evidence, Kind, amdgpu, cubin, identify, opencl, ptx, text_cubin, tile};
 use crate::arch::{Target, Version};
 use crate::elf::Elf;
 use crate::error::Result;
@@ -85,6 +85,7 @@ pub struct BuildInfo {
     pub debug: Option<DebugInfo>,
     /// How far it has been compiled and linked.
     pub stage: Option<Stage>,
+    pub(crate) is_tile_cubin: bool,
 }
 
 impl BuildInfo {
@@ -103,11 +104,24 @@ impl BuildInfo {
                 let program = opencl::read(bytes)?;
                 Ok(Self::at_stage(program.stage, program.target))
             }
-            Kind::LtoIr | Kind::TileIr | Kind::Bitcode => {
+            Kind::TileIr => {
+                tile::Bytecode::parse(bytes)?;
+                Ok(Self::at_stage(Stage::Ir, None))
+            }
+            Kind::LtoIr | Kind::OptixIr | Kind::Bitcode => {
                 let target = identify(bytes).and_then(|identity| identity.label.target);
                 Ok(Self::at_stage(Stage::Ir, target))
             }
             Kind::Debug | Kind::Unknown => Ok(Self::default()),
+        }
+    }
+
+    /// What the target was read from.
+    pub(crate) fn evidence(&self) -> Evidence {
+        if self.is_tile_cubin {
+            Evidence::WholeTileCubin
+        } else {
+            Evidence::Whole
         }
     }
 

@@ -2,12 +2,11 @@
 
 use object::elf::{EM_AMDGPU, EM_CUDA};
 
-use super::{Kind, Label, amdgpu, cubin, opencl, ptx, text_cubin};
+use super::{Kind, Label, amdgpu, cubin, opencl, ptx, text_cubin, tile};
 use crate::arch::{Sm, Suffix, Target, Version};
 use crate::bytes::Fields;
 use crate::elf;
 
-const TILE_MAGIC: &[u8] = b"\x7fTileIR\0";
 pub(crate) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 pub(crate) const WRAPPED_BITCODE_MAGIC: &[u8] = &[0xde, 0xc0, 0x17, 0x0b];
 
@@ -52,14 +51,9 @@ pub fn identify(head: &[u8]) -> Option<Identity> {
     if head.starts_with(nvvm::MAGIC) && head.len() >= nvvm::HEADER_SIZE {
         return Some(identify_nvvm(head));
     }
-    if head.starts_with(TILE_MAGIC) {
-        // fatbinary records the two bytes of the version as one big-endian number.
-        let major = u16::from_be_bytes(head.array(TILE_MAGIC.len()));
-        return Some(Identity::new(
-            Kind::TileIr,
-            None,
-            Some(Version::new(major, 0)),
-        ));
+    if head.starts_with(tile::MAGIC) {
+        let version = tile::version_in_entry(head);
+        return Some(Identity::new(Kind::TileIr, None, Some(version)));
     }
     if head.starts_with(opencl::SPIRV_MAGIC) {
         return Some(Identity::new(
@@ -112,7 +106,7 @@ fn identify_elf(header: &elf::Header) -> Option<Identity> {
 fn identify_nvvm(head: &[u8]) -> Identity {
     let [major, minor] = head.array(nvvm::VERSION_AT);
     let kind = match head.u16_at(nvvm::LEVEL_AT) {
-        nvvm::OPTIX_LEVEL => Kind::Unknown,
+        nvvm::OPTIX_LEVEL => Kind::OptixIr,
         _ => Kind::LtoIr,
     };
     let version = Version::new(major.into(), minor.into());

@@ -26,6 +26,8 @@ pub enum Kind {
     Bitcode,
     /// A vendor's OpenCL program binary.
     Opencl,
+    /// NVVM IR that OptiX compiles, and the driver does not.
+    OptixIr,
     /// Anything else. It is listed and copied as it is.
     Unknown,
 }
@@ -42,6 +44,7 @@ impl Kind {
         Self::Spirv,
         Self::Bitcode,
         Self::Opencl,
+        Self::OptixIr,
         Self::Unknown,
     ];
 
@@ -57,6 +60,7 @@ impl Kind {
             Self::Spirv => "spirv",
             Self::Bitcode => "bitcode",
             Self::Opencl => "opencl",
+            Self::OptixIr => "optix-ir",
             Self::Unknown => "unknown",
         }
     }
@@ -73,6 +77,7 @@ impl Kind {
             Self::Spirv => "spv",
             Self::Bitcode => "bc",
             Self::Opencl => "clbin",
+            Self::OptixIr => "optixir",
             Self::Unknown => "bin",
         }
     }
@@ -106,6 +111,9 @@ pub(crate) enum Evidence {
     /// The first bytes, which may not show a cubin's `a`.
     Start,
     Whole,
+    /// All of a cubin that tileiras made. It compiles for `a` wherever a GPU has that, and nvcc
+    /// labels the result as it was asked.
+    WholeTileCubin,
 }
 
 impl Label {
@@ -156,8 +164,12 @@ impl Label {
             (Some(Target::Nvidia(label)), Target::Nvidia(content)) => {
                 let label_has_a = label.suffix == Suffix::Specific;
                 let content_has_a = content.suffix == Suffix::Specific;
-                let a_may_lie_deeper = label_has_a && evidence == Evidence::Start;
-                label.number == content.number && (label_has_a == content_has_a || a_may_lie_deeper)
+                let is_excused = match evidence {
+                    Evidence::Start => label_has_a,
+                    Evidence::Whole => false,
+                    Evidence::WholeTileCubin => true,
+                };
+                label.number == content.number && (label_has_a == content_has_a || is_excused)
             }
             (Some(Target::Amd(label)), Target::Amd(content)) => label.agrees_with(content),
             _ => true,

@@ -10,6 +10,7 @@ mod kind;
 pub(crate) mod opencl;
 pub(crate) mod ptx;
 pub(crate) mod text_cubin;
+pub(crate) mod tile;
 
 use crate::arch::{Hardware, Launch, Occupancy};
 use crate::error::{Error, Result};
@@ -197,6 +198,7 @@ const COMPILER_PREFIXES: &[&str] = &[
     "__cudart_i2opi_",
     "__constant",
     "__oclc_",
+    tile::LAUNCH_DATA,
 ];
 
 impl Symbol {
@@ -283,10 +285,9 @@ impl Module {
 
     /// Whether a host program has anything to launch or look up in it.
     pub(crate) fn has_kernels_or_variables(&self) -> bool {
-        // CUDA 1 to 3 gave a source file without kernels a dummy one.
-        let has_kernel = self
-            .kernels()
-            .any(|kernel| !kernel.name.ends_with("_dummy_entry__"));
+        // CUDA 1 to 3 gave a source file without kernels a dummy one, as `--enable-tile` does.
+        let is_dummy = |name: &str| name.ends_with("_dummy_entry__") || name == tile::DUMMY_KERNEL;
+        let has_kernel = self.kernels().any(|kernel| !is_dummy(&kernel.name));
         let is_variable =
             |symbol: &Symbol| !symbol.is_compiler_made && symbol.kind != SymbolKind::Extern;
         has_kernel || self.symbols.iter().any(is_variable)

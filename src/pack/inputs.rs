@@ -39,7 +39,7 @@ impl Input {
     pub fn parse(argument: &Path) -> Self {
         if !argument.exists()
             && let Some((label, path)) = argument.to_str().and_then(|text| text.split_once('='))
-            && let Some(sm) = Sm::from_label(label).or(Sm::parse(label))
+            && let Some(sm) = target_in_label(label)
         {
             return Self {
                 path: path.into(),
@@ -53,8 +53,13 @@ impl Input {
     }
 }
 
+fn target_in_label(label: &str) -> Option<Sm> {
+    let label = label.to_ascii_lowercase();
+    Sm::from_label(&label).or(Sm::parse(label.strip_prefix("tile_").unwrap_or(&label)))
+}
+
 impl StatedLabel {
-    /// `90` and `sm_90` suit any kind. `compute_90` and `lto_90` name theirs.
+    /// `90` and `sm_90` suit any kind. `compute_90`, `lto_90` and `tile_90` name theirs.
     fn check_kind(&self, kind: Kind) -> Result<()> {
         let names_kind = self.text.contains('_') && !self.text.starts_with("sm_");
         if names_kind && self.text != Label::nvidia(kind, self.sm).to_string() {

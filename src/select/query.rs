@@ -130,9 +130,16 @@ impl<'a> Query<'a> {
         if self.is_ignored_by_policy(image) {
             return Fit::No;
         }
+        let is_loaded = self.policy != Policy::Link;
         match (image.kind(), image.target(), &self.gpu.0) {
             (Kind::Cubin | Kind::Bitcode, Some(Target::Nvidia(sm)), Device::Nvidia(gpu)) => {
-                runs_on::cubin(*sm, *gpu, self.driver)
+                runs_on::cubin(image.true_label().sm().unwrap_or(*sm), *gpu, self.driver)
+            }
+            (Kind::TileIr, Some(Target::Nvidia(sm)), Device::Nvidia(gpu)) if is_loaded => {
+                runs_on::tile_ir(*sm, *gpu, self.driver)
+            }
+            (Kind::OptixIr, Some(Target::Nvidia(sm)), Device::Nvidia(gpu)) if is_loaded => {
+                runs_on::optix_ir(*sm, *gpu)
             }
             (Kind::Ptx, Some(Target::Nvidia(sm)), Device::Nvidia(gpu)) => runs_on::ptx(*sm, *gpu),
             (
@@ -180,7 +187,11 @@ impl<'a> Query<'a> {
             is_not_last_resort: !matches!(
                 candidate.fit,
                 Fit::Maybe(
-                    Doubt::ThorByOtherName | Doubt::UnusualAmdFeature | Doubt::UnknownAmdFeature
+                    Doubt::ThorByOtherName
+                        | Doubt::UnusualAmdFeature
+                        | Doubt::UnknownAmdFeature
+                        | Doubt::TileIr
+                        | Doubt::OptixIr
                 )
             ),
             first_preference,
@@ -274,7 +285,9 @@ impl<'a> Query<'a> {
     fn outcome_on_new_driver(&self, image: &Image) -> Result<(Outcome, Reason)> {
         Ok(match (image.kind(), self.policy) {
             (Kind::Ptx, Policy::NoJit) => (Outcome::Fails, Reason::JitDisabled),
-            (Kind::Ptx, _) => (Outcome::Jit, Reason::CompiledByDriver),
+            (Kind::Ptx | Kind::TileIr | Kind::OptixIr, _) => {
+                (Outcome::Jit, Reason::CompiledByDriver)
+            }
             _ if matches!(image.target(), Some(Target::Amd(id)) if id.is_spirv()) => {
                 (Outcome::Jit, Reason::CompiledByHip)
             }
@@ -377,7 +390,7 @@ impl<'a> Query<'a> {
             None => RejectionCause::NotNeeded,
         };
         Rejection {
-            image: image.label.clone(),
+            image: image.true_label(),
             cause,
         }
     }
@@ -394,6 +407,11 @@ impl<'a> Query<'a> {
                 RejectionCause::RefusedBy(self.gpu.clone())
             }
             (Kind::Cubin | Kind::Ptx | Kind::Amdgpu | Kind::Bitcode, ..) => {
+                RejectionCause::ForOtherGpus
+            }
+            (Kind::TileIr | Kind::OptixIr, Some(sm), Some(gpu))
+                if runs_on::ptx(sm, gpu) == Fit::No =>
+            {
                 RejectionCause::ForOtherGpus
             }
             _ => RejectionCause::NotLoadable,

@@ -25,6 +25,7 @@ mod screens;
 mod select;
 mod size;
 mod support;
+mod tile;
 mod vendors;
 #[cfg(unix)]
 mod writing;

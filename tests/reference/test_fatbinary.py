@@ -88,8 +88,8 @@ def test_cuobjdump_reads_our_lz4_and_the_dropped_spelling(tmp_path):
     assert (tmp_path / "k.1.sm_80.cubin").read_bytes() == (FIXTURES / "a.sm_80.cubin").read_bytes()
 
 
-@pytest.mark.parametrize("flags", [[], ["-rdc=true"]], ids=["ordinary", "rdc"])
-def test_nvcc_builds_with_us_as_its_fatbinary(flags, tmp_path):
+def toolkit_with_us(tmp_path):
+    """A copy of the toolkit in which we are fatbinary."""
     toolkit = tmp_path / "cuda"
     shutil.copytree(
         CUDA13,
@@ -102,6 +102,12 @@ def test_nvcc_builds_with_us_as_its_fatbinary(flags, tmp_path):
         (toolkit / "bin" / name).unlink()
     shutil.copy(CUDA13 / "bin/nvcc", toolkit / "bin")
     (toolkit / "bin/fatbinary").symlink_to(FATBIN)
+    return toolkit
+
+
+@pytest.mark.parametrize("flags", [[], ["-rdc=true"]], ids=["ordinary", "rdc"])
+def test_nvcc_builds_with_us_as_its_fatbinary(flags, tmp_path):
+    toolkit = toolkit_with_us(tmp_path)
     sources = [FIXTURES / "src/a.cu", FIXTURES / "src/b.cu"]
     build = [toolkit / "bin/nvcc", "-shared", "-Xcompiler", "-fPIC", f"-L{CUDA13}/lib", *gencode("90,sm_90"), *flags]
     run(*build, *sources, "-o", tmp_path / "k.so")
@@ -110,3 +116,19 @@ def test_nvcc_builds_with_us_as_its_fatbinary(flags, tmp_path):
     (toolkit / "bin/fatbinary").unlink()
     (toolkit / "bin/fatbinary").symlink_to("/bin/false")
     run(*build, *sources, "-o", tmp_path / "k.so", status=1)
+
+
+@pytest.mark.parametrize(
+    "writer",
+    [
+        *([CUDA13 / "bin/bin2c", "--type", element, "k.fatbin"] for element in ("char", "short", "int", "longlong")),
+        [FATBINARY, "--embedded-fatbin=k.c", IMAGES[0]],
+        [FATBINARY, "--embedded-fatbin=k.c", IMAGES[0], "--no-asm"],
+    ],
+)
+def test_c_from_the_real_writers_is_read(writer, tmp_path):
+    run(FATBINARY, "--create=k.fatbin", IMAGES[0], cwd=tmp_path)
+    if printed := run(*writer, cwd=tmp_path).stdout:
+        (tmp_path / "k.c").write_bytes(printed)
+    extracted = run(FATBIN, "extract", tmp_path / "k.c", "--stdout").stdout
+    assert extracted == (FIXTURES / "a.sm_80.cubin").read_bytes()

@@ -227,6 +227,7 @@ impl MinDriver {
     /// The oldest driver that reads zstd.
     pub const ZSTD: Self = Self::of_cuda(Version::new(12, 4));
     pub(crate) const DESKTOP_CUBINS_ON_JETSON: Self = Self::of_cuda(Version::new(13, 2));
+    pub(crate) const TILE_IR: Self = Self::of_cuda(Version::new(13, 1));
     pub(crate) const CONCAT_GROUPS: Self = Self::of_cuda(Version::new(13, 5));
 
     /// The first driver of a CUDA release.

@@ -3,7 +3,7 @@
 use crate::arch::{Sm, Suffix, Version};
 use crate::bytes::{self, Fields, put};
 use crate::codec::Compression;
-use crate::module::{Kind, Label, cubin};
+use crate::module::{Kind, Label, cubin, tile};
 
 pub(super) const FIXED_SIZE: usize = 64;
 pub(super) const ENTRY_VERSION: u16 = 0x0101;
@@ -208,6 +208,10 @@ impl EntryHeader {
                 flag_names.push(name);
             }
         }
+        let version = match self.kind() {
+            EntryKind::TILE_IR => tile::true_version(self.code_version()),
+            _ => self.code_version(),
+        };
         let number = |offset| self.0.u32_at(offset).to_string();
         let mut fields = vec![
             ("kind", format!("{:#x}", self.kind().0)),
@@ -216,7 +220,7 @@ impl EntryHeader {
             ("payload_size", self.payload_size().to_string()),
             ("compressed_size", number(at::COMPRESSED_SIZE)),
             ("uncompressed_size", self.uncompressed_size().to_string()),
-            ("code_version", self.code_version().to_string()),
+            ("code_version", version.to_string()),
             ("arch", number(at::ARCH)),
             (
                 "flags",

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use super::entry::NEW_ISA;
 use super::{EntryHeader, EntryKind, HEADER_SIZE, SIGNATURE};
-use crate::arch::{Sm, Target, Version};
+use crate::arch::{Sm, Version};
 use crate::codec::{self, Compression, DEFAULT_ZSTD_LEVEL};
 use crate::container::Image;
 use crate::error::{Error, Result};
 use crate::limits::MAX_CONTAINER_SIZE;
-use crate::module::{self, BuildInfo, Evidence, Kind, Label, cubin, ptx};
+use crate::module::{self, BuildInfo, Kind, Label, cubin, ptx};
 use crate::{bytes, elf};
 
 /// An entry on its way into a fatbin container.
@@ -113,7 +113,7 @@ impl EntryBuilder {
             content = bytes::until_nul(&ptx::without_editor_encoding(&content)).to_vec();
         }
 
-        let sm = choose_target(kind, stated, BuildInfo::read(kind, &content)?.target)?;
+        let sm = choose_target(kind, stated, BuildInfo::read(kind, &content)?)?;
         if is_32_bit(kind, &content) {
             origin.flags &= !EntryHeader::IS_64_BIT;
         }
@@ -223,18 +223,21 @@ impl EntryBuilder {
     }
 }
 
-fn choose_target(kind: Kind, stated: Option<Sm>, in_content: Option<Target>) -> Result<Sm> {
+fn choose_target(kind: Kind, stated: Option<Sm>, build: BuildInfo) -> Result<Sm> {
     let Some(stated) = stated else {
-        let sm = in_content.and_then(|target| target.sm());
+        let sm = build.target.and_then(|target| target.sm());
         return sm.ok_or_else(|| {
-            Error::invalid("does not record its target; give one, as in sm_100=FILE")
+            let example = Label::nvidia(kind, Sm::plain(100));
+            Error::invalid(format!(
+                "does not record its target; give one, as in {example}=FILE"
+            ))
         });
     };
     let label = Label::nvidia(kind, stated);
-    if let Some(content) = in_content
-        && !label.allows(&content, Evidence::Whole)
+    if let Some(content) = &build.target
+        && !label.allows(content, build.evidence())
     {
-        let held = label.with_target(&content);
+        let held = label.with_target(content);
         return Err(Error::invalid(format!(
             "holds {held} code, which contradicts the label {label}"
         )));
@@ -331,8 +334,9 @@ pub(crate) struct Twins {
 
 /// Whether a container may hold several images with one label.
 pub(crate) fn may_repeat_label(kind: Kind, header: Option<&EntryHeader>) -> bool {
-    // A device link keeps one relocatable PTX for each source file.
-    kind == Kind::Unknown
+    // A device link keeps one relocatable PTX for each source file, and `nvcc -dlto` packs its Tile
+    // IR twice.
+    matches!(kind, Kind::Unknown | Kind::TileIr)
         || header.is_some_and(|header| header.kind() == EntryKind::RELOCATABLE_PTX)
 }
 

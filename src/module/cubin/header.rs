@@ -7,7 +7,7 @@ use crate::arch::{Sm, Suffix, Target, Version};
 use crate::bytes::{self, Fields};
 use crate::elf::{self, Elf, Header};
 use crate::error::{Error, Result};
-use crate::module::{BuildInfo, DebugInfo, Stage};
+use crate::module::{BuildInfo, DebugInfo, Stage, tile};
 
 /// From this ELF ABI on, `e_flags` has another layout, and the rest has moved into notes.
 pub(crate) const NOTES_ABI: u8 = 8;
@@ -170,5 +170,6 @@ pub(crate) fn build_info(cubin: &[u8]) -> Result<BuildInfo> {
         virtual_sm: virtual_sm(&elf, cubin),
         debug: Some(DebugInfo::from_sections(&elf)),
         stage: Some(stage),
+        is_tile_cubin: section(&elf, cubin, ".strtab").is_some_and(tile::has_launch_data),
     })
 }

@@ -117,6 +117,7 @@ pub(super) fn build_info(text: &[u8]) -> Result<BuildInfo> {
         virtual_sm: Some(header.target.number),
         debug: Some(debug),
         stage: Some(Stage::Ir),
+        ..BuildInfo::default()
     })
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 use fatbinkit::arch::MinDriver;
-use fatbinkit::coverage::{GpuSupport, Support};
+use fatbinkit::coverage::GpuSupport;
 use fatbinkit::summary::{Build, Totals};
 use fatbinkit::text::{count, join_truncated, with_commas};
 use fatbinkit::{Kind, Label, Outcome};
@@ -27,7 +27,7 @@ pub(super) fn print(console: &Console, build: &Build, path: &Path) {
     out.fields(overview(console, build, &totals, path));
     out.blank();
     print_targets(console, build, &totals);
-    print_gpus(console, &build.support);
+    print_gpus(console, build);
 
     let descriptors = build
         .containers
@@ -244,9 +244,9 @@ impl Answer {
         }
     }
 
-    fn remark(self, members: &[&GpuSupport]) -> String {
+    fn remark(self, build: &Build, members: &[&GpuSupport]) -> String {
         match (self.outcome, self.newer_driver) {
-            (Outcome::Uncertain, _) => "it depends on the driver".into(),
+            (Outcome::Uncertain, _) => doubt(build).into(),
             (_, Some(driver)) => format!("from driver {driver}"),
             (Outcome::Native, _) => {
                 let products = members
@@ -268,7 +268,20 @@ impl Answer {
     }
 }
 
-fn print_gpus(console: &Console, support: &Support) {
+/// Why some GPUs only maybe run the build.
+fn doubt(build: &Build) -> &'static str {
+    let is_for_optix = |label: &Label| label.kind == Kind::OptixIr;
+    if build.targets.keys().all(is_for_optix) {
+        "OptiX compiles it, not the driver"
+    } else if build.targets.keys().any(is_for_optix) {
+        "it depends on the driver, or on OptiX"
+    } else {
+        "it depends on the driver"
+    }
+}
+
+fn print_gpus(console: &Console, build: &Build) {
+    let support = &build.support;
     if support.gpus.is_empty() {
         return;
     }
@@ -287,7 +300,7 @@ fn print_gpus(console: &Console, support: &Support) {
         table.row(cells![
             answer.cell(),
             wording::gpu_list(&gpus),
-            answer.remark(&members)
+            answer.remark(build, &members)
         ]);
     }
     table.finish();

@@ -29,7 +29,7 @@ pub(super) fn header(entry: &EntryHeader, indent: &str) -> Vec<u8> {
         EntryKind::CUBIN => ("elf", None),
         EntryKind::GROUP => ("concatenated entry", None),
         EntryKind::LTO_IR => ("nvvm", Some("nvvmOptions")),
-        EntryKind::TILE_IR => ("tileir", Some("tileirOptions")),
+        EntryKind::TILE_IR => ("tile ir", Some("tileIROptions")),
         _ => ("unknown", None),
     };
     let title = format!("Fatbin {kind} code:");

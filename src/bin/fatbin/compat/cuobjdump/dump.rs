@@ -82,7 +82,7 @@ impl<'a> Dump<'a> {
 
         let read = |entry: &Entry<'_>, buffer: &mut Vec<u8>| {
             if entry.has_arch {
-                self.wanted.body(&entry.image, buffer)
+                self.wanted.body(entry.image, buffer)
             } else {
                 Ok(Body::default())
             }
@@ -140,7 +140,7 @@ fn find_nvdisasm() -> Result<PathBuf> {
 }
 
 impl Wanted<'_> {
-    fn body(&self, image: &Image, buffer: &mut Vec<u8>) -> Result<Body> {
+    fn body(&self, image: ImageRef<'_>, buffer: &mut Vec<u8>) -> Result<Body> {
         let reads_cubins = self.resources || self.symbols || self.nvdisasm.is_some();
         match image.kind() {
             Kind::Ptx if self.ptx => {
@@ -158,7 +158,7 @@ impl Wanted<'_> {
         }
     }
 
-    fn cubin_body(&self, image: &Image, content: &[u8]) -> Result<Body> {
+    fn cubin_body(&self, image: ImageRef<'_>, content: &[u8]) -> Result<Body> {
         let cubin = Cubin::parse(content)?;
         let mut body = Body::default();
         let mut functions: Vec<_> = cubin.functions().iter().collect();

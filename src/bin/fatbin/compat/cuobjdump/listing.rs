@@ -187,7 +187,7 @@ impl<'a> Listing<'a> {
         let counter = self.count(item)?;
         let (target, extension) = match item {
             Item::Ptx => (image.label().sm().unwrap_or(Sm::plain(0)), "ptx"),
-            _ => (cubin_target(&image), "cubin"),
+            _ => (cubin_target(image), "cubin"),
         };
         let stem = self
             .own_name(image)
@@ -253,7 +253,7 @@ impl<'a> Listing<'a> {
     fn add_function(&mut self, image: ImageRef<'_>, function: &str, code: &[u8]) -> Result<()> {
         let counter = self.count(Item::Text).unwrap_or_default();
         let stem = self.own_name(image).unwrap_or("x".into());
-        let name = format!("{stem}-{function}.sm_{}.elf.bin", cubin_target(&image));
+        let name = format!("{stem}-{function}.sm_{}.elf.bin", cubin_target(image));
         if !self.is_chosen(Item::Text, &name) {
             return Ok(());
         }

@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
-use fatbinkit::arch::{Hardware, Sm, Suffix};
+use fatbinkit::arch::{Hardware, Sm, Suffix, Target};
 use fatbinkit::input::{self, ContainerRef, ImageRef, InputFile};
-use fatbinkit::{Format, Image, Kind, ReadOptions, Role, Session};
+use fatbinkit::{Compression, Format, Image, Kind, ReadOptions, Role, Session};
 
 use super::flags::{Arguments, Flag, flag};
 use super::text::{self, Level};
@@ -180,18 +180,34 @@ fn parse_arch(name: &str) -> Result<u32> {
 }
 
 /// A cubin is named by its content, which has no `f`, and may have an `a` that the header lacks.
-fn cubin_target(image: &Image) -> Sm {
+fn cubin_target(image: ImageRef<'_>) -> Sm {
     let mut sm = image.label().sm().unwrap_or(Sm::plain(0));
     let is_specific = sm.suffix == Suffix::Specific
         || image
             .entry()
-            .is_some_and(|entry| entry.compat_marks_specific());
+            .is_some_and(|entry| entry.compat_marks_specific())
+        || (may_be_tile_cubin_for_sm_90(image) && is_specific_by_content(&image));
     sm.suffix = if is_specific {
         Suffix::Specific
     } else {
         Suffix::Plain
     };
     sm
+}
+
+/// Only from sm_100 on does a header repeat its cubin's `a`, and nvcc labels Tile cubins without it.
+/// Unpacking every sm_90 cubin to find those would make listings slow.
+fn may_be_tile_cubin_for_sm_90(image: ImageRef<'_>) -> bool {
+    let mut siblings = image.container().images();
+    image.label().sm() == Some(Sm::plain(90))
+        && (image.compression() == Compression::None
+            || siblings.any(|sibling| sibling.kind() == Kind::TileIr))
+}
+
+fn is_specific_by_content(cubin: &Image) -> bool {
+    cubin.build_info().is_ok_and(
+        |build| matches!(build.target, Some(Target::Nvidia(sm)) if sm.suffix == Suffix::Specific),
+    )
 }
 
 /// Turns the first error of a step into the end of the run.

@@ -23,21 +23,24 @@ pub(super) fn source(fatbin: &[u8], arguments: &Arguments) -> String {
     } else {
         ".nv_fatbin"
     };
+    // With this, a source file's Tile code can stand beside its other code.
+    let suffix = arguments.value("id-suffix").unwrap_or_default();
+    let name = format!("fatbinData{suffix}");
     let (words, _) = fatbin.as_chunks();
     let words: Vec<_> = words
         .iter()
         .map(|word| format!("{:#018x}", u64::from_le_bytes(*word)))
         .collect();
     let data = if arguments.has("no-asm") {
-        array(&words)
+        array(&name, &words)
     } else {
-        assembly(&words, section)
+        assembly(&name, &words, section)
     };
 
     let wrapper = if is_relocatable {
-        NAMED_WRAPPER
+        NAMED_WRAPPER.to_owned()
     } else {
-        PRIVATE_WRAPPER
+        format!("{PRIVATE_WRAPPER}{suffix}")
     };
     let (version, linked) = if arguments.has("link") {
         (2, "(void**)__cudaPrelinkedFatbins")
@@ -48,34 +51,34 @@ pub(super) fn source(fatbin: &[u8], arguments: &Arguments) -> String {
         "#ifndef __SKIP_INTERNAL_FATBINARY_HEADERS\n\
          #include \"fatbinary_section.h\"\n\
          #endif\n\
-         #define __CUDAFATBINSECTION  \".nvFatBinSegment\"\n\
+         #define __CUDAFATBINSECTION  \".nvFatBinSegment{suffix}\"\n\
          #define __CUDAFATBINDATASECTION  \"{section}\"\n\
          {data}{EXTERN_C}{wrapper} __attribute__ ((aligned (8))) \
          __attribute__ ((section (__CUDAFATBINSECTION)))= \n\
-         \t{{ 0x466243b1, {version}, fatbinData, {linked} }};\n\
+         \t{{ 0x466243b1, {version}, {name}, {linked} }};\n\
          #undef __CUDAFATBINDATASECTION\n\
          #undef __CUDAFATBINSECTION\n\
          {END_EXTERN_C}"
     )
 }
 
-fn array(words: &[String]) -> String {
+fn array(name: &str, words: &[String]) -> String {
     let lines: Vec<_> = words
         .chunks(WORDS_PER_LINE)
         .map(|line| line.join("ull,") + "ull")
         .collect();
     let lines = lines.join(",\n");
     format!(
-        "{EXTERN_C}\nstatic const unsigned long long fatbinData[] \
+        "{EXTERN_C}\nstatic const unsigned long long {name}[] \
          __attribute__ ((section (__CUDAFATBINDATASECTION)))= {{{lines}\n}};\n\n{END_EXTERN_C}\n"
     )
 }
 
-fn assembly(words: &[String], section: &str) -> String {
+fn assembly(name: &str, words: &[String], section: &str) -> String {
     let mut directives = vec![
         format!(r#".section {section}, \"a\""#),
         ".align 8".into(),
-        "fatbinData:".into(),
+        format!("{name}:"),
     ];
     for line in words.chunks(WORDS_PER_LINE) {
         let separator = if line.len() == WORDS_PER_LINE {
@@ -92,7 +95,5 @@ fn assembly(words: &[String], section: &str) -> String {
         text += &format!("\n\"{directive}\\n\"");
     }
     let count = words.len();
-    format!(
-        "{text});\n{EXTERN_C}extern const unsigned long long fatbinData[{count}];\n{END_EXTERN_C}"
-    )
+    format!("{text});\n{EXTERN_C}extern const unsigned long long {name}[{count}];\n{END_EXTERN_C}")
 }

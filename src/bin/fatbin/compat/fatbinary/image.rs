@@ -95,8 +95,11 @@ impl ImageSpec {
         if self.kind == Kind::Ptx {
             return ptx::first_version(content).context("could not find ptx version");
         }
+        // OptiX IR is NVVM IR too.
+        let is_suited =
+            |kind| kind == self.kind || (kind, self.kind) == (Kind::OptixIr, Kind::LtoIr);
         let identity = match identify(content) {
-            Some(identity) if [self.kind, Kind::Unknown].contains(&identity.label.kind) => identity,
+            Some(identity) if is_suited(identity.label.kind) => identity,
             _ => bail!("it is not {}", self.kind.name()),
         };
         if self.kind == Kind::Cubin {

@@ -13,7 +13,7 @@ use fatbinkit::raw::{EntryBuilder, EntryKind, write_fatbin};
 use fatbinkit::{Compression, output};
 
 use super::flags::{Arguments, Flag, flag};
-use super::text;
+use super::text::{self, Level};
 use crate::render::Output;
 use image::ImageSpec;
 
@@ -73,6 +73,13 @@ const FLAGS: &[Flag] = &[
     flag("device-c", "c", "", "Mark relocatable code"),
     flag("link", "link", "", "Mark the result of a device link"),
     flag("no-asm", "no-asm", "", "Write a C array, and no assembly"),
+    flag(
+        "id-suffix",
+        "id-suffix",
+        "TEXT",
+        "Add this to the names in the C, as nvcc does for Tile code",
+    ),
+    flag("key", "k", "KEY", ""),
     flag("32", "32", "", "Mark 32-bit code"),
     flag("64", "64", "", "Mark 64-bit code (the default)"),
     flag("cuda", "cuda", "", ""),
@@ -87,6 +94,14 @@ pub fn main(out: &Output, words: &[OsString]) -> Result<ExitCode> {
         let example = "fatbinary --create=k.fatbin --image3=kind=elf,sm=90,file=k.cubin";
         out.raw(text::help("fatbinary [options]", FLAGS, example).as_bytes());
     } else {
+        if arguments.has("key") {
+            text::message(
+                out,
+                PROGRAM,
+                Level::Warning,
+                "option 'key' has been deprecated",
+            );
+        }
         create(&arguments)?;
     }
     Ok(ExitCode::SUCCESS)
