@@ -291,7 +291,8 @@ fn run_linker(
     sm: u32,
     options: &Options,
 ) -> Result<Vec<u8>> {
-    let nvlink = toolchain::find("nvlink", options.nvlink.as_deref())?;
+    // Without any nvlink, there is no point in compiling.
+    toolchain::find("nvlink", options.nvlink.as_deref())?;
     let mut target = Sm::plain(sm);
     let mut cubins = Vec::new();
     for (position, Input { part, code, .. }) in inputs.iter().enumerate() {
@@ -315,7 +316,7 @@ fn run_linker(
             target.suffix = target.suffix.max(own.suffix);
         }
     }
-    compiler.link(&nvlink, target, &cubins)
+    compiler.link(options.nvlink.as_deref(), target, &cubins)
 }
 
 /// The log is saved even if the link failed, since that is when it is needed.

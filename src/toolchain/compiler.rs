@@ -1,16 +1,18 @@
 //! Compiling PTX with ptxas, as the driver would at run time, and linking with nvlink.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::cache::{CacheEntry, Compiled};
+use super::choose::{Job, Tool, choose};
 use super::ptxas_options::RecordedOptions;
-use super::{Cache, CompiledBy, Options, Remark, find};
-use crate::arch::Sm;
+use super::{Cache, CompiledBy, Options, Remark};
+use crate::arch::{MinDriver, Sm};
 use crate::container::legacy::Descriptor;
 use crate::container::{Container, Image};
 use crate::error::{Error, ErrorKind, Result};
-use crate::module::Stage;
+use crate::module::{BuildInfo, Kind, Stage};
 use crate::output;
 
 const RELOCATABLE_OPTION: &str = "--compile-only";
@@ -19,16 +21,10 @@ const OUTPUT: &str = "output.cubin";
 
 pub(crate) struct Compiler<'a> {
     options: &'a Options,
-    ptxas: Option<Ptxas>,
+    /// The ptxas that was chosen for each job.
+    ptxas: HashMap<Job, Tool>,
     log: String,
     pub remarks: Vec<Remark>,
-}
-
-#[derive(Clone)]
-struct Ptxas {
-    path: PathBuf,
-    /// What it prints for `--version`.
-    version: Vec<u8>,
 }
 
 fn tool_failed(message: String) -> Error {
@@ -39,7 +35,7 @@ impl<'a> Compiler<'a> {
     pub fn new(options: &'a Options) -> Self {
         Self {
             options,
-            ptxas: None,
+            ptxas: HashMap::new(),
             log: String::new(),
             remarks: Vec::new(),
         }
@@ -56,7 +52,10 @@ impl<'a> Compiler<'a> {
     ) -> Result<(Vec<u8>, CompiledBy)> {
         let arguments = self.arguments(container, image, sm, stage);
         let ptx = image.decode()?;
-        let ptxas = self.ptxas()?;
+        let ptxas = self.ptxas(Job {
+            sm,
+            input_needs: image.version.map(|isa| MinDriver::of_ptx(isa).cuda()),
+        })?;
         let key: [&[u8]; 3] = [&ptx, &arguments.join("\0").into_bytes(), &ptxas.version];
         let entry = self
             .cache_directory(container)
@@ -83,11 +82,18 @@ impl<'a> Compiler<'a> {
     /// Links relocatable cubins, each with the file name that nvlink will call it by.
     pub fn link(
         &mut self,
-        nvlink: &Path,
+        given_nvlink: Option<&Path>,
         target: Sm,
         cubins: &[(String, Vec<u8>)],
     ) -> Result<Vec<u8>> {
-        let mut command = Command::new(nvlink);
+        let toolkits = cubins
+            .iter()
+            .filter_map(|(_, cubin)| BuildInfo::read(Kind::Cubin, cubin).ok()?.toolkit);
+        let job = Job {
+            sm: target.number,
+            input_needs: toolkits.max(),
+        };
+        let mut command = Command::new(choose("nvlink", given_nvlink, job)?.path);
         command.args(cubins.iter().map(|(name, _)| name));
         command
             .arg(format!("--arch=sm_{target}"))
@@ -137,24 +143,13 @@ impl<'a> Compiler<'a> {
         arguments
     }
 
-    fn ptxas(&mut self) -> Result<Ptxas> {
-        if let Some(known) = &self.ptxas {
+    fn ptxas(&mut self, job: Job) -> Result<Tool> {
+        if let Some(known) = self.ptxas.get(&job) {
             return Ok(known.clone());
         }
-        let path = find("ptxas", self.options.ptxas.as_deref())?;
-        let output = Command::new(&path).arg("--version").output();
-        let output = output
-            .map_err(|error| tool_failed(format!("cannot run {}: {error}", path.display())))?;
-        if !output.status.success() {
-            return Err(tool_failed(format!("{} --version failed", path.display())));
-        }
-        Ok(self
-            .ptxas
-            .insert(Ptxas {
-                path,
-                version: output.stdout,
-            })
-            .clone())
+        let ptxas = choose("ptxas", self.options.ptxas.as_deref(), job)?;
+        self.ptxas.insert(job, ptxas.clone());
+        Ok(ptxas)
     }
 
     fn cache_directory(&self, container: &Container) -> Option<PathBuf> {

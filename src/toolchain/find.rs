@@ -5,19 +5,43 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, ErrorKind, Result};
 
+/// Where NVIDIA's installer, and Arch Linux, put the toolkit.
+const DEFAULT_HOMES: &[&str] = &["/usr/local/cuda", "/opt/cuda"];
+
 /// The program `tool`: at `given`, which may be its directory, or else on `PATH`, in a CUDA
 /// installation, or in NVIDIA's pip packages.
 pub fn find(tool: &'static str, given: Option<&Path>) -> Result<PathBuf> {
+    Ok(find_all(tool, given)?.swap_remove(0))
+}
+
+/// Every such program, in that order. There is at least one.
+pub(super) fn find_all(tool: &'static str, given: Option<&Path>) -> Result<Vec<PathBuf>> {
     let file_name = format!("{tool}{}", env::consts::EXE_SUFFIX);
-    let found = match given {
-        Some(directory) if directory.is_dir() => in_any([directory.to_owned()], &file_name),
-        Some(path) => path.is_file().then(|| path.to_owned()),
-        None => in_any(directories_in("PATH"), &file_name)
-            .or_else(|| in_any(toolkit_directories(), &file_name))
-            .or_else(|| in_any(pip_directories(), &file_name)),
+    let candidates = match given {
+        Some(directory) if directory.is_dir() => vec![directory.join(file_name)],
+        Some(path) => vec![path.to_owned()],
+        None => {
+            let directories = [
+                directories_in("PATH"),
+                toolkit_directories(),
+                pip_directories(),
+            ];
+            directories
+                .iter()
+                .flatten()
+                .map(|directory| directory.join(&file_name))
+                .collect()
+        }
     };
-    if let Some(path) = found {
-        return Ok(std::path::absolute(path)?);
+    let mut found = Vec::new();
+    for path in candidates.iter().filter(|path| path.is_file()) {
+        let path = std::path::absolute(path)?;
+        if !found.contains(&path) {
+            found.push(path);
+        }
+    }
+    if !found.is_empty() {
+        return Ok(found);
     }
 
     let package = if tool == "nvdisasm" {
@@ -35,13 +59,6 @@ pub fn find(tool: &'static str, given: Option<&Path>) -> Result<PathBuf> {
     Err(Error::new(ErrorKind::ToolNotFound(tool), message))
 }
 
-fn in_any(directories: impl IntoIterator<Item = PathBuf>, file_name: &str) -> Option<PathBuf> {
-    directories
-        .into_iter()
-        .map(|directory| directory.join(file_name))
-        .find(|path| path.is_file())
-}
-
 /// A relative entry would run a program from whatever directory is being inspected.
 fn directories_in(variable: &str) -> Vec<PathBuf> {
     let list = env::var_os(variable).unwrap_or_default();
@@ -50,30 +67,51 @@ fn directories_in(variable: &str) -> Vec<PathBuf> {
         .collect()
 }
 
+/// The toolkit that the environment names, or else the default one, and the releases that are
+/// installed beside it as `cuda-12.9`.
 fn toolkit_directories() -> Vec<PathBuf> {
-    let homes = ["CUDA_HOME", "CUDA_PATH"]
+    let named = ["CUDA_HOME", "CUDA_PATH"]
         .into_iter()
         .filter_map(env::var_os);
-    homes.map(|home| Path::new(&home).join("bin")).collect()
+    let mut homes: Vec<_> = named
+        .filter(|home| !home.is_empty())
+        .map(PathBuf::from)
+        .collect();
+    if homes.is_empty() && cfg!(unix) {
+        homes.extend(DEFAULT_HOMES.iter().map(PathBuf::from));
+    }
+    for home in homes.clone() {
+        if let Some(parent) = home.parent()
+            && (home.ends_with("cuda") || is_named(&home, "cuda-"))
+        {
+            let releases = children(parent).into_iter().rev();
+            homes.extend(releases.filter(|release| is_named(release, "cuda-")));
+        }
+    }
+    homes.iter().map(|home| home.join("bin")).collect()
 }
 
-/// `nvidia/*/bin` in the site-packages of each environment that is in use. No Python is run.
+fn is_named(path: &Path, start: &str) -> bool {
+    path.file_name()
+        .is_some_and(|name| name.to_string_lossy().starts_with(start))
+}
+
+/// `nvidia/*/bin` in the site-packages of each environment that may be in use. No Python is run.
 fn pip_directories() -> Vec<PathBuf> {
     let mut sites = directories_in("PYTHONPATH");
     for prefix in python_prefixes() {
         let mut libraries = children(&prefix.join("lib"));
-        libraries.retain(|library| {
-            library
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .starts_with("python")
-        });
+        libraries.retain(|library| is_named(library, "python"));
         libraries.push(prefix.join("Lib"));
         for library in libraries {
             sites.push(library.join("site-packages"));
             sites.push(library.join("dist-packages"));
         }
+    }
+    // On Windows, `pip install --user` has no `lib` directory.
+    if let Some(data) = env::var_os("APPDATA") {
+        let versions = children(&Path::new(&data).join("Python"));
+        sites.extend(versions.iter().map(|version| version.join("site-packages")));
     }
     let packages = sites.iter().flat_map(|site| children(&site.join("nvidia")));
     packages.map(|package| package.join("bin")).collect()
@@ -90,6 +128,20 @@ fn python_prefixes() -> Vec<PathBuf> {
         .and_then(|program| Some(program.parent()?.to_owned()));
     for bin in own_directory.into_iter().chain(directories_in("PATH")) {
         prefixes.extend(bin.parent().map(Path::to_owned));
+    }
+
+    // Neither `pip install --user` nor pyenv's shims put an environment's `bin` on `PATH`.
+    let home = env::var_os("HOME").map(PathBuf::from);
+    let configured = |variable, default| {
+        let in_home = home.as_ref().map(|home| home.join(default));
+        env::var_os(variable)
+            .map(PathBuf::from)
+            .or(in_home)
+            .filter(|path| path.is_absolute())
+    };
+    prefixes.extend(configured("PYTHONUSERBASE", ".local"));
+    if let Some(pyenv) = configured("PYENV_ROOT", ".pyenv") {
+        prefixes.extend(children(&pyenv.join("versions")));
     }
     prefixes
 }

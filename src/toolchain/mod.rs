@@ -10,6 +10,7 @@
 //! ```
 
 mod cache;
+mod choose;
 mod compiler;
 mod find;
 mod native;
@@ -27,7 +28,7 @@ pub use native::{ExpandedList, Machine, expand_list};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// The ptxas to use. See [`find`].
+    /// The ptxas to use. Otherwise, the first that knows the GPU and the PTX: see [`find`].
     pub ptxas: Option<PathBuf>,
     /// Where compiled cubins are kept.
     pub cache: Cache,

@@ -12,6 +12,7 @@ mod encoded;
 mod escaping;
 mod exclude;
 mod extract;
+mod finding_tools;
 mod globs;
 mod inputs;
 mod kernels;

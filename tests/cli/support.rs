@@ -89,6 +89,7 @@ impl Shell {
             .args(arguments)
             .env_clear()
             .env("PATH", self.path("bin"))
+            .env("CUDA_HOME", self.path("cuda"))
             .env("TMPDIR", self.0.path());
         command
     }
