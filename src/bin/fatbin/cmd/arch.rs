@@ -51,6 +51,8 @@ struct Row {
     first_toolkit: Option<String>,
     /// Null too while current toolkits still target it.
     last_toolkit: Option<String>,
+    /// The last driver branch or L4T release that supports it. Null while current ones do.
+    last_driver: Option<String>,
     /// The cubins that it runs.
     runs: Vec<String>,
     /// The cubins that it runs on some drivers only.
@@ -96,6 +98,7 @@ impl Row {
             shared_banks: hardware.map(Hardware::shared_banks),
             first_toolkit: hardware.map(|hardware| hardware.first_toolkit.to_string()),
             last_toolkit: hardware.and_then(|hardware| Some(hardware.last_toolkit?.to_string())),
+            last_driver: Gpu::from_sm(sm).last_driver().map(|last| last.number()),
             runs: labels("sm", &compatibility.cubins),
             may_run: labels("sm", &compatibility.cubins_on_some_drivers),
             compiles: labels("compute", &compatibility.suffixed_ptx),
@@ -119,6 +122,7 @@ impl Row {
             ("Family", known(self.family)),
             ("GPUs", join(&self.gpus)),
             ("CUDA toolkits", self.toolkits()),
+            ("Last driver", self.last_driver.clone().unwrap_or_default()),
             ("Warp size", number(self.warp_size)),
             ("Threads per SM", number(self.max_threads_per_sm)),
             ("Threads per block", number(self.max_threads_per_block)),
