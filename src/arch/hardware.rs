@@ -168,23 +168,6 @@ impl Hardware {
         TABLE.iter().find(|hardware| hardware.sm == sm)
     }
 
-    /// Finds `h100`, `orin` or `rtx4090`.
-    pub(super) fn by_product(name: &str) -> Option<&'static Self> {
-        let name = product_key(name);
-        for hardware in TABLE {
-            for product in hardware.products {
-                let product = product_key(product);
-                if product == name
-                    || product.strip_prefix("jetson") == Some(&name)
-                    || is_in_geforce_series(&name, &product)
-                {
-                    return Some(hardware);
-                }
-            }
-        }
-        None
-    }
-
     /// The most threads in one block.
     pub fn threads_per_block(&self) -> u32 {
         if self.sm < 20 { 512 } else { 1024 }
@@ -255,41 +238,4 @@ impl Hardware {
 
 pub(crate) fn is_jetson(sm: u32) -> bool {
     matches!(sm, 32 | 53 | 62 | 72 | 87 | 101 | 110)
-}
-
-/// A product's name in lower case, without spaces or dashes.
-pub(super) fn product_key(name: &str) -> String {
-    name.replace(|c: char| !c.is_ascii_alphanumeric(), "")
-        .to_ascii_lowercase()
-}
-
-/// Whether `name` is a model, such as `rtx4070ti`, of a `series`, such as `rtx40`.
-fn is_in_geforce_series(name: &str, series: &str) -> bool {
-    let is_series =
-        series.len() == "rtx40".len() && (series.starts_with("rtx") || series.starts_with("gtx"));
-    let Some(model) = name.strip_prefix(series) else {
-        return false;
-    };
-    // RTX 4000 and RTX 5000 are workstation cards of other generations, so 00 is no model.
-    let model = model.trim_end_matches("super").trim_end_matches("ti");
-    is_series && matches!(model, "50" | "60" | "70" | "80" | "90")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn sm_of(product: &str) -> Option<u32> {
-        Hardware::by_product(product).map(|hardware| hardware.sm)
-    }
-
-    #[test]
-    fn a_geforce_model_is_found_by_its_series() {
-        assert_eq!(sm_of("RTX 4070 Ti Super"), Some(89));
-    }
-
-    #[test]
-    fn a_workstation_card_is_not_taken_for_a_geforce() {
-        assert_eq!(sm_of("RTX 4000"), None);
-    }
 }

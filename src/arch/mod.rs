@@ -15,6 +15,7 @@ pub(crate) mod gpu;
 pub(crate) mod hardware;
 pub(crate) mod list;
 mod occupancy;
+mod products;
 mod requirement;
 pub(crate) mod runs_on;
 mod target;

@@ -19,13 +19,17 @@ pub enum Requirement {
     Lto(Sm),
     /// AMD machine code, or with `amdgcnspirv` the SPIR-V that HIP compiles.
     Amd(AmdId),
+    /// CUDA Tile IR.
+    Tile(Sm),
 }
 
 impl Requirement {
     /// The GPU that it is named after.
     pub fn gpu(&self) -> Gpu {
         match self {
-            Self::Machine(sm) | Self::Ptx(sm) | Self::Lto(sm) => Gpu::from_sm(sm.number),
+            Self::Machine(sm) | Self::Ptx(sm) | Self::Lto(sm) | Self::Tile(sm) => {
+                Gpu::from_sm(sm.number)
+            }
             Self::Amd(id) => Gpu::from_amd(id.clone()),
         }
     }
@@ -62,6 +66,7 @@ impl Requirement {
             Self::Machine(sm) | Self::Ptx(sm) | Self::Lto(sm) => {
                 format!("-gencode arch=compute_{sm},code={self}")
             }
+            Self::Tile(sm) => format!("--enable-tile -gencode arch=compute_{sm},code=compute_{sm}"),
             Self::Amd(id) => format!("--offload-arch={id}"),
         }
     }
@@ -82,6 +87,7 @@ impl fmt::Display for Requirement {
             Self::Machine(sm) => write!(f, "sm_{sm}"),
             Self::Ptx(sm) => write!(f, "compute_{sm}"),
             Self::Lto(sm) => write!(f, "lto_{sm}"),
+            Self::Tile(sm) => write!(f, "tile_{sm}"),
             Self::Amd(id) => id.fmt(f),
         }
     }

@@ -76,7 +76,7 @@ impl Fit {
 }
 
 const ORIN: u32 = 87;
-const SM_88: u32 = 88;
+pub(super) const SM_88: u32 = 88;
 const THOR_IN_CUDA_12: u32 = 101;
 const THOR: u32 = 110;
 

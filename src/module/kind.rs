@@ -143,6 +143,7 @@ impl Label {
                 Some(Target::Nvidia(sm)),
             )
             | (Requirement::Ptx(wanted), Kind::Ptx, Some(Target::Nvidia(sm)))
+            | (Requirement::Tile(wanted), Kind::TileIr, Some(Target::Nvidia(sm)))
             | (Requirement::Lto(wanted), Kind::LtoIr, Some(Target::Nvidia(sm))) => sm == wanted,
             (
                 Requirement::Amd(wanted),

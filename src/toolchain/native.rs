@@ -5,7 +5,6 @@ use std::process::Command;
 use crate::arch::{ArchList, Driver, Gpu, Sm, Version};
 use crate::error::{Error, ErrorKind, Result};
 
-const NATIVE: &str = "native";
 const ADVICE: &str = "name the GPU instead, as in 9.0";
 
 /// An architecture list that may have named this machine's GPUs.
@@ -22,11 +21,8 @@ pub struct ExpandedList {
 
 /// Parses several lists as one, reading each `@FILE`, and asking nvidia-smi if one says `native`.
 pub fn expand_list(lists: &[String]) -> Result<ExpandedList> {
-    let text = ArchList::join(lists)?.to_lowercase();
-    let mut without_comments = text
-        .lines()
-        .map(|line| line.split_once('#').map_or(line, |(words, _)| words));
-    if !without_comments.any(|words| words.contains(NATIVE)) {
+    let text = ArchList::join(lists)?;
+    if !ArchList::names_native(&text) {
         return Ok(ExpandedList {
             list: text.parse()?,
             driver: None,
@@ -34,14 +30,8 @@ pub fn expand_list(lists: &[String]) -> Result<ExpandedList> {
         });
     }
     let machine = Machine::detect()?;
-    let gpus: Vec<_> = machine
-        .gpus
-        .iter()
-        .filter_map(Gpu::sm)
-        .map(|sm| sm.to_string())
-        .collect();
     Ok(ExpandedList {
-        list: text.replace(NATIVE, &gpus.join(" ")).parse()?,
+        list: ArchList::parse_with_native(&text, &machine.gpus)?,
         driver: Some(machine.driver),
         unidentified: machine.unidentified,
     })

@@ -4,7 +4,6 @@ mod processors;
 
 use std::fmt;
 
-use super::hardware::product_key;
 use super::runs_on::{Doubt, Fit};
 use processors::{
     GENERIC_TARGETS, PROCESSORS, PRODUCTS, USUALLY_WITH_SRAMECC, USUALLY_WITHOUT_XNACK,
@@ -98,16 +97,6 @@ impl AmdId {
             }
         }
         Some(id)
-    }
-
-    pub(super) fn by_product(name: &str) -> Option<Self> {
-        let name = product_key(name);
-        for (processor, products) in PRODUCTS {
-            if products.iter().any(|product| product_key(product) == name) {
-                return Self::parse(processor);
-            }
-        }
-        None
     }
 
     /// Reads the name of an ISA: `amdgcn-amd-amdhsa--gfx90a:xnack+`. Its triple may end in

@@ -1,6 +1,11 @@
 //! Architecture lists.
 
+mod nvcc;
 mod parse;
+mod range;
+#[cfg(test)]
+mod tests;
+mod words;
 
 use std::fmt;
 use std::path::Path;
@@ -47,6 +52,17 @@ impl ArchList {
         Ok(texts.join("\n"))
     }
 
+    /// Whether the text of a list has the word `native`, which needs [`Self::parse_with_native`].
+    pub fn names_native(text: &str) -> bool {
+        parse::names_native(text)
+    }
+
+    /// Parses a list in which the word `native` stands for these GPUs.
+    pub fn parse_with_native(text: &str, native: &[Gpu]) -> Result<Self> {
+        let items = parse::items(text, native)?;
+        Ok(Self { items })
+    }
+
     /// Whether it asks for nothing. Only the default list does.
     pub fn is_empty(&self) -> bool {
         self.items.is_empty()
@@ -86,7 +102,7 @@ impl FromStr for ArchList {
 
     fn from_str(text: &str) -> Result<Self> {
         Ok(Self {
-            items: parse::items(text)?,
+            items: parse::items(text, &[])?,
         })
     }
 }
@@ -95,8 +111,11 @@ impl FromStr for Gpu {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match &text.parse::<ArchList>()?.requirements()[..] {
-            [requirement] => Ok(requirement.gpu()),
+        let requirements = text.parse::<ArchList>()?.requirements();
+        let mut gpus: Vec<_> = requirements.iter().map(Requirement::gpu).collect();
+        gpus.dedup();
+        match &gpus[..] {
+            [gpu] => Ok(gpu.clone()),
             _ => Err(Error::invalid(format!(
                 "'{text}' names several targets, and one GPU is needed here"
             ))),
@@ -109,12 +128,14 @@ impl fmt::Display for ArchList {
         let mut machine = Vec::new();
         let mut ptx = Vec::new();
         let mut lto = Vec::new();
+        let mut tile = Vec::new();
         let mut amd = Vec::new();
         for requirement in self.requirements() {
             match requirement {
                 Requirement::Machine(sm) => machine.push(sm.dotted()),
                 Requirement::Ptx(sm) => ptx.push(sm.dotted()),
                 Requirement::Lto(sm) => lto.push(sm.dotted()),
+                Requirement::Tile(sm) => tile.push(sm.dotted()),
                 Requirement::Amd(id) => amd.push(id.to_string()),
             }
         }
@@ -124,6 +145,7 @@ impl fmt::Display for ArchList {
             ("machine code", machine),
             ("PTX", ptx),
             ("LTO-IR", lto),
+            ("Tile IR", tile),
             ("AMD code", amd),
         ] {
             if !targets.is_empty() {

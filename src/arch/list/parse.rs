@@ -1,13 +1,16 @@
 //! Reading architecture lists, spelt as build systems and people spell them.
 
-use super::{Item, Spelling};
+use super::words::{self, Word};
+use super::{Item, Spelling, nvcc, range};
 use crate::arch::amd::AmdId;
+use crate::arch::gpu::{Device, Gpu};
 use crate::arch::hardware::Hardware;
+use crate::arch::products;
 use crate::arch::requirement::Requirement;
 use crate::arch::target::Sm;
 use crate::error::{Error, Result};
 
-/// What `TORCH_CUDA_ARCH_LIST` expands each name to.
+/// What `TORCH_CUDA_ARCH_LIST` expands each name to in PyTorch 2.16's `cpp_extension.py`.
 const PYTORCH_NAMES: &[(&str, &str)] = &[
     ("kepler+tesla", "3.7"),
     ("kepler", "3.5+ptx"),
@@ -23,270 +26,373 @@ const PYTORCH_NAMES: &[(&str, &str)] = &[
     ("hopper", "9.0+ptx"),
     ("blackwell+tegra", "11.0"),
     ("blackwell", "10.0 10.3 12.0 12.1+ptx"),
+    ("rubin", "10.7+ptx"),
 ];
 
-/// Flags and headings whose values read the same without them.
+/// Flags and commands whose values read the same without them.
 const IGNORED_WORDS: &[&str] = &[
     "-gencode",
     "--generate-code",
-    "code",
-    "-code",
-    "--gpu-code",
     "--offload-arch",
     "--cuda-gpu-arch",
-    "compute_cap",
+    "--action_env",
+    "--repo_env",
     "export",
+    "set",
 ];
+const ARCH_FLAGS: &[&str] = &["-arch", "--gpu-architecture"];
+const CODE_FLAGS: &[&str] = &["-code", "--gpu-code"];
 
-/// Parts of the variable names that a list is often pasted with, as in `TORCH_CUDA_ARCH_LIST=8.0`.
-const VARIABLE_NAME_PARTS: &[&str] = &[
-    "arch_list",
-    "architectures",
-    "cudaarchs",
-    "_targets",
-    "rocm_arch",
-];
+const NATIVE: &str = "native";
+const PTX_ENDING: &str = "+ptx";
+const LONGEST_PRODUCT_NAME: usize = 16;
 
-/// Besides white space. Documents and chats turn quotes into curly ones.
-const SEPARATORS: &str = ",;='\"`[](){}\\\u{feff}“”‘’";
+pub(super) fn names_native(text: &str) -> bool {
+    words::split(text).is_ok_and(|words| words.iter().any(|word| without_ptx(&word.text) == NATIVE))
+}
 
-/// Words that start a product's name, as in `RTX 4090`.
-const BRANDS: &[&str] = &["rtx", "gtx", "rx", "jetson"];
-
-pub(super) fn items(text: &str) -> Result<Vec<Item>> {
-    let words = split_words(text);
+/// What `text` asks for. `native` stands for those GPUs, if there are any.
+pub(super) fn items(text: &str, native: &[Gpu]) -> Result<Vec<Item>> {
+    let words = words::split(text)?;
     let mut parser = Parser {
+        rest: &words,
         items: Vec::new(),
+        native,
         is_cmake: words
             .iter()
-            .any(|word| word.ends_with("real") || word.ends_with("virtual")),
-        has_code_flag: words
-            .iter()
-            .any(|word| word == "-code" || word == "--gpu-code"),
+            .any(|word| word.text.ends_with("real") || word.text.ends_with("virtual")),
+        arch_of_code_flags: arch_of_code_flags(&words)?,
     };
-
-    let mut words = words.iter().map(String::as_str).peekable();
-    while let Some(word) = words.next() {
-        if matches!(word, "arch" | "-arch" | "--gpu-architecture") {
-            let Some(value) = words.next() else {
-                return Err(Error::invalid(format!("'{word}' needs a value")));
-            };
-            if word != "arch" {
-                parser.arch_flag(value)?;
-            } else if Sm::from_label(value).is_none() || words.peek() != Some(&"code") {
-                return Err(Error::invalid(
-                    "-gencode needs both arch=compute_NN and code=",
-                ));
-            }
-        } else if !is_ignored(word) {
-            parser.word(word)?;
-        }
+    while !parser.rest.is_empty() {
+        parser.read_next()?;
     }
-
     if parser.items.is_empty() {
         return Err(Error::invalid("the architecture list is empty"));
     }
     Ok(parser.items)
 }
 
-fn is_ignored(word: &str) -> bool {
-    IGNORED_WORDS.contains(&word) || VARIABLE_NAME_PARTS.iter().any(|part| word.contains(part))
-}
-
-/// The words in lower case, without comments.
-fn split_words(text: &str) -> Vec<String> {
-    let mut words: Vec<String> = Vec::new();
-    for line in text.to_lowercase().lines() {
-        let line = line.split('#').next().unwrap_or_default();
-        for word in line.split(|c: char| c.is_whitespace() || SEPARATORS.contains(c)) {
-            match words.last_mut() {
-                _ if word.is_empty() => {}
-                Some(previous) if belong_together(previous, word) => previous.push_str(word),
-                _ => words.push(word.to_owned()),
-            }
+/// The value of `-arch`, if there is a `-code` too. It may come before or after.
+fn arch_of_code_flags(words: &[Word]) -> Result<Option<Sm>> {
+    if !words
+        .iter()
+        .any(|word| CODE_FLAGS.contains(&word.text.as_str()))
+    {
+        return Ok(None);
+    }
+    let mut arch = None;
+    for pair in words.windows(2) {
+        if ARCH_FLAGS.contains(&pair[0].text.as_str()) {
+            arch = Some(nvcc::virtual_arch(&pair[1].text)?);
         }
     }
-    words
+    Ok(arch)
 }
 
-/// `9.0 + PTX` and `RTX 4090` are one word each.
-fn belong_together(previous: &str, word: &str) -> bool {
-    word.starts_with('+')
-        || (word == "ptx" && previous.ends_with('+'))
-        || BRANDS.contains(&previous)
+fn without_ptx(word: &str) -> &str {
+    word.strip_suffix(PTX_ENDING).unwrap_or(word)
 }
 
-struct Parser {
+struct Parser<'a> {
+    rest: &'a [Word],
     items: Vec<Item>,
+    native: &'a [Gpu],
     /// In CMake's lists, a bare number asks for PTX as well as machine code.
     is_cmake: bool,
     /// With `-code`, `-arch` only names the virtual architecture and emits nothing.
-    has_code_flag: bool,
+    arch_of_code_flags: Option<Sm>,
 }
 
-impl Parser {
-    fn push(&mut self, requirement: Requirement, spelling: Spelling) -> Result<()> {
-        if let Requirement::Machine(sm) | Requirement::Ptx(sm) | Requirement::Lto(sm) = requirement
-        {
-            let first = sm.suffix.first_sm();
-            if sm.number < first {
-                return Err(Error::invalid(format!(
-                    "there is no {requirement}: that suffix starts at sm_{first}"
-                )));
-            }
-        }
+impl<'a> Parser<'a> {
+    fn peek(&self, distance: usize) -> &'a str {
+        self.rest.get(distance).map_or("", |word| &word.text)
+    }
+
+    fn skip(&mut self, count: usize) {
+        self.rest = &self.rest[count.min(self.rest.len())..];
+    }
+
+    fn push(&mut self, requirement: Requirement, spelling: Spelling) {
         self.items.push(Item {
             requirement,
             spelling,
         });
+    }
+
+    fn push_label(&mut self, requirement: Requirement) {
+        self.push(requirement, Spelling::Label);
+    }
+
+    /// Reads one flag, product, range or word.
+    fn read_next(&mut self) -> Result<()> {
+        let word = self.peek(0);
+        if IGNORED_WORDS.contains(&word) {
+            self.skip(1);
+            return Ok(());
+        }
+        if self.read_nvcc_flag()? || self.read_bazel_group()? || self.read_range()? {
+            return Ok(());
+        }
+
+        let name = without_ptx(word);
+        if let Some((_, expansion)) = PYTORCH_NAMES.iter().find(|(known, _)| *known == name) {
+            let ptx = if word == name || expansion.ends_with(PTX_ENDING) {
+                ""
+            } else {
+                PTX_ENDING
+            };
+            self.items.extend(items(&format!("{expansion}{ptx}"), &[])?);
+            self.skip(1);
+        } else if let Some((gpu, length)) = self.longest_product() {
+            self.push_gpu(&gpu, self.peek(length - 1))?;
+            self.skip(length);
+        } else if name == NATIVE && !self.native.is_empty() {
+            for gpu in self.native {
+                self.push_gpu(gpu, word)?;
+            }
+            self.skip(1);
+        } else {
+            self.read_target()?;
+        }
         Ok(())
     }
 
-    fn push_label(&mut self, requirement: Requirement) -> Result<()> {
-        self.push(requirement, Spelling::Label)
+    /// The product that the next words name, and how many they are.
+    fn longest_product(&self) -> Option<(Gpu, usize)> {
+        let mut longest = None;
+        let mut name = String::new();
+        for (index, word) in self.rest.iter().take(LONGEST_PRODUCT_NAME).enumerate() {
+            name = format!("{name} {}", without_ptx(&word.text));
+            // Punctuation may stand inside a name, but at either end it may mean something else.
+            let is_punctuation = !word.text.contains(|c: char| c.is_ascii_alphanumeric());
+            if is_punctuation && index == 0 {
+                break;
+            }
+            if !is_punctuation && let Some(gpu) = products::find(&name) {
+                longest = Some((gpu, index + 1));
+            }
+            if !word.is_continued() || word.text.ends_with(PTX_ENDING) {
+                break;
+            }
+        }
+        longest
     }
 
-    /// The value of nvcc's `-arch`.
-    fn arch_flag(&mut self, value: &str) -> Result<()> {
-        match Sm::from_label(value) {
-            Some(_) if self.has_code_flag => Ok(()),
-            // `-arch=sm_90a` emits the cubin, plain PTX, and `a` PTX.
-            Some(sm) if value.starts_with("sm_") => {
-                self.push_label(Requirement::Machine(sm))?;
-                self.push_label(Requirement::Ptx(Sm::plain(sm.number)))?;
-                self.push_label(Requirement::Ptx(sm))
+    /// Machine code for `gpu`, and PTX too if the `last_word` of its name asks for that.
+    fn push_gpu(&mut self, gpu: &Gpu, last_word: &str) -> Result<()> {
+        self.push(Requirement::from(gpu), Spelling::Bare);
+        if last_word.ends_with(PTX_ENDING) {
+            let Device::Nvidia(number) = gpu.0 else {
+                return Err(Error::invalid(format!("{gpu} is AMD's, and has no PTX")));
+            };
+            self.push_label(Requirement::Ptx(Sm::plain(number)));
+        }
+        Ok(())
+    }
+
+    /// Reads `-arch`, `-code`, or the two halves of a `-gencode`, if one is next.
+    fn read_nvcc_flag(&mut self) -> Result<bool> {
+        let flag = self.peek(0);
+        let is_arch_flag = ARCH_FLAGS.contains(&flag);
+        if !is_arch_flag && !CODE_FLAGS.contains(&flag) && !matches!(flag, "arch" | "code") {
+            return Ok(false);
+        }
+        if self.rest.len() == 1 {
+            return Err(Error::invalid(format!("'{flag}' needs a value")));
+        }
+        self.skip(1);
+
+        let mut arch = self.arch_of_code_flags;
+        if is_arch_flag {
+            if let Some(value) = nvcc::label(self.peek(0)) {
+                self.skip(1);
+                if arch.is_none() {
+                    for image in nvcc::arch_alone(value) {
+                        self.push_label(image);
+                    }
+                }
             }
-            _ => self.word(value),
+            return Ok(true);
+        }
+
+        if flag == "arch" {
+            if self.peek(1) != "code" || nvcc::label(self.peek(2)).is_none() {
+                return Err(Error::invalid(
+                    "-gencode needs both arch=compute_NN and code=",
+                ));
+            }
+            arch = Some(nvcc::virtual_arch(self.peek(0))?);
+            self.skip(2);
+        }
+        let codes = self.take_codes();
+        if flag == "code" {
+            arch = None;
+            if self.peek(0) == "arch" && !codes.is_empty() {
+                arch = Some(nvcc::virtual_arch(self.peek(1))?);
+                self.skip(2);
+            }
+        }
+        self.push_codes(arch, codes);
+        Ok(true)
+    }
+
+    /// Takes labels for as long as commas join them.
+    fn take_codes(&mut self) -> Vec<Requirement> {
+        let mut codes = Vec::new();
+        while let Some(code) = nvcc::label(self.peek(0)) {
+            codes.push(code);
+            let is_last = !self.rest[0].gap.starts_with(',');
+            self.skip(1);
+            if is_last {
+                break;
+            }
+        }
+        codes
+    }
+
+    fn push_codes(&mut self, arch: Option<Sm>, codes: Vec<Requirement>) {
+        for code in codes {
+            match arch {
+                Some(arch) => self.push_label(nvcc::image(arch, code)),
+                None => self.push_label(code),
+            }
         }
     }
 
-    fn word(&mut self, word: &str) -> Result<()> {
-        if matches!(word, "all" | "all-major" | "rapids" | "common") {
+    /// Reads rules_cuda's `compute_61:compute_61,sm_61`, if that is next. It is one `-gencode`.
+    fn read_bazel_group(&mut self) -> Result<bool> {
+        let Some((arch, first)) = self.peek(0).split_once(':') else {
+            return Ok(false);
+        };
+        let (Some(_), Some(first)) = (nvcc::label(arch), nvcc::label(first)) else {
+            return Ok(false);
+        };
+        let arch = nvcc::virtual_arch(arch)?;
+        let has_more = self.rest[0].gap.starts_with(',');
+        self.skip(1);
+
+        let mut codes = vec![first];
+        if has_more {
+            codes.extend(self.take_codes());
+        }
+        self.push_codes(Some(arch), codes);
+        Ok(true)
+    }
+
+    /// Reads `8.0-9.0`, `8.0 to 9.0` or `up to 9.0`, if one is next.
+    fn read_range(&mut self) -> Result<bool> {
+        let (ends, length) = if matches!(self.peek(1), "to" | "-") {
+            let first = match self.peek(0) {
+                "up" => Some(Hardware::all()[0].sm),
+                word => range::end(word),
+            };
+            (first.zip(range::end(without_ptx(self.peek(2)))), 3)
+        } else {
+            (range::split(without_ptx(self.peek(0))), 1)
+        };
+        let Some((first, last)) = ends else {
+            return Ok(false);
+        };
+        for number in range::members(first, last)? {
+            self.push(Requirement::Machine(Sm::plain(number)), Spelling::Bare);
+        }
+        self.push_gpu(&Gpu::from_sm(last), self.peek(length - 1))?;
+        self.skip(length);
+        Ok(true)
+    }
+
+    /// Reads a word that names one target.
+    fn read_target(&mut self) -> Result<()> {
+        let current = &self.rest[0];
+        let word = current.text.as_str();
+        if matches!(word, "all" | "all-major" | "rapids" | "common" | "auto") {
             return Err(Error::invalid(format!(
                 "'{word}' means different GPUs in each toolkit or release; \
                  list the architectures that it stands for"
             )));
         }
-        if let Some(id) = AmdId::parse(word).or_else(|| AmdId::by_product(word)) {
-            return self.push_label(Requirement::Amd(id));
-        }
-
-        let name = word.strip_suffix("+ptx").unwrap_or(word);
-        if let Some((_, expansion)) = PYTORCH_NAMES.iter().find(|(known, _)| *known == name) {
-            self.items.extend(items(expansion)?);
-            return Ok(());
-        }
-        if let Some(number) = name
+        let name = without_ptx(word);
+        if let Some(id) = AmdId::parse(word) {
+            self.push_label(Requirement::Amd(id));
+        } else if let Some(number) = word.strip_prefix("lto") {
+            self.push_label(Requirement::Lto(self.parse_sm(number)?));
+        } else if let Some(number) = word.strip_prefix("tile") {
+            self.push_label(Requirement::Tile(self.parse_sm(number)?));
+        } else if let Some(number) = name
             .strip_prefix("compute")
             .or(strip_cmake_ending(name, "virtual"))
         {
-            return self.push_label(Requirement::Ptx(parse_sm(number, word)?));
+            let sm = self.parse_sm(number)?;
+            if current.is_for_tensorflow {
+                self.push_label(Requirement::Machine(sm));
+            }
+            self.push_label(Requirement::Ptx(sm));
+        } else if let Some(number) = name.strip_prefix("sm").or(strip_cmake_ending(name, "real")) {
+            let sm = self.parse_sm(number)?;
+            self.push_label(Requirement::Machine(sm));
+            if word != name {
+                self.push_label(Requirement::Ptx(sm));
+            }
+        } else {
+            return self.read_number();
         }
-        if let Some(number) = name.strip_prefix("lto") {
-            return self.push_label(Requirement::Lto(parse_sm(number, word)?));
-        }
-
-        let mut adds_ptx = word.ends_with("+ptx");
-        let (sm, spelling) =
-            if let Some(number) = name.strip_prefix("sm").or(strip_cmake_ending(name, "real")) {
-                (parse_sm(number, word)?, Spelling::Label)
-            } else if let Some(hardware) = Hardware::by_product(name) {
-                (Sm::plain(hardware.sm), Spelling::Bare)
-            } else {
-                adds_ptx |= self.is_cmake;
-                let number = name.strip_prefix("cc").unwrap_or(name);
-                (parse_sm(number, word)?, Spelling::Bare)
-            };
-        self.push(Requirement::Machine(sm), spelling)?;
-        if adds_ptx {
-            self.push_label(Requirement::Ptx(sm))?;
-        }
+        self.skip(1);
         Ok(())
+    }
+
+    /// Reads `86`, `8.6+PTX`, or PyTorch's `8.6(8.0)`, which is sm_86 compiled from compute_80.
+    fn read_number(&mut self) -> Result<()> {
+        let name = without_ptx(self.peek(0));
+        let sm = self.parse_sm(name.strip_prefix("cc").unwrap_or(name))?;
+        // Files do have such labels, so only a bare number is taken for a slip.
+        let first = sm.suffix.first_sm();
+        if sm.number < first {
+            return Err(Error::invalid(format!(
+                "there is no sm_{sm}: that suffix starts at sm_{first}"
+            )));
+        }
+        self.push(Requirement::Machine(sm), Spelling::Bare);
+
+        let mut ptx = vec![sm];
+        if self.rest[0].gap == "("
+            && let Some(arch) = Sm::parse(without_ptx(self.peek(1)))
+            && self.peek(1).contains('.')
+        {
+            ptx.push(arch);
+            self.skip(1);
+        }
+        if self.is_cmake || self.peek(0).ends_with(PTX_ENDING) {
+            for sm in ptx {
+                self.push_label(Requirement::Ptx(sm));
+            }
+        }
+        self.skip(1);
+        Ok(())
+    }
+
+    /// Reads the `number` in the next word.
+    fn parse_sm(&self, number: &str) -> Result<Sm> {
+        Sm::parse(number.trim_start_matches(['_', '-'])).ok_or_else(|| self.not_an_architecture())
+    }
+
+    fn not_an_architecture(&self) -> Error {
+        // A word without a digit is the start of a name, as in `RTX 4000`.
+        let mut name = Vec::new();
+        for word in self.rest.iter().take(LONGEST_PRODUCT_NAME) {
+            name.push(word.text.as_str());
+            if !word.is_continued() || word.text.contains(|c: char| c.is_ascii_digit()) {
+                break;
+            }
+        }
+        Error::invalid(format!(
+            "'{}' is not an architecture, or a name of just one; \
+             expected something like 8.6, sm_90a, compute_90, 90-real, h100 or gfx90a",
+            name.join(" ")
+        ))
     }
 }
 
 /// `90` from `90-real` or `90_real`.
 fn strip_cmake_ending<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
     name.strip_suffix(ending)?.strip_suffix(['-', '_'])
-}
-
-fn parse_sm(number: &str, word: &str) -> Result<Sm> {
-    Sm::parse(number.trim_start_matches(['_', '-'])).ok_or_else(|| {
-        Error::invalid(format!(
-            "'{word}' is not an architecture; \
-             expected something like 8.6, sm_90a, compute_90, 90-real, h100 or gfx90a"
-        ))
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::arch::ArchList;
-
-    fn read(text: &str) -> String {
-        let requirements = text.parse::<ArchList>().unwrap().requirements();
-        let labels: Vec<_> = requirements.iter().map(ToString::to_string).collect();
-        labels.join(" ")
-    }
-
-    fn refusal(text: &str) -> String {
-        text.parse::<ArchList>().unwrap_err().to_string()
-    }
-
-    #[test]
-    fn plain_numbers_labels_and_products() {
-        assert_eq!(read("80,90A"), "sm_80 sm_90a");
-        assert_eq!(
-            read("SM_80 compute_90 cc86 H100 rtx4090"),
-            "sm_80 compute_90 sm_86 sm_90 sm_89"
-        );
-    }
-
-    #[test]
-    fn pytorch_lists() {
-        assert_eq!(
-            read("\"7.5;8.0 9.0a 12.0+PTX\""),
-            "sm_75 sm_80 sm_90a sm_120 compute_120"
-        );
-        assert_eq!(read("['sm_75', 'sm_80']"), "sm_75 sm_80");
-        assert_eq!(
-            read("Ampere;Hopper"),
-            "sm_80 sm_86 compute_86 sm_90 compute_90"
-        );
-        assert_eq!(
-            read("TORCH_CUDA_ARCH_LIST=\"8.0 + PTX\""),
-            "sm_80 compute_80"
-        );
-    }
-
-    #[test]
-    fn a_bare_number_in_a_cmake_list_asks_for_ptx_too() {
-        assert_eq!(
-            read("80;86-real;90-virtual"),
-            "sm_80 compute_80 sm_86 compute_90"
-        );
-        assert_eq!(read("90_real,120_virtual"), "sm_90 compute_120");
-    }
-
-    #[test]
-    fn nvcc_flags_ask_for_what_nvcc_emits() {
-        let gencode = "-gencode arch=compute_80,code=[sm_80,compute_80] \
-                       -gencode=arch=compute_80,code=sm_86";
-        assert_eq!(read(gencode), "sm_80 compute_80 sm_86");
-        assert_eq!(read("-arch=sm_90a"), "sm_90a compute_90 compute_90a");
-        assert_eq!(read("-arch=compute_80 -code=sm_86"), "sm_86");
-    }
-
-    #[test]
-    fn names_whose_meaning_changes_are_refused() {
-        assert!(refusal("all-major").contains("each toolkit"));
-        assert!(refusal("RAPIDS").contains("each toolkit"));
-    }
-
-    #[test]
-    fn targets_that_do_not_exist_are_refused() {
-        assert!(refusal("8.6a").contains("no sm_86a"));
-        assert!(refusal("9").contains("not an architecture"));
-        assert!(refusal(";").contains("empty"));
-    }
 }
