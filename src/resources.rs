@@ -15,6 +15,7 @@ use crate::input::{InputFile, PlainFiles, Task};
 use crate::location::{Location, SEPARATORS};
 use crate::module::Kind;
 use crate::output;
+use crate::session::Session;
 
 const VERSION_FILE: &str = "FORMAT";
 const VERSION: &str = "fatbin resources 1";
@@ -40,16 +41,21 @@ fn is_named_for(part: &str, key: &str) -> bool {
 }
 
 /// Gives the subdirectory that it wrote.
-pub(crate) fn store(root: &Path, key: &str, images: &[LegacyImage]) -> Result<PathBuf> {
+pub(crate) fn store(
+    session: &Session,
+    root: &Path,
+    key: &str,
+    images: &[LegacyImage],
+) -> Result<PathBuf> {
     let directory = root.join(directory_name(key));
     output::create_directory(&directory)?;
-    output::write(
+    session.write_file(
         &directory.join(VERSION_FILE),
         format!("{VERSION}\n").as_bytes(),
     )?;
     for image in images {
         let name = format!("{}.{}", image.label, image.label.kind.extension());
-        output::write(&directory.join(name), &image.content)?;
+        session.write_file(&directory.join(name), &image.content)?;
     }
     Ok(directory)
 }

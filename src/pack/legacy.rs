@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::input::{ContainerInfo, ImageInfo};
 use crate::location::Location;
 use crate::module::{self, Evidence, Kind, Label};
+use crate::session::Session;
 use crate::{output, resources};
 
 /// What only a legacy descriptor can record.
@@ -44,6 +45,7 @@ pub struct WrittenDescriptor {
 
 /// Gives the C source, and stores the images if they are external.
 pub(super) fn write(
+    session: &Session,
     inputs: &Inputs,
     options: &Options,
     legacy: &LegacyOptions,
@@ -86,7 +88,7 @@ pub(super) fn write(
     let directory = legacy
         .external
         .as_ref()
-        .map(|root| resources::store(root, &key, &images))
+        .map(|root| resources::store(session, root, &key, &images))
         .transpose()?;
     let held: &[_] = if directory.is_some() { &[] } else { &images };
     let source = c_source(symbol, &descriptor, held);

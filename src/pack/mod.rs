@@ -124,7 +124,9 @@ pub fn pack_files(session: &Session, inputs: &[Input], options: &Options) -> Res
 
     let mut report = Report::default();
     let bytes = match &options.form {
-        Form::Legacy(legacy) => legacy::write(&inputs, options, legacy, &symbol, &mut report)?,
+        Form::Legacy(legacy) => {
+            legacy::write(session, &inputs, options, legacy, &symbol, &mut report)?
+        }
         Form::Binary => write_containers(&task, &inputs, options, &mut report)?,
         Form::CArray => {
             let containers = write_containers(&task, &inputs, options, &mut report)?;
@@ -201,6 +203,9 @@ fn c_name(options: &Options) -> Result<String> {
             )));
         }
         return Ok(name.clone());
+    }
+    if output::is_standard_output(&options.output) {
+        return Ok("stdout_fatbin".into());
     }
     let stem = options
         .output

@@ -30,6 +30,8 @@ pub enum DriverFeature {
         /// The first CUDA release that targets it.
         first_toolkit: Version,
     },
+    /// Compile Tile IR.
+    TileIr,
 }
 
 impl DriverFeature {
@@ -42,6 +44,7 @@ impl DriverFeature {
         match *self {
             Self::Zstd => MinDriver::ZSTD,
             Self::ConcatGroup => MinDriver::CONCAT_GROUPS,
+            Self::TileIr => MinDriver::TILE_IR,
             Self::Ptx(isa) => MinDriver::of_ptx(isa),
             Self::LoadCubin(toolkit) => MinDriver::of_cubin(toolkit),
             Self::LinkCubin(toolkit)
@@ -58,6 +61,7 @@ impl fmt::Display for DriverFeature {
         match self {
             Self::Zstd => f.write_str("zstd compression"),
             Self::ConcatGroup => f.write_str("a --concat group"),
+            Self::TileIr => f.write_str("Tile IR"),
             Self::Ptx(isa) => write!(f, "PTX {isa}"),
             Self::LoadCubin(toolkit) => write!(f, "a CUDA {} cubin", toolkit.major),
             Self::LinkCubin(toolkit) => write!(f, "linking a CUDA {toolkit} cubin"),
@@ -94,6 +98,7 @@ pub(crate) fn features(
     }
     match image.kind() {
         Kind::Ptx => features.extend(image.version.map(DriverFeature::Ptx)),
+        Kind::TileIr => features.push(DriverFeature::TileIr),
         Kind::Cubin => {
             features.extend(toolkit(container, image, precision)?.map(DriverFeature::LoadCubin))
         }

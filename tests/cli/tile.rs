@@ -48,6 +48,13 @@ fn tile_ir_may_run_on_later_drivers() {
 }
 
 #[test]
+fn tile_ir_does_not_lower_the_oldest_driver() {
+    let shell = Shell::new();
+    shell.says(0, "info tile.o", &["Oldest driver  580"]);
+    shell.says(0, "info tile_ir.fatbin", &["Oldest driver  590"]);
+}
+
+#[test]
 fn tile_code_that_is_only_a_dummy_leaves_no_gap() {
     let shell = Shell::new();
     assert!(

@@ -62,6 +62,13 @@ def test_symbols_in_the_older_layout(name, tmp_path):
     assert_same("-symbols -all", FIXTURES / name, tmp_path, CUDA12 / "bin/cuobjdump", FATBIN_CUOBJDUMP_RELEASE="12.9")
 
 
+@pytest.mark.parametrize("name", ["a.sm_80.cubin", "a.sm_90a.cubin", "a.sm_100f.cubin"])
+def test_a_bare_cubin_is_filtered_alike(name, tmp_path):
+    for arch in ("sm_80", "sm_90", "sm_90a", "sm_100a"):
+        for flags in ("-lelf", "-res-usage"):
+            assert_same(f"{flags} -arch {arch}", FIXTURES / name, tmp_path)
+
+
 def test_errors_and_options_files_match(tmp_path):
     (tmp_path / "options").write_text("-lelf\n-arch sm_80\n")
     for flags in (f"-optf {tmp_path}/options", "-bad", "-arch sm_77"):

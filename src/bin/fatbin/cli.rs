@@ -172,7 +172,7 @@ impl Command {
             Self::Link(args) => link::run(console, args),
             Self::Arch(args) => arch::run(console, &args),
             Self::Completions(args) => Ok(generate::completions(console, &args, Cli::command())),
-            Self::Manpages(args) => generate::manpages(&args, Cli::command()),
+            Self::Manpages(args) => generate::manpages(console, &args, Cli::command()),
             Self::Schema(args) => generate::schema(console, &args),
             Self::Cuobjdump(_) | Self::Fatbinary(_) | Self::Nvprune(_) => {
                 bail!("cuobjdump, fatbinary and nvprune take none of fatbin's own flags")

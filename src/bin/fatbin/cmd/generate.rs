@@ -51,7 +51,7 @@ pub fn completions(
     ExitStatus::Yes
 }
 
-pub fn manpages(args: &Manpages, command: clap::Command) -> Result<ExitStatus> {
+pub fn manpages(console: &Console, args: &Manpages, command: clap::Command) -> Result<ExitStatus> {
     output::create_directory(&args.directory)?;
     let mut command = command.disable_help_subcommand(true);
     command.build();
@@ -59,7 +59,9 @@ pub fn manpages(args: &Manpages, command: clap::Command) -> Result<ExitStatus> {
         let page = clap_mangen::Man::new(command.clone());
         let mut text = Vec::new();
         page.render(&mut text)?;
-        output::write(&args.directory.join(page.get_filename()), &text)?;
+        console
+            .session
+            .write_file(&args.directory.join(page.get_filename()), &text)?;
     }
     Ok(ExitStatus::Yes)
 }

@@ -76,7 +76,7 @@ impl<'a> Dump<'a> {
         let entries = images.into_iter().map(|image| Entry {
             image,
             group: image.container().get().group_starting_at(image.index()),
-            has_arch: job.has_arch(&image),
+            has_arch: job.has_arch(image),
         });
         let entries = entries.take_while(|_| job.out.flow().is_continue());
 

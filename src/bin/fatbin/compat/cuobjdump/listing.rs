@@ -150,9 +150,7 @@ impl<'a> Listing<'a> {
     }
 
     pub fn add(&mut self, mut images: Vec<ImageRef<'_>>) -> Result<()> {
-        // The original lists a bare cubin whatever `-arch` says.
-        images
-            .retain(|image| image.container().format() == Format::Bare || self.job.has_arch(image));
+        images.retain(|&image| self.job.has_arch(image));
         if self.requests.contains_key(&Item::Text) {
             return self.add_functions(images);
         }

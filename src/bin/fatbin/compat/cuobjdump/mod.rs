@@ -169,12 +169,12 @@ pub fn main(out: &Output, words: &[OsString]) -> Result<ExitCode> {
 }
 
 /// A known architecture, or one that is later than all of those.
-fn parse_arch(name: &str) -> Result<u32> {
+fn parse_arch(name: &str) -> Result<Sm> {
     let is_possible = |number| {
         Hardware::of(number).is_some() || Hardware::all().iter().all(|known| known.sm < number)
     };
     match name.strip_prefix("sm_").and_then(Sm::parse) {
-        Some(sm) if is_possible(sm.number) => Ok(sm.number),
+        Some(sm) if is_possible(sm.number) => Ok(sm),
         _ => bail!("Value '{name}' is not defined for option 'gpu-architecture'"),
     }
 }
@@ -225,7 +225,7 @@ struct Job<'a> {
     arguments: &'a Arguments,
     /// The input's canonical path, by which messages name it.
     path: PathBuf,
-    arch: Option<u32>,
+    arch: Option<Sm>,
     release: Release,
     is_terminal: bool,
 }
@@ -307,8 +307,14 @@ impl Job<'_> {
         containers
     }
 
-    fn has_arch(&self, image: &Image) -> bool {
-        self.arch.is_none() || self.arch == image.label().sm().map(|sm| sm.number)
+    fn has_arch(&self, image: ImageRef<'_>) -> bool {
+        let (Some(wanted), Some(sm)) = (self.arch, image.label().sm()) else {
+            return self.arch.is_none();
+        };
+        // For a bare cubin, it is enough for the original that both have `a`, or neither.
+        let is_specific = |sm: Sm| sm.suffix == Suffix::Specific;
+        let is_bare = image.container().format() == Format::Bare;
+        sm.number == wanted.number || (is_bare && is_specific(sm) == is_specific(wanted))
     }
 
     /// Bytes go out unchanged to a pipe. On a terminal, control characters are escaped.
