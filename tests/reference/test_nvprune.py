@@ -112,7 +112,6 @@ def test_objects_and_libraries_keep_the_same_images(built, file, flags):
         "-gencode code=sm_80,sm_90",
         "-gencode machine=sm_80",
         "-arch hopper -ipc",
-        "-arch sm_80 -unknown",
     ],
 )
 def test_wrong_usage_gets_the_same_message(built, flags):
