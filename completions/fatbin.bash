@@ -1283,7 +1283,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__prune)
-            opts="-o -v -j -h --arch --output --in-place --dry-run --keep-ptx --compress --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --arch --output --in-place --dry-run --keep-ptx --embedded --compress --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -368,8 +368,8 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l no-scan -d 'Read 
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -s h -l help -d 'Print help'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l arch -d 'The GPUs that must keep running what they run now' -r
-complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -s o -l output -d 'The file to write, or a directory to write it into' -r -F
-complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l compress -d 'Also recompress what is kept' -r -f -a "zstd\t''
+complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -s o -l output -d 'The file to write, or a directory to write into; a directory is copied in full' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l compress -d 'Recompress what is kept; without --arch, nothing is dropped' -r -f -a "zstd\t''
 lz4\t''"
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l format -d 'How to print results [default: table]' -r -f -a "table\t''
 json\t''
@@ -382,9 +382,10 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -s j -l jobs -d 'Th
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
-complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l in-place -d 'Replace the file, atomically and with its owner, mode and attributes'
+complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l in-place -d 'Replace each file atomically, and update RECORD and conda-meta'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l dry-run -d 'Print the saving and write nothing'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l keep-ptx -d 'Also keep the best PTX for later GPUs'
+complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l embedded -d 'Also prune the containers that a program chooses among itself. One that parses or checksums them may then fail, so test the result'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -s v -l verbose -d 'Show everything, without grouping'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l no-scan -d 'Read the known sections only'

@@ -20,6 +20,8 @@ pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
 }
 
 pub(crate) use imp::{is_open_as, read_exact_at};
+#[cfg(feature = "engines")]
+pub(crate) use links::{let_owner_write, symlink};
 pub(crate) use unnamed::{create_unnamed, name_unnamed};
 
 #[cfg(unix)]
@@ -82,6 +84,47 @@ mod imp {
                 count => done += count,
             }
         }
+        Ok(())
+    }
+}
+
+#[cfg(all(unix, feature = "engines"))]
+mod links {
+    use super::{Metadata, Path, io};
+    use std::fs::Permissions;
+    use std::os::unix::fs::PermissionsExt;
+
+    const OWNER_ALL: u32 = 0o700;
+
+    /// Makes `link` lead to `target`, as the link `original` does.
+    pub fn symlink(target: &Path, _original: &Path, link: &Path) -> io::Result<()> {
+        std::os::unix::fs::symlink(target, link)
+    }
+
+    pub fn let_owner_write(directory: &Path, metadata: &Metadata) -> io::Result<()> {
+        let mode = metadata.permissions().mode();
+        if mode & OWNER_ALL == OWNER_ALL {
+            return Ok(());
+        }
+        std::fs::set_permissions(directory, Permissions::from_mode(mode | OWNER_ALL))
+    }
+}
+
+#[cfg(all(windows, feature = "engines"))]
+mod links {
+    use super::{Metadata, Path, io};
+
+    /// Windows has links of two kinds, so `original` is asked which it is.
+    pub fn symlink(target: &Path, original: &Path, link: &Path) -> io::Result<()> {
+        if original.is_dir() {
+            std::os::windows::fs::symlink_dir(target, link)
+        } else {
+            std::os::windows::fs::symlink_file(target, link)
+        }
+    }
+
+    /// A directory's read-only flag forbids nothing here.
+    pub fn let_owner_write(_directory: &Path, _metadata: &Metadata) -> io::Result<()> {
         Ok(())
     }
 }

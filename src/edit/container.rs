@@ -138,8 +138,8 @@ impl Entries<'_> {
             .map_err(|error| error.about("cannot take an image that"))?;
         self.push_rebuilt(entry.compress(new.compression)?.into_bytes());
         self.images.push(ExpectedImage {
-            image: new.image.clone(),
             is_grouped: false,
+            ..ExpectedImage::as_it_is(&new.image)
         });
         Ok(())
     }
@@ -164,11 +164,16 @@ impl Entries<'_> {
             }
             Action::Recompress(_) | Action::Keep => {}
         }
+        let mut expected = ExpectedImage::as_it_is(image);
         match recompressed {
-            Some(entry) if (entry.len() as u64) < original.len() => self.push_rebuilt(entry),
+            Some(entry) if (entry.len() as u64) < original.len() => {
+                let saving = original.len() - entry.len() as u64;
+                expected.stored_size = expected.stored_size.saturating_sub(saving);
+                self.push_rebuilt(entry);
+            }
             _ => self.content.append(Splice::of(original)),
         }
-        self.images.push(ExpectedImage::as_it_is(image));
+        self.images.push(expected);
         Ok(())
     }
 
@@ -207,8 +212,8 @@ impl Entries<'_> {
                     self.push_rebuilt(entry);
                     for image in planned {
                         self.images.push(ExpectedImage {
-                            image: image.clone(),
                             is_grouped: true,
+                            ..ExpectedImage::as_it_is(image)
                         });
                     }
                     return Ok(());

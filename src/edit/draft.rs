@@ -1,77 +1,94 @@
-//! An edit of one input that is worked out, and not yet written.
+//! The new content of one file on disk, worked out and not yet written.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use super::editor::{BinaryOutcome, ContainerOutcome, Editor};
 use super::placement::{self, Slot};
 use super::remark::{Remark, RemarkKind};
+use super::scratch::Scratch;
 use super::splice::Splice;
 use super::verify::{self, Expected, ExpectedImage};
-use super::{Destination, EditPlan, Report, archive, container, zip};
+use super::{EditPlan, Report, archive, container, zip};
 use crate::container::{Format, Role};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::host::HEAD_SIZE;
 use crate::host::archive::Archive;
 use crate::input::package::PackageFormat;
 use crate::input::{Binary, InputFile, Task, spool};
 use crate::location::Location;
-use crate::output::{self, PendingFile};
+use crate::output;
+use crate::session::Session;
 use crate::source::Source;
 
-pub(crate) struct Draft<'a> {
-    task: &'a Task<'a>,
+pub(super) struct Draft {
     location: Location,
     source: Source,
-    output: Option<Output>,
-    changes: Changes,
+    change: Option<Change>,
     remarks: Vec<Remark>,
 }
 
-struct Output {
-    path: PathBuf,
-    file: PendingFile,
-}
-
-enum Changes {
-    /// The input is one file or static library.
-    Binary(Option<NewBinary>),
-    /// The input is a zip archive. New members wait in one scratch file, so that a wheel of
-    /// thousands needs neither their memory nor their descriptors.
-    Zip {
-        scratch: File,
-        members: BTreeMap<usize, Range<u64>>,
-    },
-}
-
-struct NewBinary {
+struct Change {
     content: Splice,
-    containers: Vec<Expected>,
+    check: Check,
 }
 
-impl<'a> Draft<'a> {
-    /// Reads the task's one path. `plan` gives one plan for each container of a binary.
-    pub fn prepare(
-        task: &'a Task<'a>,
-        destination: &Destination,
-        mut plan: impl FnMut(&Binary) -> Vec<EditPlan>,
-    ) -> Result<Self> {
-        let path = &task.paths[0];
-        let mut draft = Self::open(task, path, destination).map_err(|error| error.in_path(path))?;
+/// What the written file must be found to hold.
+enum Check {
+    Containers(Vec<Expected>),
+    /// The members with these indexes, whose containers have been checked.
+    ZipMembers(Vec<usize>),
+}
+
+/// The new members of a zip archive.
+#[derive(Default)]
+struct NewMembers {
+    scratch: Option<Scratch>,
+    by_index: BTreeMap<usize, std::ops::Range<u64>>,
+}
+
+impl Draft {
+    /// Reads `path`, which is the task's one path or lies under it.
+    pub fn prepare(task: &Task<'_>, path: &Path, editor: &mut impl Editor) -> Result<Self> {
+        let location = Location::new(path);
+        let mut draft = Self {
+            source: spool::open(path).map_err(|error| error.in_file(&location))?,
+            location,
+            change: None,
+            remarks: Vec::new(),
+        };
+        match draft.plan(task, editor) {
+            Ok(()) => Ok(draft),
+            Err(error) => Err(error.in_file(&draft.location)),
+        }
+    }
+
+    fn plan(&mut self, task: &Task<'_>, editor: &mut impl Editor) -> Result<()> {
+        let refusal = refusal(&self.source)?;
+        // An archive that a walk comes upon is of interest only if it holds device code.
+        if let Some(refusal) = &refusal
+            && self.path() == task.paths[0]
+        {
+            return Err(refusal.clone());
+        }
+
         let mut result = Ok(());
+        let mut members = NewMembers::default();
         let mut first_in_package = None;
         let mut has_editable_code = false;
-        task.for_each_binary_in(&draft.source.clone(), |binary| {
+        let (path, source) = (self.path().to_owned(), self.source.clone());
+        task.for_each_binary_at(&path, &source, |binary| {
             if binary.is_in_package() {
                 first_in_package.get_or_insert(binary.location().clone());
             } else {
                 has_editable_code = true;
             }
             if result.is_ok() {
-                result = task
-                    .require_no_problems()
-                    .and_then(|()| draft.add(&binary, plan(&binary)));
+                result = refusal.clone().map_or(task.require_no_problems(), Err);
+            }
+            if result.is_ok() {
+                result = self.add(task, &binary, editor, &mut members);
             }
         });
         result?;
@@ -83,105 +100,59 @@ impl<'a> Draft<'a> {
             let message = "it is in a nested archive, which cannot be rewritten; unpack that first";
             return Err(Error::unsupported(message).in_file(&location));
         }
-        Ok(draft)
+        if let Some(scratch) = members.scratch {
+            self.rebuild_zip(task.session, scratch.slices(members.by_index)?)?;
+        }
+        Ok(())
     }
 
-    fn open(task: &'a Task<'a>, path: &Path, destination: &Destination) -> Result<Self> {
-        if path.is_dir() {
-            return Err(Error::unsupported(
-                "it is a directory; give one file at a time",
-            ));
-        }
-        let output_path = output_path(path, destination)?;
-        let source = spool::open(path)?;
-        if Archive::read(&source, None).is_some_and(|archive| archive.is_thin()) {
-            return Err(Error::unsupported(
-                "it is a thin archive, whose members are files of their own; give those",
-            ));
-        }
-        let changes = match PackageFormat::of(&source.peek(0, HEAD_SIZE)?) {
-            None => Changes::Binary(None),
-            Some(PackageFormat::Zip) => Changes::Zip {
-                scratch: output::scratch_file()?,
-                members: BTreeMap::new(),
-            },
-            Some(format) => {
-                let message = format!(
-                    "it is a {} file, and of archives only wheels and static libraries can be \
-                     rewritten",
-                    format.name()
-                );
-                return Err(Error::unsupported(message));
-            }
-        };
-
-        let mut output = None;
-        if let Some(output_path) = output_path {
-            output = Some(Output {
-                file: PendingFile::edit_of(path, &output_path)?,
-                path: output_path,
-            });
-        }
-        Ok(Self {
-            task,
-            location: Location::new(path),
-            source,
-            output,
-            changes,
-            remarks: Vec::new(),
-        })
-    }
-
-    fn add(&mut self, binary: &Binary, plans: Vec<EditPlan>) -> Result<()> {
-        let mut plans = plans.into_iter();
+    fn add(
+        &mut self,
+        task: &Task<'_>,
+        binary: &Binary,
+        editor: &mut impl Editor,
+        members: &mut NewMembers,
+    ) -> Result<()> {
+        let mut plans = editor.plan(task, binary).into_iter();
         let mut new_files = HashMap::new();
-        let mut containers = Vec::new();
+        let mut results = ContainerResults::default();
         for file in binary.files() {
             let own_plans: Vec<_> = plans
                 .by_ref()
                 .take(file.host().containers().len())
                 .collect();
-            let new_file = self.rewrite_file(file, &own_plans, &mut containers);
+            let new_file = self.rewrite_file(file, &own_plans, &mut results);
             if let Some(content) = new_file.map_err(|error| error.in_file(file.location()))? {
                 new_files.insert(file.location().clone(), content);
             }
         }
-        if new_files.is_empty() {
-            return Ok(());
-        }
         let content = match &binary.library {
-            Some(library) => archive::rebuild(library, binary.location(), &mut new_files)?,
-            None => new_files.remove(binary.location()),
-        };
-        let Some(content) = content else {
-            return Ok(());
-        };
-
-        match &mut self.changes {
-            Changes::Binary(new_binary) => {
-                *new_binary = Some(NewBinary {
-                    content,
-                    containers,
-                })
+            Some(library) if !new_files.is_empty() => {
+                archive::rebuild(library, binary.location(), &mut new_files)?
             }
-            Changes::Zip { scratch, members } => {
-                content
-                    .write_to(&*scratch)
-                    .map_err(output::no_scratch_space)?;
-                let written = Source::from_file(scratch.try_clone()?)?;
-                let start = written.len() - content.len();
-                verify::read_back(
-                    self.task.session,
-                    binary.location(),
-                    &written.slice(start, content.len())?,
-                    &containers,
-                )?;
-                members.extend(
-                    binary
-                        .location()
-                        .member_index()
-                        .map(|index| (index, start..written.len())),
-                );
+            _ => new_files.remove(binary.location()),
+        };
+        let outcome = BinaryOutcome {
+            new_size: content.as_ref().map_or(binary.size, Splice::len),
+            containers: results.outcomes,
+        };
+        editor.learn(binary, &outcome);
+
+        match (content, binary.location().member_index()) {
+            (None, _) => {}
+            (Some(content), None) => {
+                let check = Check::Containers(results.expected);
+                self.change = Some(Change { content, check });
+            }
+            (Some(content), Some(index)) => {
+                let scratch = match &mut members.scratch {
+                    Some(scratch) => scratch,
+                    none => none.insert(Scratch::new()?),
+                };
+                let range = scratch.append(&content)?;
+                let written = scratch.slice(&range)?;
+                verify::read_back(task.session, binary.location(), &written, &results.expected)?;
+                members.by_index.insert(index, range);
             }
         }
         Ok(())
@@ -192,7 +163,7 @@ impl<'a> Draft<'a> {
         &mut self,
         file: &InputFile,
         plans: &[EditPlan],
-        expected: &mut Vec<Expected>,
+        results: &mut ContainerResults,
     ) -> Result<Option<Splice>> {
         let mut remarks = Vec::new();
         let mut slots = Vec::new();
@@ -206,6 +177,9 @@ impl<'a> Draft<'a> {
                 let rewritten = container::rewrite(file.host(), container, plan, &mut remarks);
                 new = rewritten.map_err(|error| error.about(&format!("container {number}:")))?;
             }
+            results
+                .outcomes
+                .push(ContainerOutcome::new(container, new.as_ref()));
             let (new_content, images) = match new {
                 Some(new) => (Some(new.content), new.images),
                 None => (
@@ -221,7 +195,7 @@ impl<'a> Draft<'a> {
             let is_embedded_fatbin =
                 container.role == Role::Embedded && container.format == Format::Fatbin;
             if !(is_embedded_fatbin && images.is_empty()) {
-                expected.push(Expected::new(container, images));
+                results.expected.push(Expected::new(container, images));
             }
             slots.push(Slot {
                 container,
@@ -244,85 +218,83 @@ impl<'a> Draft<'a> {
         Ok(content)
     }
 
-    /// Writes the result, reads it back, and puts it in place.
-    pub fn write(mut self) -> Result<Report> {
-        let new_size = self
-            .write_content()
-            .map_err(|error| error.in_file(&self.location))?;
-        let mut output_path = None;
-        if let Some(Output { path, file }) = self.output {
-            self.task.session.tell_remarks(&file.commit_with_remarks()?);
-            output_path = Some(path);
-        }
-        Ok(Report {
-            old_size: self.source.len(),
-            new_size,
-            output: output_path,
-            remarks: self.remarks,
-        })
+    fn rebuild_zip(&mut self, session: &Session, members: BTreeMap<usize, Source>) -> Result<()> {
+        let archive = zip::rebuild(session, &self.source, members)?;
+        self.remarks.extend(archive.remark.map(|kind| Remark {
+            location: self.location.clone(),
+            kind,
+        }));
+        self.change = Some(Change {
+            content: archive.content,
+            check: Check::ZipMembers(archive.changed),
+        });
+        Ok(())
     }
 
-    /// Gives the size of the result.
-    fn write_content(&mut self) -> Result<u64> {
-        match &self.changes {
-            Changes::Binary(new_binary) => {
-                let unchanged = Splice::of(self.source.clone());
-                let content = new_binary.as_ref().map_or(&unchanged, |new| &new.content);
-                if let Some(Output { path, file }) = &self.output {
-                    content
-                        .write_to(file.file())
-                        .map_err(|error| output::cannot_write(path, error))?;
-                    if let Some(new) = new_binary {
-                        let written = Source::from_file(file.file().try_clone()?)?;
-                        verify::read_back(
-                            self.task.session,
-                            &self.location,
-                            &written,
-                            &new.containers,
-                        )?;
-                    }
-                }
-                Ok(content.len())
-            }
-            Changes::Zip { scratch, members } => {
-                let scratch = Source::from_file(scratch.try_clone()?)?;
-                let mut new_members = BTreeMap::new();
-                for (&index, range) in members {
-                    new_members.insert(index, scratch.slice(range.start, range.end - range.start)?);
-                }
-                // Only writing it tells how well it compresses.
-                let file = match &self.output {
-                    Some(output) => output.file.file().try_clone()?,
-                    None => output::scratch_file()?,
-                };
-                if let Some(kind) = zip::write(&self.source, &new_members, &file)? {
-                    self.remarks.push(Remark {
-                        location: self.location.clone(),
-                        kind,
-                    });
-                }
-                Ok(file.metadata()?.len())
-            }
+    pub fn path(&self) -> &Path {
+        self.location.path()
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.change.is_some()
+    }
+
+    /// What writing it would do. The output is not named.
+    pub fn report(&self) -> Report {
+        let old_size = self.source.len();
+        let change = self.change.as_ref();
+        Report {
+            old_size,
+            new_size: change.map_or(old_size, |change| change.content.len()),
+            output: None,
+            remarks: self.remarks.clone(),
         }
+    }
+
+    /// Writes the result to `file`, which is to be named `name`, and reads it back.
+    pub fn write_to(&self, session: &Session, file: &File, name: &Path) -> Result<Source> {
+        let written = self.write_and_check(session, file, name);
+        written.map_err(|error| error.in_file(&self.location))
+    }
+
+    fn write_and_check(&self, session: &Session, file: &File, name: &Path) -> Result<Source> {
+        let unchanged = Splice::of(self.source.clone());
+        let change = self.change.as_ref();
+        let content = change.map_or(&unchanged, |change| &change.content);
+        content
+            .write_to(file)
+            .map_err(|error| output::cannot_write(name, error))?;
+
+        let written = Source::from_file(file.try_clone()?)?;
+        match change.map(|change| &change.check) {
+            Some(Check::Containers(expected)) => {
+                verify::read_back(session, &self.location, &written, expected)?;
+            }
+            Some(Check::ZipMembers(changed)) => zip::read_back(&written, changed)?,
+            None => {}
+        }
+        Ok(written)
     }
 }
 
-fn output_path(input: &Path, destination: &Destination) -> Result<Option<PathBuf>> {
-    match destination {
-        Destination::Nowhere => Ok(None),
-        Destination::InPlace if input.is_file() => Ok(Some(input.to_owned())),
-        Destination::InPlace => Err(Error::invalid(
-            "only a regular file can be replaced in place",
-        )),
-        Destination::File(given) => {
-            let path = match input.file_name() {
-                Some(name) if given.is_dir() => given.join(name),
-                _ => given.clone(),
-            };
-            if output::is_same_file(&path, input) {
-                return Err(Error::new(ErrorKind::OutputIsInput, "it is the input").in_path(&path));
-            }
-            Ok(Some(path))
-        }
+#[derive(Default)]
+struct ContainerResults {
+    expected: Vec<Expected>,
+    outcomes: Vec<ContainerOutcome>,
+}
+
+/// Why the file cannot be rewritten, if its format shows that.
+fn refusal(source: &Source) -> Result<Option<Error>> {
+    if Archive::read(source, None).is_some_and(|archive| archive.is_thin()) {
+        return Ok(Some(Error::unsupported(
+            "it is a thin archive, whose members are files of their own; give those",
+        )));
     }
+    Ok(match PackageFormat::of(&source.peek(0, HEAD_SIZE)?) {
+        None | Some(PackageFormat::Zip) => None,
+        Some(format) => Some(Error::unsupported(format!(
+            "it is a {} file, and of archives only wheels and static libraries can be rewritten",
+            format.name()
+        ))),
+    })
 }

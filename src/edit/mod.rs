@@ -27,31 +27,41 @@
 mod archive;
 mod bundle;
 mod container;
+mod delivery;
 mod draft;
+mod editor;
 mod elf;
 mod placement;
 mod plan;
 mod remark;
+mod scratch;
 mod splice;
+mod tree;
 mod verify;
 mod zip;
 
 use std::path::{Path, PathBuf};
 
 use crate::error::Error;
-use crate::input::{Binary, ContainerRef, Task};
+use crate::input::{ContainerRef, Task};
 use crate::session::Session;
-pub(crate) use draft::Draft;
+pub(crate) use delivery::FileEdit;
+use editor::EachContainer;
+pub(crate) use editor::{BinaryOutcome, ContainerOutcome, Editor};
 pub use plan::EditPlan;
 pub use remark::{Obstacle, Remark, RemarkKind};
+pub use tree::FileStatus;
+pub(crate) use tree::{EditedFile, Tree};
 
 /// Where the result goes.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Destination {
     /// This file, or a file of the input's name in this directory. It must not be the input.
+    ///
+    /// For a directory, its full copy. For several paths, the directory that gets a copy of each.
     File(PathBuf),
-    /// Over the input, atomically.
+    /// Over the input, atomically. A `RECORD` or `conda-meta` that lists it is updated.
     InPlace,
     /// Nowhere. The report still gives the size.
     Nowhere,
@@ -78,9 +88,8 @@ pub fn edit(
     session: &Session,
     path: impl AsRef<Path>,
     destination: &Destination,
-    mut plan_for: impl FnMut(ContainerRef<'_>) -> EditPlan,
+    plan_for: impl FnMut(ContainerRef<'_>) -> EditPlan,
 ) -> Result<Report, Error> {
     let task = Task::new(session, &[path]);
-    let plan_binary = |binary: &Binary| binary.containers().map(&mut plan_for).collect();
-    Draft::prepare(&task, destination, plan_binary)?.write()
+    FileEdit::prepare(&task, destination, &mut EachContainer(plan_for))?.write()
 }

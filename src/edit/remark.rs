@@ -40,6 +40,12 @@ pub enum RemarkKind {
     LeftInPackage,
     /// The wheel is signed, and its `RECORD` changed.
     SignatureIsStale,
+    /// The file is a `RECORD` or in `conda-meta`, and could not be read, for this reason.
+    ManifestUnread(String),
+    /// The file is a link that leads out of a tree, to device code or to a directory.
+    LinkNotFollowed,
+    /// The file is a pipe, a socket or a device, which the copy of a tree lacks.
+    NotCopied,
     /// A compressed HIP bundle kept the images that were to be removed.
     BundleKept,
     /// A HIP bundle inside a host file was plain, and is now compressed.
@@ -110,6 +116,11 @@ impl fmt::Display for Remark {
             RemarkKind::LeftInPackage => {
                 f.write_str("left alone, because it is in an archive inside the archive")
             }
+            RemarkKind::ManifestUnread(cause) => write!(f, "not updated: {cause}"),
+            RemarkKind::LinkNotFollowed => {
+                f.write_str("not followed, because it is a link that leads out of the given paths")
+            }
+            RemarkKind::NotCopied => f.write_str("not copied, because it is not a regular file"),
             RemarkKind::SignatureIsStale => {
                 f.write_str("the wheel's signature no longer matches its RECORD; sign it again")
             }

@@ -18,6 +18,8 @@ pub(super) struct ExpectedImage {
     pub image: Image,
     /// Older drivers skip a `--concat` group, so this decides what runs too.
     pub is_grouped: bool,
+    /// The bytes that it will take. Where it shares a stream, its share of the old one.
+    pub stored_size: u64,
 }
 
 impl ExpectedImage {
@@ -26,6 +28,7 @@ impl ExpectedImage {
         Self {
             image: image.clone(),
             is_grouped: image.is_grouped(),
+            stored_size: image.stored_size(),
         }
     }
 }

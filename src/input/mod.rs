@@ -40,6 +40,7 @@ pub use binary::{Binary, ContainerRef, ImageRef, InputFile};
 pub use filter::Filter;
 pub(crate) use filter::list_names;
 pub use info::{ContainerInfo, ImageInfo};
+pub(crate) use sniff::names_binary;
 pub use task::Reading;
 pub(crate) use task::Task;
 pub(crate) use walker::PlainFiles;

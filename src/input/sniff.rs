@@ -37,7 +37,7 @@ fn extension(file_name: &str) -> Option<String> {
 }
 
 /// Whether a file of this name should be a binary or a package.
-pub(super) fn names_binary(file_name: &str) -> bool {
+pub(crate) fn names_binary(file_name: &str) -> bool {
     extension(file_name).is_some_and(|extension| BINARY_EXTENSIONS.contains(&extension.as_str()))
 }
 

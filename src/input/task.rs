@@ -40,6 +40,11 @@ impl Reading {
         &self.skipped
     }
 
+    /// Whether all was read, without a problem.
+    pub(crate) fn is_sound(&self) -> bool {
+        self.problems.is_empty() && self.paths.iter().all(|path| path.is_sound)
+    }
+
     /// Whether any path holds a container.
     pub fn has_device_code(&self) -> bool {
         self.paths.iter().any(|path| path.has_device_code)
@@ -123,12 +128,17 @@ impl<'s> Task<'s> {
     }
 
     /// As [`for_each_binary`](Self::for_each_binary), where the one path is already open.
-    pub fn for_each_binary_in(&self, source: &Source, mut visit: impl FnMut(Binary)) {
+    pub fn for_each_binary_in(&self, source: &Source, visit: impl FnMut(Binary)) {
+        self.for_each_binary_at(&self.paths[0], source, visit);
+    }
+
+    /// The same, for the open file at `path`, which is the one path or lies under it.
+    pub fn for_each_binary_at(&self, path: &Path, source: &Source, mut visit: impl FnMut(Binary)) {
         let walker = Walker {
             task: self,
             plain_files: PlainFiles::Drop,
         };
-        let _ = walker.walk_source(source, &mut |binary| {
+        let _ = walker.walk_source(path, source, &mut |binary| {
             self.note(&binary);
             if binary.has_device_code() {
                 visit(binary);
@@ -157,7 +167,7 @@ impl<'s> Task<'s> {
     }
 
     /// Records a problem that leaves a part of a path unread.
-    pub(super) fn report_unread(&self, path_index: usize, problem: Error) {
+    pub fn report_unread(&self, path_index: usize, problem: Error) {
         self.reading.borrow_mut().paths[path_index].is_sound = false;
         self.report(problem);
     }
@@ -173,8 +183,29 @@ impl<'s> Task<'s> {
         reading.skipped.push(skipped);
     }
 
+    /// Records that the session leaves out `location`.
+    pub fn report_excluded(&self, path_index: usize, location: Location) {
+        let cause = SkipCause::Excluded;
+        self.report_skipped(path_index, Skipped { location, cause });
+    }
+
+    /// Takes over how another task fared with a part of the path at `path_index`.
+    pub fn absorb(&self, path_index: usize, other: Reading) {
+        self.reading.borrow_mut().paths[path_index].has_device_code |= other.has_device_code();
+        for problem in other.problems {
+            self.report_unread(path_index, problem);
+        }
+        for skipped in other.skipped {
+            self.report_skipped(path_index, skipped);
+        }
+        self.reading
+            .borrow_mut()
+            .kpack_files
+            .extend(other.kpack_files);
+    }
+
     /// Whether the session leaves out `location`, which lies under the path at `path_index`.
-    pub(super) fn excludes(&self, path_index: usize, location: &Location) -> bool {
+    pub fn excludes(&self, path_index: usize, location: &Location) -> bool {
         if self.session.excluded.is_empty() {
             return false;
         }

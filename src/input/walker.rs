@@ -38,10 +38,15 @@ impl Walker<'_> {
         )
     }
 
-    /// Walks `source` as the content of the task's first path.
-    pub fn walk_source(&self, source: &Source, visit: Visit<'_>) -> ControlFlow<()> {
+    /// Walks `source` as the content of `path`, which is the task's first path or lies under it.
+    pub fn walk_source(&self, path: &Path, source: &Source, visit: Visit<'_>) -> ControlFlow<()> {
+        let place = if path == self.task.paths[0] {
+            Place::named(path, 0)
+        } else {
+            Place::found(path, 0)
+        };
         let pending = Pending {
-            place: Place::named(&self.task.paths[0], 0),
+            place,
             content: Content::Open(source.clone()),
         };
         self.walk(&mut std::iter::once(pending), visit)

@@ -5,16 +5,15 @@
 
 mod conda;
 mod record;
+mod update;
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
-
 use crate::error::{Error, Result};
+use crate::source::Source;
+pub(crate) use update::{Fingerprint, Updater, updated_record};
 
 const CONDA_META: &str = "conda-meta";
 const HASH_CHUNK_SIZE: usize = 256 << 10;
@@ -149,18 +148,9 @@ impl Listing {
     /// Whether `file` has the hash that is listed. `None` if none is, or the file cannot be read.
     pub fn is_intact(&self, file: &Path) -> Option<bool> {
         let listed = self.sha256.as_deref()?;
-        Some(sha256_of(file).ok()? == listed)
+        let fingerprint = Fingerprint::of(&Source::open(file).ok()?).ok()?;
+        Some(crate::bytes::hex(&fingerprint.sha256) == listed)
     }
-}
-
-fn sha256_of(path: &Path) -> io::Result<String> {
-    let mut file = File::open(path)?;
-    let mut hash = Sha256::new();
-    let mut buffer = vec![0; HASH_CHUNK_SIZE];
-    while let count @ 1.. = file.read(&mut buffer)? {
-        hash.update(&buffer[..count]);
-    }
-    Ok(crate::bytes::hex(&hash.finalize()))
 }
 
 /// Whether `directory` is the root of a conda environment.

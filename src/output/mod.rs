@@ -9,6 +9,7 @@
 //! ```
 
 mod attributes;
+pub(crate) mod copy;
 mod guard;
 mod remark;
 mod stream;

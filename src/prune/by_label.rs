@@ -22,7 +22,7 @@ use crate::arch::runs_on::{self, Fit};
 use crate::arch::{Requirement, Sm, Suffix};
 use crate::container::{Format, Image};
 use crate::coverage::is_loose;
-use crate::edit::{self, Destination, Draft, EditPlan};
+use crate::edit::{self, Destination, EditPlan, Editor, FileEdit};
 use crate::error::Error;
 use crate::input::{Binary, ContainerInfo, ContainerRef, Task};
 use crate::location::Location;
@@ -108,14 +108,7 @@ pub fn prune(
         emptied: Vec::new(),
     };
     let task = Task::new(session, &[path]);
-    let plan_binary = |binary: &Binary| {
-        let plans = binary.containers().map(|container| {
-            let plan = task.ok_or_report(container.location(), planner.plan(container));
-            plan.unwrap_or_default()
-        });
-        plans.collect()
-    };
-    let result = Draft::prepare(&task, &options.destination, plan_binary)?.write()?;
+    let result = FileEdit::prepare(&task, &options.destination, &mut planner)?.write()?;
     Ok(Report {
         result,
         files: planner.files,
@@ -131,8 +124,18 @@ struct Planner<'a> {
     emptied: Vec<ContainerInfo>,
 }
 
+impl Editor for Planner<'_> {
+    fn plan(&mut self, task: &Task<'_>, binary: &Binary) -> Vec<EditPlan> {
+        let plans = binary.containers().map(|container| {
+            let plan = task.ok_or_report(container.location(), self.plan_container(container));
+            plan.unwrap_or_default()
+        });
+        plans.collect()
+    }
+}
+
 impl Planner<'_> {
-    fn plan(&mut self, container: ContainerRef<'_>) -> Result<EditPlan, Error> {
+    fn plan_container(&mut self, container: ContainerRef<'_>) -> Result<EditPlan, Error> {
         let mut plan = EditPlan::default();
         let is_nvidias = matches!(container.format(), Format::Fatbin | Format::Legacy);
         if !is_nvidias || is_loose(&container) {

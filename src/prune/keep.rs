@@ -1,19 +1,24 @@
 //! Which images of a container a pruned file keeps.
 
+use crate::arch::runs_on::{self, Fit};
 use crate::arch::{Gpu, Requirement, Sm};
-use crate::container::{Container, Role};
+use crate::container::{Container, Format, Image, Role};
 use crate::coverage::{Matching, Relevance, best_labelled, is_loose};
 use crate::error::{Error, Result};
-use crate::select::Query;
+use crate::host::HostKind;
+use crate::input::ContainerRef;
+use crate::module::Kind;
+use crate::select::{Policy, Query};
 
 /// All plain PTX suits a GPU with this number, and the newest suits it best.
 const LATER_THAN_ANY_TARGET: Sm = Sm::plain(u32::MAX);
 
 pub(super) struct KeepRule {
-    /// Sorted, and each once.
+    /// Sorted, and each once. With none, every image stays.
     pub gpus: Vec<Gpu>,
     /// The PTX that is asked for by name, or on behalf of later GPUs.
     ptx: Vec<Requirement>,
+    changes_embedded: bool,
 }
 
 impl KeepRule {
@@ -28,13 +33,31 @@ impl KeepRule {
         if options.keep_ptx {
             ptx.push(Requirement::Ptx(LATER_THAN_ANY_TARGET));
         }
-        Self { gpus, ptx }
+        Self {
+            gpus,
+            ptx,
+            changes_embedded: options.embedded,
+        }
     }
 
-    /// Whether the container is pruned at all. An embedded one may have its length recorded
-    /// elsewhere.
-    pub fn applies_to(&self, container: &Container) -> bool {
-        !is_loose(container) && self.gpus.iter().any(|gpu| container.is_for(gpu.vendor()))
+    /// Whether the container is pruned at all.
+    pub fn applies_to(&self, container: ContainerRef<'_>) -> bool {
+        let may_change = !is_loose(&container) || (self.changes_embedded && is_editable(container));
+        may_change && self.is_for_listed_vendor(&container)
+    }
+
+    fn is_for_listed_vendor(&self, container: &Container) -> bool {
+        self.gpus.is_empty() || self.gpus.iter().any(|gpu| container.is_for(gpu.vendor()))
+    }
+
+    /// The stored bytes that a container which is left alone would lose, if embedded ones were not.
+    pub fn saving_if_embedded(&self, container: ContainerRef<'_>) -> u64 {
+        if !is_editable(container) || !self.is_for_listed_vendor(&container) {
+            return 0;
+        }
+        let images = container.images().zip(self.keeps(&container));
+        let dropped = images.filter(|(_, is_kept)| !is_kept);
+        dropped.map(|(image, _)| image.stored_size()).sum()
     }
 
     /// For each image, whether it stays.
@@ -46,7 +69,9 @@ impl KeepRule {
                 .gpus
                 .iter()
                 .any(|gpu| image.vendor() == Some(gpu.vendor()));
-            keeps.push(!is_for_listed_vendor || !image.kind().has_selection_rules());
+            let may_go = image.kind().has_selection_rules()
+                || (is_loose(container) && self.is_useless_lto(image));
+            keeps.push(!is_for_listed_vendor || !may_go);
         }
 
         // Whatever any driver might take stays. A GPU that leaves xnack open may have it either
@@ -76,6 +101,15 @@ impl KeepRule {
         keeps
     }
 
+    /// LTO-IR links only for GPUs from its own target on. Libraries embed it for every target.
+    fn is_useless_lto(&self, image: &Image) -> bool {
+        let (Kind::LtoIr, Some(sm)) = (image.kind(), image.sm()) else {
+            return false;
+        };
+        let mut numbers = self.gpus.iter().filter_map(Gpu::sm);
+        self.ptx.is_empty() && numbers.all(|gpu| runs_on::ptx(sm, gpu) == Fit::No)
+    }
+
     /// Fails unless each GPU takes from the kept images just what it takes now.
     pub fn confirm(&self, container: &Container, keeps: &[bool]) -> Result<()> {
         let kept: Vec<usize> = (0..keeps.len()).filter(|&index| keeps[index]).collect();
@@ -92,9 +126,20 @@ impl KeepRule {
     }
 }
 
+/// Whether the editor can change such a container where it is embedded.
+fn is_editable(container: ContainerRef<'_>) -> bool {
+    container.file().host().kind() != HostKind::Encoded
+        && matches!(container.format(), Format::Fatbin | Format::OffloadBundle)
+}
+
 /// The indexes of the images that some driver might give `gpu`, best first.
 fn taken(container: &Container, gpu: &Gpu) -> Vec<usize> {
-    let candidates = Query::load(gpu).adapted_to(container).candidates(container);
+    let query = Query::load(gpu).adapted_to(container);
+    let mut candidates = query.candidates(container);
+    // The owner of an embedded container may as well hand it to the linker.
+    if is_loose(container) {
+        candidates.extend(query.with_policy(Policy::Link).candidates(container));
+    }
     candidates.iter().map(|candidate| candidate.index).collect()
 }
 

@@ -1,4 +1,4 @@
-//! Drops the cubins and PTX that the listed GPUs would never take.
+//! Drops the images that the listed GPUs would never take, from one file or a whole environment.
 //!
 //! ```
 //! use fatbinkit::edit::Destination;
@@ -14,26 +14,32 @@
 
 pub mod by_label;
 mod keep;
+mod planner;
+mod report;
+mod service;
+mod warning;
 
-use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use crate::arch::{ArchList, Gpu, MinDriver, Requirement};
+use crate::arch::{ArchList, Gpu};
 use crate::codec::Compression;
-use crate::coverage::{Coverage, Criteria, Grid, Scope};
-use crate::edit::{self, Destination, Draft, EditPlan};
+use crate::edit::{Destination, EditedFile, FileEdit, FileStatus, Tree};
 use crate::error::Error;
-use crate::input::{Binary, ContainerRef, Task};
-use crate::module::Label;
-use crate::select::min_driver;
+use crate::input::Task;
 use crate::session::Session;
 use keep::KeepRule;
+use planner::Planner;
+pub use report::{BinaryReport, FileReport, Remainder, Report, TargetCount};
+use service::Service;
+pub use warning::Warning;
 
 /// What [`prune`] keeps, and where it writes.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// The GPUs that must keep running what they run now, and any PTX to keep.
+    /// The GPUs that must keep running what they run now, and any PTX to keep. If it is empty,
+    /// nothing is dropped, and there must be a `compression`.
     pub arch: ArchList,
     /// Where the result goes.
     pub destination: Destination,
@@ -41,6 +47,9 @@ pub struct Options {
     pub keep_ptx: bool,
     /// Also recompress what is kept.
     pub compression: Option<Compression>,
+    /// Also change the containers that a program's own code chooses among. A program that parses or
+    /// checksums them itself, or loads one that has nothing for its GPU, may then fail.
+    pub embedded: bool,
 }
 
 impl Options {
@@ -51,147 +60,100 @@ impl Options {
             destination,
             keep_ptx: false,
             compression: None,
+            embedded: false,
         }
     }
 }
 
-/// What [`prune`] did.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Report {
-    /// The sizes and the output. `None` if a GPU is unserved, in which case nothing was written.
-    pub result: Option<edit::Report>,
-    /// The listed GPUs that no container serves.
-    pub unserved: Vec<Gpu>,
-    /// For the other GPUs, how many containers had nothing for them to begin with.
-    pub gaps: BTreeMap<Gpu, usize>,
-    /// What became of the images of each kind and target.
-    pub targets: BTreeMap<Label, TargetCount>,
-    /// The containers that were left alone: embedded, bare or for another vendor.
-    pub untouched: usize,
-    /// With recompression, the oldest driver that the pruned containers needed before.
-    pub min_driver_before: Option<MinDriver>,
-    /// Whether the input has any container.
-    pub has_device_code: bool,
-}
-
-/// The images of one kind and target.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct TargetCount {
-    /// How many stay.
-    pub kept: usize,
-    /// How many go.
-    pub dropped: usize,
-    /// The stored bytes of those that go.
-    pub dropped_size: u64,
-}
-
-/// Prunes the fatbin, bundle, object, library, executable or wheel at `path`.
+/// Prunes the fatbin, bundle, object, library, executable, wheel or directory at `path`.
 pub fn prune(
     session: &Session,
     path: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Report, Error> {
-    if options.arch.is_empty() {
+    prune_all(session, &[path], options)
+}
+
+/// Prunes all the files under `paths`, in parallel.
+///
+/// With one file, any problem is an error and nothing is written. With more, a file that has a
+/// problem stays as it is, and the report's `reading` lists the problem.
+pub fn prune_all(
+    session: &Session,
+    paths: &[impl AsRef<Path>],
+    options: &Options,
+) -> Result<Report, Error> {
+    if options.arch.is_empty() && options.compression.is_none() {
         return Err(Error::invalid("the architecture list is empty"));
     }
-    let task = Task::new(session, &[path]);
+    let task = Task::new(session, paths);
     let rule = KeepRule::new(options);
-    let requirements: Vec<_> = rule.gpus.iter().map(Requirement::from).collect();
-    let mut coverage = Coverage::new(&requirements, Scope::Container, 1);
-    let mut planner = Planner {
-        task: &task,
-        rule: &rule,
-        compression: options.compression,
-        report: Report::default(),
+    let mut report = match &task.paths[..] {
+        [only] if !only.is_dir() => prune_file(&task, &rule, options)?,
+        _ => prune_tree(&task, &rule, options)?,
     };
-
-    let draft = Draft::prepare(&task, &options.destination, |binary: &Binary| {
-        let containers: Vec<_> = binary.containers().collect();
-        // Code that stays as it is must not vouch for the files that are changed.
-        if !binary.is_in_package() {
-            coverage.add(
-                0,
-                &Grid::judge(&task, &containers, &requirements, Criteria::RUNS),
-            );
-        }
-        containers
-            .into_iter()
-            .map(|container| planner.plan(container))
-            .collect()
-    })?;
-
-    let mut report = planner.report;
-    report.has_device_code = task.reading().has_device_code();
-    for (column, gpu) in rule.gpus.iter().enumerate() {
-        let tally = coverage.verdict(column).tally;
-        if tally.may_run() == 0 {
-            report.unserved.push(gpu.clone());
-        } else if tally.may_run() < tally.total {
-            report
-                .gaps
-                .insert(gpu.clone(), tally.total - tally.may_run());
-        }
-    }
-    if report.unserved.is_empty() {
-        report.result = Some(draft.write()?);
-    }
+    report.reading = task.finish();
+    report.has_device_code = report.reading.has_device_code();
     Ok(report)
 }
 
-struct Planner<'a> {
-    task: &'a Task<'a>,
-    rule: &'a KeepRule,
-    compression: Option<Compression>,
-    report: Report,
+fn prune_file(task: &Task<'_>, rule: &KeepRule, options: &Options) -> Result<Report, Error> {
+    let mut planner = Planner::new(rule, options.compression);
+    let edit = FileEdit::prepare(task, &options.destination, &mut planner)?;
+
+    let mut report = Report::default();
+    report.unserved.clone_from(&rule.gpus);
+    planner.service.remove_served(&mut report.unserved);
+    if !report.unserved.is_empty() || !task.reading().has_device_code() {
+        return Ok(report);
+    }
+    let status = if edit.is_changed() {
+        FileStatus::Changed
+    } else {
+        FileStatus::Unchanged
+    };
+    let result = edit.write()?;
+    report.add(EditedFile {
+        path: task.paths[0].clone(),
+        old_size: result.old_size,
+        new_size: result.new_size,
+        status,
+        editor: planner,
+    });
+    report.result = Some(result);
+    Ok(report)
 }
 
-impl Planner<'_> {
-    fn plan(&mut self, container: ContainerRef<'_>) -> EditPlan {
-        let mut plan = EditPlan::default();
-        if !self.rule.applies_to(&container) {
-            self.report.untouched += 1;
-            return plan;
-        }
-        let keeps = self.rule.keeps(&container);
-        self.task
-            .ok_or_report(container.location(), self.rule.confirm(&container, &keeps));
-        for (image, &is_kept) in container.images().zip(&keeps) {
-            if !is_kept {
-                plan.remove(image.index());
-            } else if let Some(compression) = self.compression
-                && image.kind().has_selection_rules()
-            {
-                plan.recompress(image.index(), compression);
-            }
-        }
-        // The editor leaves such a file alone, and says so.
-        if !container.file().is_in_package() {
-            self.count(container, &keeps);
-        }
-        plan
+fn prune_tree(task: &Task<'_>, rule: &KeepRule, options: &Options) -> Result<Report, Error> {
+    let tree = Tree::list(task, &options.destination)?;
+    let mut report = Report::default();
+    if let Some(unserved) = unserved_by(&tree, &rule.gpus) {
+        report.unserved = unserved;
+        return Ok(report);
     }
 
-    fn count(&mut self, container: ContainerRef<'_>, keeps: &[bool]) {
-        for (image, &is_kept) in container.images().zip(keeps) {
-            let count = self
-                .report
-                .targets
-                .entry(image.label().clone())
-                .or_default();
-            if is_kept {
-                count.kept += 1;
-            } else {
-                count.dropped += 1;
-                count.dropped_size += image.stored_size();
-            }
-        }
-        if self.compression.is_some() {
-            let min_driver = self
-                .task
-                .ok_or_report(container.location(), min_driver::of_container(&container));
-            self.report.min_driver_before = self.report.min_driver_before.max(min_driver.flatten());
-        }
+    let edited = tree.edit(|| Planner::new(rule, options.compression))?;
+    for file in edited.files {
+        report.add(file);
     }
+    report.result = Some(edited.result);
+    report.files_without_device_code = edited.files_without_device_code;
+    report.split_hard_links = edited.split_hard_links;
+    Ok(report)
+}
+
+/// `None` as soon as there is device code, and some file for each of `gpus`.
+fn unserved_by(tree: &Tree<'_>, gpus: &[Gpu]) -> Option<Vec<Gpu>> {
+    let mut unserved = gpus.to_vec();
+    let search = tree.search(|task, binary| {
+        let mut service = Service::new(&unserved);
+        service.add(task, binary);
+        service.remove_served(&mut unserved);
+        if unserved.is_empty() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    });
+    search.is_continue().then_some(unserved)
 }

@@ -27,6 +27,9 @@ pub trait Observer: Send + Sync {
     /// A file is about to be read.
     fn reading(&self, _file: &Location) {}
 
+    /// A call that rewrites many files has dealt with `done` of their `total` bytes.
+    fn progress(&self, _done: u64, _total: u64) {}
+
     /// Something could not be read or written, and the call goes on. Its report has this too.
     fn problem(&self, _problem: &Error) {}
 

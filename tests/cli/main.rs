@@ -20,6 +20,8 @@ mod link;
 mod list;
 mod pack;
 mod prune;
+mod prune_counts;
+mod prune_trees;
 mod ptx_strings;
 mod release;
 mod screens;

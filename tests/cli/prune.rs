@@ -2,11 +2,7 @@
 
 use std::io::{Cursor, Read};
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use sha2::{Digest, Sha256};
-
-use crate::support::{Shell, ar, fixture, tar, zip};
+use crate::support::{Shell, ar, fixture, record_row, tar, zip};
 
 #[test]
 fn what_the_gpus_take_is_kept_and_pruning_again_changes_nothing() {
@@ -165,9 +161,20 @@ fn a_wheel_is_pruned_and_its_record_stays_true() {
     assert_eq!(member(&wheel, "p/k.so"), library);
     assert_eq!(member(&wheel, "p/k.a"), shell.read("small.a"));
     assert_eq!(member(&wheel, "p/x.py"), b"1\n");
-    let hash = URL_SAFE_NO_PAD.encode(Sha256::digest(&library));
-    let expected = record.replace("old,1", &format!("{hash},{}", library.len()));
+    let expected = record.replace("p/k.so,sha256=old,1", &record_row("p/k.so", &library));
     assert_eq!(member(&wheel, "p-1.dist-info/RECORD"), expected.as_bytes());
+}
+
+#[test]
+fn a_wheel_keeps_its_comment() {
+    let shell = Shell::new();
+    let mut wheel = zip(&[("k.so", &fixture("whole.so"))]);
+    // The comment's length is the last field of an archive without one.
+    wheel.splice(wheel.len() - 2.., *b"\x04\0note");
+    shell.write("p.whl", wheel);
+    shell.expect(0, "prune p.whl --arch 8.0 --in-place");
+    let pruned = zip::ZipArchive::new(Cursor::new(shell.read("p.whl")));
+    assert_eq!(pruned.unwrap().comment(), b"note");
 }
 
 #[test]

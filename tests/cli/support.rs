@@ -2,7 +2,10 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use assert_cmd::Command;
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -204,6 +207,12 @@ pub fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
         std::io::Write::write_all(&mut writer, content).unwrap();
     }
     writer.finish().unwrap().into_inner()
+}
+
+/// The row of a `RECORD` for a file with this content.
+pub fn record_row(name: &str, content: &[u8]) -> String {
+    let hash = URL_SAFE_NO_PAD.encode(Sha256::digest(content));
+    format!("{name},sha256={hash},{}", content.len())
 }
 
 pub fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {

@@ -124,6 +124,10 @@ impl Observer for Diagnostics {
         self.progress.show(file);
     }
 
+    fn progress(&self, done: u64, total: u64) {
+        self.progress.show_share(done, total);
+    }
+
     fn problem(&self, error: &Error) {
         if error.kind() == ErrorKind::ToolFailed {
             for line in error.message().lines().skip(1) {
@@ -233,6 +237,12 @@ impl Console {
     /// Tells the user something that is neither a result nor an error.
     pub fn note(&self, note: impl ToString) {
         self.diagnostics.note(note.to_string());
+    }
+
+    /// Tells the user of a result that may not be what they want. The report has it too.
+    pub fn warning(&self, warning: &impl ToString) {
+        self.diagnostics
+            .print("warning", Tone::Doubtful, &warning.to_string());
     }
 
     /// Names the paths that have no device code, or some that cannot be seen.

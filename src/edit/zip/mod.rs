@@ -1,141 +1,294 @@
 //! A wheel or another zip archive with some members replaced, and its `RECORD` kept true.
+//!
+//! All other bytes are copied: what precedes the first member, extra fields, comments, the order of
+//! the members, and those whose name a later one repeats. A zip library's writer would lose them.
+
+mod headers;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
+use std::ops::ControlFlow;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use sha2::{Digest, Sha256};
-use zip::{ZipArchive, ZipWriter};
+use flate2::CrcReader;
+use flate2::write::DeflateEncoder;
 
 use super::remark::RemarkKind;
+use super::scratch::Scratch;
+use super::splice::{Edits, Splice};
 use crate::error::{Error, Result};
 use crate::input::package::{damaged_zip, open_zip};
-use crate::source::{Source, SourceReader};
+use crate::installed::{self, Fingerprint};
+use crate::output;
+use crate::session::{Session, Weighed};
+use crate::source::Source;
+use headers::{Content, DirectoryExtent, Header, Place};
 
 const COPY_SIZE: usize = 256 << 10;
+/// The memory that packing one member takes.
+const PACKING_WEIGHT: u64 = 2 << 20;
 
-/// The hash and size columns of a `RECORD`.
-struct Fingerprint {
-    hash: String,
-    size: u64,
+pub(super) struct NewArchive {
+    pub content: Splice,
+    /// The indexes of the members that differ.
+    pub changed: Vec<usize>,
+    pub remark: Option<RemarkKind>,
 }
 
-fn cannot_write(cause: impl std::fmt::Display) -> Error {
-    Error::io("the new archive cannot be written", cause)
+/// One record of the central directory.
+struct Member {
+    header: Header,
+    /// The new content, packed.
+    replacement: Option<Packed>,
+}
+
+struct Packed {
+    data: Source,
+    content: Content,
 }
 
 fn is_record(member: &str) -> bool {
     member.ends_with(".dist-info/RECORD") && member.matches('/').count() == 1
 }
 
-fn is_signature(member: &str) -> bool {
-    member.ends_with("/RECORD.jws") || member.ends_with("/RECORD.p7s")
+fn is_signature(member: &[u8]) -> bool {
+    member.ends_with(b"/RECORD.jws") || member.ends_with(b"/RECORD.p7s")
 }
 
-/// Writes the archive with `new_members`, which go by index. Other members are copied still packed.
-pub(super) fn write(
+/// The archive with `new_members`, which go by index.
+pub(super) fn rebuild(
+    session: &Session,
     source: &Source,
-    new_members: &BTreeMap<usize, Source>,
-    output: &File,
-) -> Result<Option<RemarkKind>> {
+    mut new_members: BTreeMap<usize, Source>,
+) -> Result<NewArchive> {
+    new_members.extend(new_records(source, &new_members)?);
+
     let mut archive = open_zip(source)?;
-    let names: Vec<_> = archive
-        .file_names_raw()
-        .map(|name| String::from_utf8_lossy(name).into_owned())
-        .collect();
-    // RECORD goes last, since it needs every other member's hash.
-    let mut order: Vec<_> = (0..names.len()).collect();
-    order.sort_by_key(|&index| is_record(&names[index]));
-
-    let mut writer = ZipWriter::new(BufWriter::new(output));
-    let mut changed = HashMap::new();
-    for index in order {
-        let name = names[index].as_str();
-        let content = match new_members.get(&index) {
-            Some(content) => content.clone(),
-            None if is_record(name) && !changed.is_empty() => {
-                updated_record(&mut archive, index, &changed)?
-            }
-            None => {
-                writer
-                    .raw_copy_file(archive.by_index_raw(index).map_err(damaged_zip)?)
-                    .map_err(cannot_write)?;
-                continue;
-            }
-        };
-        let options = archive.by_index_raw(index).map_err(damaged_zip)?.options();
-        let needs_zip64 = content.len() >= u64::from(u32::MAX);
-        writer
-            .start_file(name, options.large_file(needs_zip64))
-            .map_err(cannot_write)?;
-        changed.insert(name, copy(&content, &mut writer).map_err(cannot_write)?);
+    let mut members = BTreeMap::new();
+    let directory_start = archive.central_directory_start();
+    let mut directory_end = directory_start;
+    while let Some(header) = Header::read(source, directory_end, Place::Central)? {
+        let length = header.len();
+        let replacement = None;
+        members.insert(
+            directory_end,
+            Member {
+                header,
+                replacement,
+            },
+        );
+        directory_end += length;
     }
-    writer
-        .finish()
-        .map_err(cannot_write)?
-        .flush()
-        .map_err(cannot_write)?;
-    read_back(output, &changed)?;
 
-    let has_stale_signature = !changed.is_empty() && names.iter().any(|name| is_signature(name));
-    Ok(has_stale_signature.then_some(RemarkKind::SignatureIsStale))
-}
-
-fn copy(content: &Source, output: &mut impl Write) -> io::Result<Fingerprint> {
-    let mut reader = content.reader();
-    let mut hash = Sha256::new();
-    let mut buffer = vec![0; COPY_SIZE];
-    while let count @ 1.. = reader.read(&mut buffer)? {
-        hash.update(&buffer[..count]);
-        output.write_all(&buffer[..count])?;
+    let mut jobs = Vec::new();
+    for (&index, content) in &new_members {
+        let entry = archive.by_index_raw(index).map_err(damaged_zip)?;
+        let offset = entry.central_header_start();
+        let member = members.get(&offset).ok_or_else(lost_header)?;
+        jobs.push(Job {
+            record_offset: offset,
+            content,
+            is_deflated: !member.header.is_stored(),
+        });
     }
-    Ok(Fingerprint {
-        hash: format!("sha256={}", URL_SAFE_NO_PAD.encode(hash.finalize())),
-        size: content.len(),
+    for (offset, packed) in pack_all(session, jobs)? {
+        members
+            .entry(offset)
+            .and_modify(|member| member.replacement = Some(packed));
+    }
+
+    let is_signed = members
+        .values()
+        .any(|member| is_signature(member.header.name()));
+    let layout = Layout {
+        source,
+        prefix_size: archive.offset(),
+        directory: directory_start..directory_end,
+    };
+    Ok(NewArchive {
+        content: layout.assemble(members.into_values().collect())?,
+        changed: new_members.into_keys().collect(),
+        remark: is_signed.then_some(RemarkKind::SignatureIsStale),
     })
 }
 
-fn updated_record(
-    archive: &mut ZipArchive<SourceReader>,
-    index: usize,
-    changed: &HashMap<&str, Fingerprint>,
-) -> Result<Source> {
-    let record = archive.by_index(index).map_err(damaged_zip)?;
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(record);
-    let mut writer = csv::WriterBuilder::new()
-        .flexible(true)
-        .from_writer(Vec::new());
-    for row in reader.records() {
-        let row = row.map_err(|error| {
-            Error::damaged(format!("the wheel's RECORD cannot be read: {error}"))
-        })?;
-        let member = row.get(0).unwrap_or_default();
-        let written = match changed.get(member) {
-            Some(Fingerprint { hash, size }) => {
-                writer.write_record([member, hash, &size.to_string()])
-            }
-            None => writer.write_record(&row),
-        };
-        written.map_err(cannot_write)?;
-    }
-    Ok(Source::from_bytes(
-        writer.into_inner().map_err(cannot_write)?,
-    ))
+fn lost_header() -> Error {
+    Error::damaged("the zip archive is damaged: a member's header is not where it should be")
 }
 
-/// Reading a member to its end checks its CRC.
-fn read_back(output: &File, changed: &HashMap<&str, Fingerprint>) -> Result<()> {
-    let mut archive = open_zip(&Source::from_file(output.try_clone()?)?)?;
-    for (name, fingerprint) in changed {
-        let mut member = archive.by_name(name).map_err(cannot_write)?;
-        if io::copy(&mut member, &mut io::sink()).map_err(cannot_write)? != fingerprint.size {
-            return Err(cannot_write(format!("{name} was cut short")));
+/// The new content of each `RECORD` that lists one of `new_members`.
+fn new_records(
+    source: &Source,
+    new_members: &BTreeMap<usize, Source>,
+) -> Result<Vec<(usize, Source)>> {
+    let mut archive = open_zip(source)?;
+    let names: Vec<_> = archive.file_names_raw().map(crate::bytes::text).collect();
+    let mut fingerprints = HashMap::new();
+    for (&index, content) in new_members {
+        fingerprints.insert(names[index].as_str(), Fingerprint::of(content)?);
+    }
+
+    let mut records = Vec::new();
+    for index in (0..names.len()).filter(|&index| is_record(&names[index])) {
+        let mut old = Vec::new();
+        let mut record = archive.by_index(index).map_err(damaged_zip)?;
+        record.read_to_end(&mut old)?;
+        let new = installed::updated_record(&old, &fingerprints);
+        if new != old {
+            records.push((index, Source::from_bytes(new)));
         }
+    }
+    Ok(records)
+}
+
+/// A member that is to be packed.
+struct Job<'a> {
+    /// Where its record in the central directory starts.
+    record_offset: u64,
+    content: &'a Source,
+    is_deflated: bool,
+}
+
+/// Gives the results by the offsets of their records.
+fn pack_all(session: &Session, jobs: Vec<Job<'_>>) -> Result<BTreeMap<u64, Packed>> {
+    let mut scratch = Scratch::new()?;
+    let mut ranges = BTreeMap::new();
+    let mut contents = BTreeMap::new();
+    let weighed = jobs.into_iter().map(|value| Weighed {
+        value,
+        bytes: PACKING_WEIGHT,
+    });
+    // A result holds a descriptor, so it weighs too.
+    let work = |job: Job<'_>| Weighed {
+        value: (job.record_offset, pack(job.content, job.is_deflated)),
+        bytes: PACKING_WEIGHT,
+    };
+    let flow = session.map(weighed, work, |(offset, packed)| {
+        let kept = packed.and_then(|packed| {
+            contents.insert(offset, packed.content);
+            ranges.insert(offset, scratch.append(&Splice::of(packed.data))?);
+            Ok(())
+        });
+        kept.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    });
+    if let ControlFlow::Break(error) = flow {
+        return Err(error);
+    }
+    let slices = scratch
+        .slices(ranges)?
+        .into_iter()
+        .zip(contents.into_values());
+    let packed = slices.map(|((offset, data), content)| (offset, Packed { data, content }));
+    Ok(packed.collect())
+}
+
+fn pack(content: &Source, is_deflated: bool) -> Result<Packed> {
+    let scratch = output::scratch_file()?;
+    let crc = write_packed(content, is_deflated, &scratch).map_err(output::no_scratch_space)?;
+    let data = Source::from_file(scratch)?;
+    Ok(Packed {
+        content: Content {
+            is_deflated,
+            crc,
+            size: content.len(),
+            packed_size: data.len(),
+        },
+        data,
+    })
+}
+
+/// Gives the checksum.
+fn write_packed(content: &Source, is_deflated: bool, file: &File) -> io::Result<u32> {
+    let mut reader = CrcReader::new(content.reader());
+    let mut writer = BufWriter::with_capacity(COPY_SIZE, file);
+    if is_deflated {
+        let mut encoder = DeflateEncoder::new(&mut writer, flate2::Compression::default());
+        io::copy(&mut reader, &mut encoder)?;
+        encoder.finish()?;
+    } else {
+        io::copy(&mut reader, &mut writer)?;
+    }
+    writer.flush()?;
+    Ok(reader.crc().sum())
+}
+
+struct Layout<'a> {
+    source: &'a Source,
+    /// The offsets in the records count from here.
+    prefix_size: u64,
+    directory: std::ops::Range<u64>,
+}
+
+impl Layout<'_> {
+    fn assemble(&self, mut members: Vec<Member>) -> Result<Splice> {
+        let mut edits = Edits::default();
+        let mut in_file_order: Vec<_> = members.iter_mut().collect();
+        in_file_order.sort_by_key(|member| member.header.local_offset());
+        let mut growth = 0;
+        for member in in_file_order {
+            let offset = member.header.local_offset();
+            if growth != 0 {
+                let moved = offset.saturating_add_signed(growth);
+                member.header.set_local_offset(moved)?;
+            }
+            if let Some(packed) = member.replacement.take() {
+                let start = self.prefix_size + offset;
+                growth += self.replace(start, &mut member.header, packed, &mut edits)?;
+            }
+        }
+
+        let mut rest = Vec::new();
+        for member in &members {
+            rest.extend(member.header.to_bytes());
+        }
+        let extent = DirectoryExtent {
+            member_count: members.len() as u64,
+            offset: (self.directory.start - self.prefix_size).saturating_add_signed(growth),
+            size: rest.len() as u64,
+        };
+        let tail = self.source.peek(self.directory.end, self.source.len())?;
+        rest.extend(headers::updated_tail(tail.into_owned(), &extent)?);
+        let old_size = self.source.len() - self.directory.start;
+        edits.replace(self.directory.start, old_size, Splice::from_bytes(rest));
+        edits.apply(self.source)
+    }
+
+    /// Replaces the member whose local header is at `start`, and gives the bytes that this adds.
+    fn replace(
+        &self,
+        start: u64,
+        central: &mut Header,
+        packed: Packed,
+        edits: &mut Edits,
+    ) -> Result<i64> {
+        let mut local = Header::read(self.source, start, Place::Local)?.ok_or_else(lost_header)?;
+        let data_end = start + local.len() + central.packed_size();
+        let old_size = data_end + local.descriptor_size(central, self.source, data_end)? - start;
+
+        local.set_content(packed.content)?;
+        central.set_content(packed.content)?;
+        let mut new = Splice::from_bytes(local.to_bytes());
+        new.append(Splice::of(packed.data));
+        let growth = new.len() as i64 - old_size as i64;
+        edits.replace(start, old_size, new);
+        Ok(growth)
+    }
+}
+
+/// Fails unless every member's header can be found in `written`, and the `changed` ones unpack.
+pub(super) fn read_back(written: &Source, changed: &[usize]) -> Result<()> {
+    let unsound =
+        |cause: &dyn std::fmt::Display| Error::io("the new archive did not pass its check", cause);
+    let mut archive = open_zip(written).map_err(|error| unsound(&error))?;
+    for index in 0..archive.len() {
+        archive
+            .by_index_raw(index)
+            .map_err(|error| unsound(&error))?;
+    }
+    for &index in changed {
+        // Reading a member to its end checks its CRC.
+        let mut member = archive.by_index(index).map_err(|error| unsound(&error))?;
+        io::copy(&mut member, &mut io::sink()).map_err(|error| unsound(&error))?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use fatbinkit::Location;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::{escape, fit};
+use super::{escape, fit, units};
 
 const DELAY: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(100);
@@ -41,6 +41,13 @@ impl Progress {
         if let Some(bar) = &self.0 {
             let name = fit::cut_middle(&escape::printable(&file.to_string()), LONGEST_NAME);
             bar.set_message(format!("reading {name}"));
+        }
+    }
+
+    pub fn show_share(&self, done: u64, total: u64) {
+        if let Some(bar) = &self.0 {
+            let [done, total] = [done, total].map(units::size);
+            bar.set_message(format!("{done} of {total} done"));
         }
     }
 

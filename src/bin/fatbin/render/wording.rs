@@ -1,6 +1,6 @@
 //! The library's results in the program's words. Only these name a flag.
 
-use fatbinkit::arch::{Doubt, Hardware, Sm};
+use fatbinkit::arch::{Doubt, Hardware, MinDriver, Sm};
 use fatbinkit::check::{Cause, Finding, Warning};
 use fatbinkit::{Error, ErrorKind, Fix, Gpu, Limit, Location, Outcome, Reason};
 
@@ -82,6 +82,20 @@ pub fn fix(finding: &Finding) -> Option<String> {
 pub fn warning(warning: &Warning) -> String {
     let is_mended = matches!(warning, Warning::MendedSinceBaseline(_));
     with_hint(warning, is_mended.then_some("--write-baseline updates it"))
+}
+
+/// What compressing with zstd does to code that needs the driver `before`.
+pub fn zstd_and_driver(before: MinDriver) -> String {
+    let zstd = MinDriver::ZSTD;
+    if before < zstd {
+        format!(
+            "zstd raises the oldest driver from {} to {zstd}",
+            before.number()
+        )
+    } else {
+        let [zstd, before] = [zstd, before].map(|driver| driver.number());
+        format!("zstd needs driver {zstd}, and the code needs {before} anyway")
+    }
 }
 
 pub fn outcome_cell(outcome: Outcome) -> Cell {

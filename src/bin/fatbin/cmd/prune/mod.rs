@@ -1,0 +1,114 @@
+//! `fatbin prune`.
+
+mod notes;
+mod rows;
+mod screen;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use fatbinkit::edit::Destination;
+use fatbinkit::text::join_truncated;
+use fatbinkit::{Compression, ErrorKind, prune};
+
+use crate::args::{arch_list, one_of};
+use crate::console::{Console, ExitStatus};
+use crate::render::units::join;
+pub use rows::Report;
+
+const CODECS: &[Compression] = &[Compression::Zstd, Compression::Lz4];
+const NAMED_PATHS: usize = 3;
+
+/// Drop the images that the listed GPUs would never take
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  fatbin prune .venv --arch 9.0 --in-place
+  fatbin prune libtorch_cuda.so --arch 9.0 -o small/libtorch_cuda.so
+  fatbin prune pkg.whl --arch \"8.0;9.0\" --keep-ptx --dry-run
+  fatbin prune pkg.whl --compress zstd -o small")]
+pub struct Args {
+    /// Fatbins, bundles, objects, libraries, executables, wheels or directories
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The GPUs that must keep running what they run now
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    #[arg(required_unless_present = "compress")]
+    arch: Vec<String>,
+    /// The file to write, or a directory to write into; a directory is copied in full
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Replace each file atomically, and update RECORD and conda-meta
+    #[arg(long, conflicts_with = "output")]
+    in_place: bool,
+    /// Print the saving and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Also keep the best PTX for later GPUs
+    #[arg(long, requires = "arch")]
+    keep_ptx: bool,
+    /// Also prune the containers that a program chooses among itself. One that parses or checksums
+    /// them may then fail, so test the result
+    #[arg(long)]
+    embedded: bool,
+    /// Recompress what is kept; without --arch, nothing is dropped
+    #[arg(long, ignore_case = true, value_parser = one_of(CODECS, Compression::name))]
+    compress: Option<Compression>,
+}
+
+impl Args {
+    fn options(&self) -> Result<prune::Options> {
+        let destination = match &self.output {
+            _ if self.dry_run => Destination::Nowhere,
+            Some(path) => Destination::File(path.clone()),
+            None if self.in_place => Destination::InPlace,
+            None => bail!("say where the result goes: -o OUT, --in-place or --dry-run"),
+        };
+        let arch = arch_list(&self.arch)?;
+        // An unset variable in a build script must not turn pruning into mere compression.
+        ensure!(
+            self.arch.is_empty() || !arch.is_empty(),
+            "the architecture list is empty"
+        );
+        let mut options = prune::Options::new(arch, destination);
+        options.keep_ptx = self.keep_ptx;
+        options.embedded = self.embedded;
+        options.compression = self.compress;
+        Ok(options)
+    }
+
+    fn input_name(&self) -> String {
+        join_truncated(self.paths.iter().map(|path| path.display()), NAMED_PATHS)
+    }
+
+    fn is_one_file(&self) -> bool {
+        matches!(&self.paths[..], [only] if !only.is_dir())
+    }
+}
+
+pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
+    let pruned = prune::prune_all(&console.session, &args.paths, &args.options()?);
+    let report = pruned.inspect_err(|error| {
+        if error.kind() == ErrorKind::OutputIsInput {
+            console.note("--in-place replaces the input");
+        }
+    })?;
+
+    let Some(result) = &report.result else {
+        let cause = if report.has_device_code {
+            let input = if args.paths.len() == 1 { "it" } else { "them" };
+            format!("nothing in {input} serves {}", join(&report.unserved))
+        } else {
+            "no device code".into()
+        };
+        let input = args.input_name();
+        console.refusal(&format!("{input}: {cause}, so nothing was written"));
+        return Ok(ExitStatus::No);
+    };
+    notes::add(console, args, &report, result);
+
+    let data = Report::new(&report, result);
+    console.print_report(&data, &data.targets)?;
+    screen::print(console, args, &report, result);
+    Ok(ExitStatus::Yes)
+}
