@@ -164,8 +164,8 @@ pub use host::archive::Archive;
 pub use host::{HostFile, ReadOptions};
 pub use limits::Limit;
 pub use location::Location;
+pub use module::{Body, KernelBody, Symbol, SymbolKind};
 pub use module::{BuildInfo, DebugInfo, Function, Kind, Label, Module, StackSize, Stage};
-pub use module::{Symbol, SymbolKind};
 pub use select::{CudaError, DriverFeature, Fix, Outcome, Policy, Reason, Selection, select};
 pub use select::{Rejection, RejectionCause};
 #[cfg(feature = "engines")]

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::module::{
     self, BuildInfo, Evidence, Identity, Kind, Label, Module, ptx, text_cubin, tile,
 };
+use crate::module::{KernelBody, body};
 use crate::source::Source;
 
 /// One cubin, PTX text or other unit of device code: a label and a byte range. It owns no payload.
@@ -147,6 +148,20 @@ impl Image {
     /// Reads kernels and symbols from the bytes that [`decode_into`](Self::decode_into) gave.
     pub fn module_from(&self, decoded: &[u8]) -> Result<Module> {
         Module::parse(self.kind(), decoded).map_err(|error| self.add_context(error))
+    }
+
+    /// Decodes it, and tells for each kernel whether it has a body.
+    pub fn bodies(&self) -> Result<Vec<KernelBody>> {
+        self.bodies_with(&mut Vec::new())
+    }
+
+    pub(crate) fn bodies_with(&self, buffer: &mut Vec<u8>) -> Result<Vec<KernelBody>> {
+        self.decode_into(buffer)?;
+        self.bodies_from(buffer)
+    }
+
+    pub(crate) fn bodies_from(&self, decoded: &[u8]) -> Result<Vec<KernelBody>> {
+        body::read(self.kind(), decoded).map_err(|error| self.add_context(error))
     }
 
     /// Whether kernels and symbols can be read from it.

@@ -30,7 +30,7 @@ use crate::arch::{Gpu, Hardware, Occupancy, OccupancyLimit};
 use crate::demangle;
 use crate::error::{Error, Result};
 use crate::input::{Binary, Filter, ImageInfo, ImageRef, Reading, Task};
-use crate::module::Function;
+use crate::module::{Body, Function, KernelBody};
 use crate::session::Session;
 use order::Ordering;
 pub use order::Sort;
@@ -64,6 +64,8 @@ pub struct Options {
     pub name: Option<NamePattern>,
     /// List device functions too.
     pub device_functions: bool,
+    /// List only the kernels that are hollow.
+    pub hollow_only: bool,
     /// List only the first of the rows that share a mangled name.
     pub distinct_names: bool,
     /// The order. Without one, rows come in stored order as they are read.
@@ -87,6 +89,10 @@ pub struct Kernel {
     pub function: Function,
     /// Its name as the source spells it.
     pub demangled: Arc<str>,
+    /// What its code does. `None` for a device function.
+    pub body: Option<Body>,
+    /// What it prints, if it is hollow.
+    pub message: Option<String>,
     /// The threads per block that the occupancy is for.
     pub block_size: u64,
     /// `None` unless it is NVIDIA machine code for a known GPU.
@@ -165,9 +171,21 @@ fn read_kernels(
         .sm()
         .and_then(|own| Hardware::of(chosen_sm.unwrap_or(own.number)));
 
+    let module = image.module_with(buffer)?;
+    let bodies = image.bodies_from(buffer)?;
+    let mut bodies = bodies.into_iter().peekable();
+
     let mut kernels = Vec::new();
-    for function in image.module_with(buffer)?.into_functions() {
+    for function in module.into_functions() {
+        let is_its_own = |body: &KernelBody| function.is_kernel && body.name == function.name;
+        let (body, message) = match bodies.next_if(is_its_own) {
+            Some(found) => (Some(found.body), found.message),
+            None => (function.is_kernel.then_some(Body::Unknown), None),
+        };
         if !function.is_kernel && !options.device_functions {
+            continue;
+        }
+        if options.hollow_only && !body.is_some_and(Body::is_hollow) {
             continue;
         }
         let demangled = names.full(&function.name);
@@ -184,6 +202,8 @@ fn read_kernels(
             image: info.clone(),
             function,
             demangled,
+            body,
+            message,
             block_size,
             occupancy,
         });

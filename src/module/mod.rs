@@ -3,6 +3,7 @@
 //! Nothing here knows about containers.
 
 mod amdgpu;
+pub(crate) mod body;
 mod build_info;
 pub(crate) mod cubin;
 mod identify;
@@ -14,6 +15,7 @@ pub(crate) mod tile;
 
 use crate::arch::{Hardware, Launch, Occupancy};
 use crate::error::{Error, Result};
+pub use body::{Body, KernelBody};
 pub use build_info::{BuildInfo, DebugInfo, Stage};
 pub(crate) use identify::{BITCODE_MAGIC, WRAPPED_BITCODE_MAGIC};
 pub use identify::{Identity, identify};

@@ -3,6 +3,7 @@
 mod figures;
 pub(crate) mod header;
 mod records;
+mod routines;
 mod symbols;
 
 use std::collections::HashMap;

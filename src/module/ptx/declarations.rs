@@ -76,7 +76,7 @@ impl Type {
 }
 
 /// An integer, written as in C.
-fn number(token: &[u8]) -> Option<u64> {
+pub(super) fn number(token: &[u8]) -> Option<u64> {
     let text = std::str::from_utf8(token).ok()?.trim_end_matches('U');
     let (digits, radix) = match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
         Some(digits) => (digits, 16),

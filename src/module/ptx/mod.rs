@@ -2,6 +2,8 @@
 
 pub(super) mod declarations;
 pub(crate) mod extent;
+mod instructions;
+pub(super) mod routines;
 mod tokens;
 
 use std::borrow::Cow;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use fatbinkit::arch::{Occupancy, OccupancyLimit};
 use fatbinkit::kernels::{self, Kernel, NamePattern, Options};
 use fatbinkit::text::{count, parse_size, with_commas};
-use fatbinkit::{Function, StackSize};
+use fatbinkit::{Body, Function, StackSize};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -26,6 +26,7 @@ const FULL_WIDTH: usize = 140;
 #[command(after_help = "\
 Examples:
   fatbin kernels libk.so --for h100 --sort registers --top 10
+  fatbin kernels libk.so --for h100 --hollow
   fatbin kernels k.cubin --names")]
 pub struct Args {
     #[command(flatten)]
@@ -39,6 +40,9 @@ pub struct Args {
     /// Only the first N rows
     #[arg(long, value_name = "N")]
     top: Option<usize>,
+    /// Only kernels that compute nothing, such as empty stubs and traps, with what they print
+    #[arg(long)]
+    hollow: bool,
     /// Include device functions
     #[arg(long)]
     functions: bool,
@@ -120,6 +124,11 @@ pub struct Row {
     /// Each as `offset:bytes`.
     parameters: Option<Vec<String>>,
     source: Option<String>,
+    /// `real`, `unknown`, or for a hollow kernel `empty`, `printf`, `assert`, `trap` or `gutted`.
+    /// Null for a device function.
+    body: Option<&'static str>,
+    /// What a hollow kernel prints.
+    message: Option<String>,
 }
 
 impl Record for Row {
@@ -160,6 +169,8 @@ impl From<Kernel> for Row {
             cluster: function.cluster.map(cluster_shape),
             parameters: function.parameters.as_deref().map(pairs),
             source: image.container.source_name.clone(),
+            body: kernel.body.map(Body::name),
+            message: kernel.message,
         }
     }
 }
@@ -181,6 +192,7 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
     options.filter = args.filter.to_filter()?;
     options.name = args.name.clone();
     options.device_functions = args.functions;
+    options.hollow_only = args.hollow;
     options.distinct_names = args.names && !console.out.is_data();
     options.sort = args.sort.map(Into::into);
     options.top = args.top;
@@ -196,7 +208,12 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
                 "left out {images} whose kernels cannot be read, such as LTO-IR and bitcode"
             ));
         }
-        status = console.conclude_listing(&listing.reading, listing.count, "kernel");
+        let noun = if args.hollow {
+            "hollow kernel"
+        } else {
+            "kernel"
+        };
+        status = console.conclude_listing(&listing.reading, listing.count, noun);
     };
 
     if console.out.is_data() {
@@ -208,6 +225,13 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
                 .raw(format!("{}\n", escape::printable(&kernel.function.name)).as_bytes());
             console.out.flow()
         });
+    } else if args.hollow {
+        let mut table = Table::listing(&console.out, hollow_columns());
+        list(&mut |kernel| {
+            table.row(hollow_cells(&kernel, &args.input));
+            console.out.flow()
+        });
+        table.finish();
     } else {
         let mut table = Table::listing(&console.out, columns(console));
         let mut has_occupancy = false;
@@ -247,6 +271,7 @@ fn columns(console: &Console) -> Vec<Column> {
             .optional()
             .shown_if(has_room(FULL_WIDTH)),
         Column::left("OCCUPANCY").optional(),
+        Column::left("HOLLOW").optional(),
         Column::cpp_name("KERNEL"),
         Column::wrapped("PARAMETERS (OFFSET:BYTES)")
             .optional()
@@ -279,9 +304,38 @@ fn cells(kernel: &Kernel, input: &Paths) -> Vec<Cell> {
         or_dash(function.required_threads.or(function.max_threads)),
         or_dash(function.cluster.map(cluster_shape)),
         or_dash(kernel.occupancy.map(occupancy_text)),
+        hollow_class(kernel),
         format!("{}{suffix}", kernel.demangled),
         pairs(function.parameters.as_deref().unwrap_or_default()).join(" "),
     ]
+}
+
+/// A hollow kernel's figures say nothing, so its message takes their place.
+fn hollow_columns() -> Vec<Column> {
+    vec![
+        Column::file(),
+        Column::left("TARGET"),
+        Column::left("BODY"),
+        Column::cpp_name("KERNEL"),
+        Column::wrapped("MESSAGE").optional(),
+    ]
+}
+
+fn hollow_cells(kernel: &Kernel, input: &Paths) -> Vec<Cell> {
+    cells![
+        input.name_if_needed(&kernel.image.container.location),
+        or_dash(kernel.image.label.arch()),
+        hollow_class(kernel),
+        &*kernel.demangled,
+        or_dash(kernel.message.as_ref()),
+    ]
+}
+
+fn hollow_class(kernel: &Kernel) -> Cell {
+    match kernel.body {
+        Some(body) if body.is_hollow() => styled(body.name(), Tone::Doubtful),
+        _ => "-".into(),
+    }
 }
 
 fn occupancy_text(occupancy: Occupancy) -> String {

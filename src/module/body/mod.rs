@@ -1,0 +1,230 @@
+//! Whether a kernel does anything. `docs/kernel-bodies.md` has the rule and its evidence.
+//!
+//! A reader for each kind of image says what every function does by itself. This module adds what
+//! its callees do, and names the result.
+
+mod message;
+pub(super) mod sass;
+
+use super::{Kind, Module, cubin, ptx, text_cubin};
+use crate::bytes;
+use crate::error::Result;
+pub(super) use message::{Message, has_stand_in_text};
+
+/// What a kernel's code does. It is hollow if nothing that it runs can write to global memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Body {
+    /// It can write to global memory.
+    Real,
+    /// The code cannot be told apart. It counts as real.
+    Unknown,
+    /// It returns, and leaves no trace.
+    Empty,
+    /// It only prints.
+    Printf,
+    /// It only asserts.
+    Assert,
+    /// It only traps.
+    Trap,
+    /// It still stores, but a trap has taken the place of its matrix instructions.
+    Gutted,
+}
+
+impl Body {
+    /// Every class.
+    pub const ALL: &[Self] = &[
+        Self::Real,
+        Self::Unknown,
+        Self::Empty,
+        Self::Printf,
+        Self::Assert,
+        Self::Trap,
+        Self::Gutted,
+    ];
+
+    /// The name used in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Real => "real",
+            Self::Unknown => "unknown",
+            Self::Empty => "empty",
+            Self::Printf => "printf",
+            Self::Assert => "assert",
+            Self::Trap => "trap",
+            Self::Gutted => "gutted",
+        }
+    }
+
+    /// Whether the kernel is shown to compute nothing.
+    pub fn is_hollow(self) -> bool {
+        !matches!(self, Self::Real | Self::Unknown)
+    }
+}
+
+/// One kernel of one image, and what its code does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct KernelBody {
+    /// The mangled name.
+    pub name: String,
+    /// Its class.
+    pub body: Body,
+    /// What a hollow kernel prints. A format string is left as it is.
+    pub message: Option<String>,
+    /// Whether it was seen to hold a trap. Machine code is not read past a write.
+    pub(crate) has_trap: bool,
+}
+
+impl KernelBody {
+    fn unknown(name: String) -> Self {
+        Self {
+            name,
+            body: Body::Unknown,
+            message: None,
+            has_trap: false,
+        }
+    }
+
+    /// Whether it stands in for code that the target lacks, and so fails when it is launched.
+    pub(crate) fn is_failing_stand_in(&self) -> bool {
+        let says_so = self
+            .message
+            .as_ref()
+            .is_some_and(|message| has_stand_in_text(message.as_bytes()));
+        says_so || matches!(self.body, Body::Trap | Body::Gutted)
+    }
+}
+
+/// The kernels of a decoded image, in the order of [`Module::kernels`].
+pub(crate) fn read(kind: Kind, image: &[u8]) -> Result<Vec<KernelBody>> {
+    let routines = match kind {
+        Kind::Cubin if !text_cubin::is_text_cubin(image) => cubin::Cubin::parse(image)?.routines(),
+        Kind::Ptx => ptx::routines::read(image)?,
+        _ => {
+            let module = Module::parse(kind, image)?;
+            let names = module.kernels().map(|kernel| kernel.name.clone());
+            return Ok(names.map(KernelBody::unknown).collect());
+        }
+    };
+    Ok(classify(routines))
+}
+
+/// A kernel or a device function, with what its own instructions do.
+#[derive(Default)]
+pub(super) struct Routine<'a> {
+    pub name: &'a [u8],
+    pub is_kernel: bool,
+    pub effects: Effects,
+    /// The indices of the routines that it calls.
+    pub callees: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Effects {
+    pub writes: bool,
+    /// It has an instruction or a callee that is not known, and so might write.
+    pub is_opaque: bool,
+    pub asserts: bool,
+    pub traps: bool,
+    pub prints: bool,
+    pub multiplies_matrices: bool,
+    /// The most telling of the strings that it names.
+    pub message: Option<Message>,
+}
+
+impl Effects {
+    /// Notes a call to a function that the image does not define.
+    pub fn call_extern(&mut self, name: &[u8]) {
+        match name {
+            b"vprintf" => self.prints = true,
+            b"__assertfail" => self.asserts = true,
+            _ => self.is_opaque = true,
+        }
+    }
+
+    pub fn name_string(&mut self, message: Message) {
+        self.message = self.message.take().max(Some(message));
+    }
+
+    fn with_those_of(&self, callee: &Self) -> Self {
+        Self {
+            writes: self.writes || callee.writes,
+            is_opaque: self.is_opaque || callee.is_opaque,
+            asserts: self.asserts || callee.asserts,
+            traps: self.traps || callee.traps,
+            prints: self.prints || callee.prints,
+            multiplies_matrices: self.multiplies_matrices || callee.multiplies_matrices,
+            message: self.message.as_ref().max(callee.message.as_ref()).cloned(),
+        }
+    }
+
+    fn body(&self) -> Body {
+        if self.writes {
+            if self.is_gutted() {
+                Body::Gutted
+            } else {
+                Body::Real
+            }
+        } else if self.is_opaque {
+            Body::Unknown
+        } else if self.asserts {
+            Body::Assert
+        } else if self.traps {
+            Body::Trap
+        } else if self.prints {
+            Body::Printf
+        } else {
+            Body::Empty
+        }
+    }
+
+    fn is_gutted(&self) -> bool {
+        // An instruction that is not known could be a new kind of matrix instruction.
+        let may_multiply = self.multiplies_matrices || self.is_opaque;
+        let names_stand_in = self.message.as_ref().is_some_and(Message::is_stand_in);
+        names_stand_in && (self.traps || self.asserts) && !may_multiply
+    }
+}
+
+fn classify(mut routines: Vec<Routine<'_>>) -> Vec<KernelBody> {
+    add_effects_of_callees(&mut routines);
+    let mut kernels = Vec::new();
+    for routine in routines.iter().filter(|routine| routine.is_kernel) {
+        let effects = &routine.effects;
+        let body = effects.body();
+        let message = match &effects.message {
+            Some(message) if body.is_hollow() && body != Body::Empty => Some(message.text()),
+            _ => None,
+        };
+        kernels.push(KernelBody {
+            name: bytes::text(routine.name),
+            body,
+            message,
+            has_trap: effects.traps,
+        });
+    }
+    kernels
+}
+
+/// Effects only ever grow, so passing them up to the callers ends, even through recursion.
+fn add_effects_of_callees(routines: &mut [Routine<'_>]) {
+    let mut callers = vec![Vec::new(); routines.len()];
+    for (caller, routine) in routines.iter().enumerate() {
+        for &callee in &routine.callees {
+            callers[callee].push(caller);
+        }
+    }
+    let mut changed: Vec<usize> = (0..routines.len()).collect();
+    while let Some(callee) = changed.pop() {
+        for &caller in &callers[callee] {
+            let effects = routines[caller]
+                .effects
+                .with_those_of(&routines[callee].effects);
+            if effects != routines[caller].effects {
+                routines[caller].effects = effects;
+                changed.push(caller);
+            }
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! As much of NVIDIA's machine code as it takes to tell whether a function can write.
+
+use std::ops::RangeInclusive;
+
+use super::Effects;
+use crate::bytes::Fields;
+
+/// How a GPU family spells its instructions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::module) enum Encoding {
+    /// sm_50 to sm_62: words of 8 bytes, of which every fourth only schedules the next three.
+    Maxwell,
+    /// From sm_70: instructions of 16 bytes.
+    Volta,
+}
+
+/// What a function's instructions show by themselves.
+#[derive(Default)]
+pub(in crate::module) struct Instructions {
+    pub effects: Effects,
+    /// It calls an address that a relocation must supply.
+    pub has_absolute_call: bool,
+    /// It calls an address in a register: a pointer, or an extern from the address table.
+    pub has_register_call: bool,
+    /// The offsets that it reads in constant bank 4, the table of addresses.
+    pub address_slots: Vec<u64>,
+}
+
+impl Encoding {
+    /// `None` for an SM whose code was never compared with nvdisasm. Opcodes are reused.
+    pub fn of(sm: u32) -> Option<Self> {
+        match sm {
+            50 | 52 | 53 | 60 | 61 | 62 => Some(Self::Maxwell),
+            70 | 72 | 75 | 80 | 86 | 87 | 89 | 90 => Some(Self::Volta),
+            100 | 101 | 103 | 110 | 120 | 121 => Some(Self::Volta),
+            _ => None,
+        }
+    }
+
+    /// The quick question, which settles most kernels. Stores come last, so it looks from the end.
+    pub fn writes(self, code: &[u8]) -> bool {
+        match self {
+            Self::Maxwell => maxwell::words(code).rev().any(maxwell::is_write),
+            Self::Volta => volta::words(code).rev().any(volta::is_write),
+        }
+    }
+
+    pub fn read(self, code: &[u8]) -> Instructions {
+        let mut instructions = match self {
+            Self::Maxwell => maxwell::read(code),
+            Self::Volta => volta::read(code),
+        };
+        // Even an empty kernel has an instruction that exits.
+        instructions.effects.is_opaque |= code.is_empty();
+        instructions
+    }
+}
+
+const ADDRESS_BANK: u64 = 4;
+
+fn bits(word: u64, range: RangeInclusive<u32>) -> u64 {
+    let width = range.end() - range.start() + 1;
+    (word >> range.start()) & ((1 << width) - 1)
+}
+
+mod volta {
+    use super::{ADDRESS_BANK, Fields, Instructions, RangeInclusive, bits};
+
+    const INSTRUCTION_SIZE: usize = 16;
+    /// The low 9 bits name the operation, and the next 3 the form of its operands.
+    const OPERATION_MASK: u64 = 0x1ff;
+    const OPCODE_MASK: u64 = 0xfff;
+
+    /// Stores, atomics and reductions on global or generic addresses, surfaces, and bulk copies.
+    #[rustfmt::skip]
+    const WRITES: &[RangeInclusive<usize>] = &[
+        0x177..=0x178, 0x17f..=0x17f, 0x185..=0x186, 0x18a..=0x18b, 0x18e..=0x18e, 0x19d..=0x19d,
+        0x19f..=0x19f, 0x1a2..=0x1a3, 0x1a6..=0x1a6, 0x1a8..=0x1a9, 0x1b5..=0x1b6, 0x1ba..=0x1bb,
+    ];
+    /// The operations that are known not to write. New GPUs add stores, so no other is trusted.
+    #[rustfmt::skip]
+    const HARMLESS: &[RangeInclusive<usize>] = &[
+        0x002..=0x00c, 0x00f..=0x013, 0x016..=0x017, 0x019..=0x01c, 0x020..=0x021, 0x023..=0x02b,
+        0x02d..=0x040, 0x043..=0x04c, 0x051..=0x051, 0x053..=0x056, 0x05a..=0x05e, 0x076..=0x076,
+        0x07a..=0x07a, 0x07f..=0x07f, 0x082..=0x087, 0x08c..=0x08c, 0x090..=0x092, 0x096..=0x097,
+        0x099..=0x09c, 0x0a4..=0x0a6, 0x0b9..=0x0b9, 0x0bb..=0x0bb, 0x0bd..=0x0bf, 0x0ca..=0x0cc,
+        0x100..=0x102, 0x104..=0x109, 0x110..=0x113, 0x118..=0x11d, 0x140..=0x149, 0x14d..=0x14e,
+        0x150..=0x150, 0x152..=0x153, 0x155..=0x156, 0x158..=0x158, 0x15c..=0x15d, 0x17e..=0x17e,
+        0x180..=0x184, 0x187..=0x189, 0x18c..=0x18d, 0x18f..=0x18f, 0x192..=0x192, 0x1a1..=0x1a1,
+        0x1a5..=0x1a5, 0x1a7..=0x1a7, 0x1aa..=0x1ac, 0x1ae..=0x1b2, 0x1b4..=0x1b4, 0x1b7..=0x1b9,
+        0x1bc..=0x1bd, 0x1c2..=0x1c8, 0x1ca..=0x1ca, 0x1e3..=0x1e3, 0x1e7..=0x1e7, 0x1e9..=0x1ea,
+        0x1ed..=0x1ee, 0x1f0..=0x1f3,
+    ];
+    const IS_WRITE: OperationSet = operation_set(WRITES);
+    const IS_HARMLESS: OperationSet = operation_set(HARMLESS);
+
+    const TRAP: u64 = 0x15c;
+    const ABSOLUTE_CALL: u64 = 0x143;
+    const TCGEN05_MMA: u64 = 0x1ea;
+    const WGMMA: RangeInclusive<u64> = 0x1f0..=0x1f3;
+
+    /// These are whole opcodes, since other forms of the same operations mean something else.
+    const MMA_OPCODES: &[u64] = &[0x236, 0x237, 0x23c, 0x23d, 0x23f, 0x27a, 0x47f];
+    const ABSOLUTE_CALL_BY_REGISTER: u64 = 0x343;
+    const RELATIVE_CALL_BY_REGISTER: u64 = 0x344;
+    /// `LDC`, which adds a register to the offset.
+    const CONSTANT_LOAD: u64 = 0xb82;
+    const ZERO_REGISTER: u64 = 0xff;
+    /// `LDCU`, whose offset has one more bit.
+    const UNIFORM_CONSTANT_LOAD: u64 = 0x7ac;
+
+    /// The forms in which an operand comes from a constant bank.
+    const CONSTANT_FORMS: RangeInclusive<u64> = 3..=5;
+
+    type OperationSet = [bool; OPERATION_MASK as usize + 1];
+
+    const fn operation_set(ranges: &[RangeInclusive<usize>]) -> OperationSet {
+        let mut set = [false; OPERATION_MASK as usize + 1];
+        let mut index = 0;
+        while index < ranges.len() {
+            let mut operation = *ranges[index].start();
+            while operation <= *ranges[index].end() {
+                set[operation] = true;
+                operation += 1;
+            }
+            index += 1;
+        }
+        set
+    }
+
+    /// The first half of each instruction, which holds all that is needed here.
+    pub fn words(code: &[u8]) -> impl DoubleEndedIterator<Item = u64> {
+        let (instructions, _) = code.as_chunks::<INSTRUCTION_SIZE>();
+        instructions.iter().map(|instruction| instruction.u64_at(0))
+    }
+
+    pub fn is_write(word: u64) -> bool {
+        IS_WRITE[(word & OPERATION_MASK) as usize]
+    }
+
+    pub fn read(code: &[u8]) -> Instructions {
+        let mut found = Instructions::default();
+        let effects = &mut found.effects;
+        for word in words(code) {
+            let operation = word & OPERATION_MASK;
+            let opcode = word & OPCODE_MASK;
+            if is_write(word) {
+                effects.writes = true;
+            } else if !IS_HARMLESS[operation as usize] || opcode == RELATIVE_CALL_BY_REGISTER {
+                effects.is_opaque = true;
+            } else if operation == TRAP {
+                effects.traps = true;
+            } else if opcode == ABSOLUTE_CALL_BY_REGISTER {
+                found.has_register_call = true;
+            } else if operation == ABSOLUTE_CALL {
+                found.has_absolute_call = true;
+            } else if is_matrix_multiply(operation, opcode) {
+                effects.multiplies_matrices = true;
+            } else if let Some(offset) = address_slot(word) {
+                found.address_slots.push(offset);
+            }
+        }
+        found
+    }
+
+    fn is_matrix_multiply(operation: u64, opcode: u64) -> bool {
+        MMA_OPCODES.contains(&opcode) || WGMMA.contains(&operation) || operation == TCGEN05_MMA
+    }
+
+    fn address_slot(word: u64) -> Option<u64> {
+        let form = bits(word, 9..=11);
+        let bank = bits(word, 54..=58);
+        if bank != ADDRESS_BANK || !CONSTANT_FORMS.contains(&form) {
+            return None;
+        }
+        match word & OPCODE_MASK {
+            CONSTANT_LOAD if bits(word, 24..=31) != ZERO_REGISTER => None,
+            UNIFORM_CONSTANT_LOAD => Some(bits(word, 37..=53)),
+            _ => Some(bits(word, 38..=53)),
+        }
+    }
+}
+
+/// These GPUs gain no more instructions, so a list of the writes is enough.
+mod maxwell {
+    use super::{ADDRESS_BANK, Instructions, RangeInclusive, bits};
+
+    const WORD_SIZE: usize = 8;
+    const WORDS_IN_BUNDLE: usize = 4;
+
+    const WRITES: &[RangeInclusive<u16>] = &[
+        0xa000..=0xbfff,
+        0xea00..=0xebff,
+        0xed00..=0xeebf,
+        0xeed8..=0xeeff,
+    ];
+
+    const MOVE_CONSTANT: u16 = 0x4c98;
+    /// The bytes in one step of its offset.
+    const CONSTANT_SIZE: u64 = 4;
+
+    /// The top 12 bits of an opcode.
+    const TRAP: u16 = 0xe3a;
+    const ABSOLUTE_CALL: u16 = 0xe22;
+    const ABSOLUTE_JUMP: u16 = 0xe20;
+    const PUSH_RETURN_ADDRESS: u16 = 0xe27;
+
+    pub fn words(code: &[u8]) -> impl DoubleEndedIterator<Item = u64> {
+        let (words, _) = code.as_chunks::<WORD_SIZE>();
+        let instructions = words
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| index % WORDS_IN_BUNDLE != 0);
+        instructions.map(|(_, word)| u64::from_le_bytes(*word))
+    }
+
+    fn opcode(word: u64) -> u16 {
+        bits(word, 48..=63) as u16
+    }
+
+    pub fn is_write(word: u64) -> bool {
+        WRITES.iter().any(|range| range.contains(&opcode(word)))
+    }
+
+    pub fn read(code: &[u8]) -> Instructions {
+        let mut found = Instructions::default();
+        let mut return_addresses = 0;
+        let mut absolute_jumps = 0;
+        for word in words(code) {
+            found.effects.writes |= is_write(word);
+            if opcode(word) == MOVE_CONSTANT && bits(word, 34..=38) == ADDRESS_BANK {
+                found
+                    .address_slots
+                    .push(bits(word, 20..=33) * CONSTANT_SIZE);
+            }
+            match opcode(word) >> 4 {
+                TRAP => found.effects.traps = true,
+                ABSOLUTE_CALL => found.has_absolute_call = true,
+                ABSOLUTE_JUMP => absolute_jumps += 1,
+                PUSH_RETURN_ADDRESS => return_addresses += 1,
+                _ => {}
+            }
+        }
+        found.has_absolute_call |= absolute_jumps > 0;
+        // A return address without its jump belongs to a call through a pointer.
+        found.effects.is_opaque = return_addresses > absolute_jumps;
+        found
+    }
+}
