@@ -1,6 +1,6 @@
 //! Accepting the failures that a file records, as long as they get no worse.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -52,13 +52,15 @@ struct Allowance {
 
 impl Key {
     fn of(finding: &Finding) -> Self {
-        let is_about_kernel = matches!(
-            finding.rule,
-            RuleName::MaxRegisters
-                | RuleName::MaxStack
-                | RuleName::NoSpills
-                | RuleName::RequireSymbol
-        );
+        let is_about_kernel = finding.rule.is_about_bodies()
+            || matches!(
+                finding.rule,
+                RuleName::RequireKernel
+                    | RuleName::MaxRegisters
+                    | RuleName::MaxStack
+                    | RuleName::NoSpills
+                    | RuleName::RequireSymbol
+            );
         let mut kernel = None;
         // In a stripped file, a container is known by its first kernel.
         if is_about_kernel || finding.source.is_none() {
@@ -123,6 +125,20 @@ impl Baseline {
         let json = serde_json::to_string_pretty(self)
             .map_err(|error| output::cannot_write(path, error))?;
         session.write_file(path, format!("{json}\n").as_bytes())
+    }
+
+    /// Takes out the failures of files that are gone, which nobody has mended, and warns of each.
+    pub fn forget_all_but(&mut self, present: &BTreeSet<String>) -> Vec<Warning> {
+        let is_gone = |failure: &mut KnownFailure| {
+            let key = &failure.key;
+            let is_about_all_paths =
+                matches!(key.rule, RuleName::RequireSymbol | RuleName::RequireKernel);
+            let is_in_container = key.source.is_some() || key.kernel.is_some();
+            is_in_container && !is_about_all_paths && !present.contains(&key.file)
+        };
+        let gone = self.accepted.extract_if(.., is_gone);
+        let files: BTreeSet<_> = gone.map(|failure| failure.key.file).collect();
+        files.into_iter().map(Warning::GoneSinceBaseline).collect()
     }
 
     /// Marks the findings that were there before and are no worse. Warns if some have been mended.

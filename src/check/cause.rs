@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use super::{BuiltFor, ExpectKey};
 use crate::arch::Vendor;
+use crate::coverage::Defect;
 use crate::module::{Label, StackSize};
 use crate::select::{CudaError, DriverFeature, Reason};
-use crate::text::{count, with_commas};
+use crate::text::{count, join_truncated, with_commas};
 
 /// What is wrong. It prints as a short sentence.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,6 +65,32 @@ pub enum Cause {
     NotCompiled(Resource),
     /// No image defines this name or, where the finding has a requirement, none that meets it.
     Undefined(String),
+    /// The same, where a kernel of this name is there and is hollow.
+    OnlyHollow(String),
+    /// No kernel matches this required glob.
+    NoKernelMatches(String),
+    /// The kernel has no body in the image that the GPU takes.
+    Defective(Defect),
+    /// The host has code to launch the kernel, and no image holds it.
+    InNoImage,
+    /// The kernel is demanded, and the GPU takes this image, whose kernels cannot be read.
+    KernelsNotReadable(Label),
+    /// The kernel is hollow in every image, and fails when it is launched.
+    TrapsEverywhere(BuiltFor),
+    /// Every kernel of its source file is hollow in every image.
+    DeadSource(BuiltFor),
+    /// No device code matches a glob of an expectation.
+    Unmatched {
+        /// The key that has the glob.
+        key: ExpectKey,
+        /// The glob.
+        pattern: String,
+        /// For a source or a kernel, the file globs of the same expectation.
+        within: Vec<String>,
+    },
+    /// Of the embedded code that the expectation with these globs matches, none meets the
+    /// requirement.
+    NoMatchCovers(Vec<String>),
 }
 
 /// A figure of a kernel that a rule can limit.
@@ -151,6 +179,39 @@ impl fmt::Display for Cause {
                 "{resource} is not known until the image is compiled to machine code"
             ),
             Self::Undefined(name) => write!(f, "no image that would run defines {name}"),
+            Self::OnlyHollow(name) => write!(
+                f,
+                "the kernel {name} is hollow in the images that would run"
+            ),
+            Self::NoKernelMatches(glob) => write!(f, "no kernel matches {glob}"),
+            Self::Defective(defect) => defect.fmt(f),
+            Self::InNoImage => f.write_str(
+                "the host can launch it, and no image holds it; is it instantiated only where \
+                 __CUDA_ARCH__ is not defined?",
+            ),
+            Self::KernelsNotReadable(label) => {
+                write!(f, "the GPU takes {label}, whose kernels cannot be read")
+            }
+            Self::TrapsEverywhere(built_for) => write!(f, "traps in every image: {built_for}"),
+            Self::DeadSource(built_for) => {
+                write!(f, "all its kernels are hollow in every image: {built_for}")
+            }
+            Self::Unmatched {
+                key,
+                pattern,
+                within,
+            } => {
+                write!(f, "the {} {pattern} is expected", key.name())?;
+                if !within.is_empty() {
+                    write!(f, " in {}", join_truncated(within, 2))?;
+                }
+                f.write_str(", and no device code matches it")
+            }
+            Self::NoMatchCovers(patterns) => write!(
+                f,
+                "nothing that matches {} has code for it",
+                join_truncated(patterns, 3)
+            ),
         }
     }
 }

@@ -2,17 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use toml::{Table, Value};
 
+use super::expectation::ExpectTable;
 use super::waiver::WaiverTable;
-use super::{BaselineUse, Options, Waiver};
+use super::{BaselineUse, Expectation, Options, Waiver, selector};
 use crate::arch::ArchList;
 use crate::coverage::Scope;
 use crate::error::{Error, Result};
 use crate::text;
 
-const VERSION: i64 = 1;
+pub(super) const VERSION: i64 = 1;
+const FILE_NAME: &str = "fatbin.toml";
+const PYPROJECT: &str = "pyproject.toml";
+pub(super) const PYPROJECT_TABLE: [&str; 2] = ["tool", "fatbin"];
 
 /// The settings of a check as text, from a config file or from flags. Each field is a key.
 ///
@@ -28,7 +32,7 @@ const VERSION: i64 = 1;
 /// assert_eq!(options.max_size, Some(2_000_000));
 /// # Ok::<(), fatbinkit::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct Config {
@@ -43,13 +47,17 @@ pub struct Config {
     /// See [`Options::exact`].
     pub exact: bool,
     /// See [`Options::scope`].
-    #[serde(deserialize_with = "scope")]
     pub scope: Option<Scope>,
     /// See [`Options::allow_empty`].
     pub allow_empty: bool,
     /// See [`Options::verify`].
     pub verify: bool,
+    /// See [`Options::no_kernels`].
+    pub no_kernels: bool,
+    /// See [`Options::strict`].
+    pub strict: bool,
     /// The baseline to accept.
+    #[serde(skip_serializing)]
     pub baseline: Option<PathBuf>,
     /// Architecture lists, or `@FILE`.
     #[serde(deserialize_with = "texts")]
@@ -71,16 +79,55 @@ pub struct Config {
     /// See [`Options::required_symbols`].
     #[serde(deserialize_with = "texts", alias = "require-symbols")]
     pub require_symbol: Vec<String>,
+    /// See [`Options::required_kernels`].
+    #[serde(deserialize_with = "texts", alias = "require-kernels")]
+    pub require_kernel: Vec<String>,
+    /// The `[[expect]]` tables.
+    #[serde(deserialize_with = "expectations", skip_serializing)]
+    pub expect: Vec<Expectation>,
     /// The `[[waiver]]` tables.
-    #[serde(deserialize_with = "waivers", alias = "waivers")]
+    #[serde(deserialize_with = "waivers", alias = "waivers", skip_serializing)]
     pub waiver: Vec<Waiver>,
 }
 
 impl Config {
-    /// Reads a TOML file. Paths in it count from its own directory.
+    /// The config of the project that `directory` is in: the nearest `fatbin.toml`, or
+    /// `pyproject.toml` with a `[tool.fatbin]`. The search ends at the top of a Git repository.
+    pub fn find(directory: &Path) -> Result<Option<PathBuf>> {
+        for directory in directory.ancestors() {
+            for name in [FILE_NAME, PYPROJECT] {
+                let path = directory.join(name);
+                if path.is_file() && Self::read_if_any(&path)?.is_some() {
+                    return Ok(Some(path));
+                }
+            }
+            if directory.join(".git").exists() {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Reads a TOML file, or the `[tool.fatbin]` of a `pyproject.toml`. Paths in it count from its
+    /// own directory.
     pub fn read(path: &Path) -> Result<Self> {
-        let mut config =
-            Self::parse(&text::read_file(path)?).map_err(|error| error.in_path(path))?;
+        Self::read_if_any(path)?
+            .ok_or_else(|| Error::invalid("has no [tool.fatbin] table").in_path(path))
+    }
+
+    /// `None` for a `pyproject.toml` that says nothing about fatbin.
+    pub(super) fn read_if_any(path: &Path) -> Result<Option<Self>> {
+        let in_file = |error: Error| error.in_path(path);
+        let mut table = parse_table(&text::read_file(path)?).map_err(in_file)?;
+        if is_pyproject(path) {
+            for name in PYPROJECT_TABLE {
+                match table.remove(name) {
+                    Some(Value::Table(inner)) => table = inner,
+                    _ => return Ok(None),
+                }
+            }
+        }
+        let mut config = Self::from_table(table).map_err(in_file)?;
         let directory = path.parent().unwrap_or(Path::new(""));
         config.baseline = config.baseline.map(|baseline| directory.join(baseline));
         for list in config.arch.iter_mut().chain(&mut config.forbid) {
@@ -88,11 +135,10 @@ impl Config {
                 *list = format!("@{}", directory.join(file).display());
             }
         }
-        Ok(config)
+        Ok(Some(config))
     }
 
-    fn parse(text: &str) -> Result<Self> {
-        let table: Table = text.parse().map_err(|error| syntax_error(text, &error))?;
+    fn from_table(table: Table) -> Result<Self> {
         let mut table = normalize_table(table)?;
         match table.remove("version") {
             None | Some(Value::Integer(VERSION)) => {}
@@ -110,7 +156,7 @@ impl Config {
 
     /// These settings, with `overrides` in their place where it has any.
     ///
-    /// Forbidden labels, required symbols and waivers add up.
+    /// Forbidden labels, required names, expectations and waivers add up.
     #[must_use]
     pub fn overridden_by(self, overrides: Self) -> Self {
         Self {
@@ -125,6 +171,8 @@ impl Config {
             scope: overrides.scope.or(self.scope),
             allow_empty: overrides.allow_empty || self.allow_empty,
             verify: overrides.verify || self.verify,
+            no_kernels: overrides.no_kernels || self.no_kernels,
+            strict: overrides.strict || self.strict,
             baseline: overrides.baseline.or(self.baseline),
             forbid: [overrides.forbid, self.forbid].concat(),
             no_extra: overrides.no_extra || self.no_extra,
@@ -134,6 +182,8 @@ impl Config {
             max_stack: overrides.max_stack.or(self.max_stack),
             no_spills: overrides.no_spills || self.no_spills,
             require_symbol: [overrides.require_symbol, self.require_symbol].concat(),
+            require_kernel: [overrides.require_kernel, self.require_kernel].concat(),
+            expect: [overrides.expect, self.expect].concat(),
             waiver: [overrides.waiver, self.waiver].concat(),
         }
     }
@@ -148,6 +198,9 @@ impl Config {
             scope: self.scope.unwrap_or_default(),
             allow_empty: self.allow_empty,
             verify: self.verify,
+            no_kernels: self.no_kernels,
+            strict: self.strict,
+            expectations: self.expect,
             forbid: parse_lists(&self.forbid)?,
             no_extra: self.no_extra,
             no_debug: self.no_debug,
@@ -156,13 +209,22 @@ impl Config {
             max_stack: parse_setting("max-stack", self.max_stack, text::parse_size)?,
             no_spills: self.no_spills,
             required_symbols: self.require_symbol,
+            required_kernels: selector::parse_all(&self.require_kernel)?,
             waivers: self.waiver,
             baseline: self.baseline.map_or(BaselineUse::None, BaselineUse::Accept),
         })
     }
 }
 
-fn parse_lists(lists: &[String]) -> Result<ArchList> {
+pub(super) fn is_pyproject(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name == PYPROJECT)
+}
+
+fn parse_table(text: &str) -> Result<Table> {
+    text.parse().map_err(|error| syntax_error(text, &error))
+}
+
+pub(super) fn parse_lists(lists: &[String]) -> Result<ArchList> {
     if lists.is_empty() {
         return Ok(ArchList::default());
     }
@@ -221,7 +283,7 @@ fn normalize_value(value: Value) -> Result<Value> {
     })
 }
 
-fn normalize_word(word: &str) -> String {
+pub(super) fn normalize_word(word: &str) -> String {
     word.trim().to_lowercase().replace('_', "-")
 }
 
@@ -261,14 +323,21 @@ pub(super) fn arch_lists<'de, D: Deserializer<'de>>(
     Ok(lists)
 }
 
-fn scope<'de, D: Deserializer<'de>>(deserializer: D) -> Parsed<'de, Option<Scope>, D> {
-    match String::deserialize(deserializer)?.as_str() {
-        "container" => Ok(Some(Scope::Container)),
-        "file" => Ok(Some(Scope::File)),
-        _ => Err(serde::de::Error::custom(
-            "expected \"container\" or \"file\"",
-        )),
+/// An empty array must not read as a missing key, which matches everything.
+pub(super) fn globs<'de, D: Deserializer<'de>>(deserializer: D) -> Parsed<'de, Vec<String>, D> {
+    let globs = texts(deserializer)?;
+    if globs.is_empty() {
+        return Err(serde::de::Error::custom("the list of globs is empty"));
     }
+    Ok(globs)
+}
+
+fn expectations<'de, D: Deserializer<'de>>(deserializer: D) -> Parsed<'de, Vec<Expectation>, D> {
+    let mut expectations = Vec::new();
+    for table in Vec::<ExpectTable>::deserialize(deserializer)? {
+        expectations.push(Expectation::from_table(&table).map_err(serde::de::Error::custom)?);
+    }
+    Ok(expectations)
 }
 
 fn waivers<'de, D: Deserializer<'de>>(deserializer: D) -> Parsed<'de, Vec<Waiver>, D> {
@@ -283,13 +352,17 @@ fn waivers<'de, D: Deserializer<'de>>(deserializer: D) -> Parsed<'de, Vec<Waiver
 mod tests {
     use super::*;
 
+    fn parse(text: &str) -> Result<Config> {
+        Config::from_table(parse_table(text)?)
+    }
+
     fn refusal(text: &str) -> String {
-        Config::parse(text).unwrap_err().to_string()
+        parse(text).unwrap_err().to_string()
     }
 
     #[test]
     fn keys_may_have_any_case_and_underscores() {
-        let config = Config::parse("Scope = 'File'\nALLOW_JIT = true").unwrap();
+        let config = parse("Scope = 'File'\nALLOW_JIT = true").unwrap();
         assert_eq!((config.scope, config.allow_jit), (Some(Scope::File), true));
     }
 

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Cause;
+use super::{Cause, kernels, vendor};
 use crate::arch::Requirement;
 use crate::input::{ContainerRef, ImageRef, names};
 use crate::location::Location;
-use crate::module::{Label, StackSize};
-use crate::select::Fix;
+use crate::module::{Body, Label, StackSize};
+use crate::select::{Fix, Reason};
 use crate::text::join_truncated;
 
 /// Reports and baselines give an unbounded stack this figure, as cubins do.
@@ -41,6 +41,22 @@ pub enum RuleName {
     NoSpills,
     /// The required symbols are defined.
     RequireSymbol,
+    /// Some kernel matches each required glob.
+    RequireKernel,
+    /// What is expected exists.
+    Expect,
+    /// No GPU takes a hollow kernel from an image that is older than one with a body.
+    Stale,
+    /// No GPU takes a hollow kernel where it could run one with a body.
+    Shadowed,
+    /// Each kernel is in the image that a GPU takes.
+    Missing,
+    /// No kernel is a trap in every image.
+    TrapsEverywhere,
+    /// No source file has only hollow kernels.
+    DeadSource,
+    /// Each kernel that is demanded has a body.
+    Hollow,
 }
 
 impl RuleName {
@@ -56,7 +72,28 @@ impl RuleName {
         Self::MaxStack,
         Self::NoSpills,
         Self::RequireSymbol,
+        Self::RequireKernel,
+        Self::Expect,
+        Self::Stale,
+        Self::Shadowed,
+        Self::Missing,
+        Self::TrapsEverywhere,
+        Self::DeadSource,
+        Self::Hollow,
     ];
+
+    /// Whether each finding of this rule is about the body of one kernel.
+    pub fn is_about_bodies(self) -> bool {
+        matches!(
+            self,
+            Self::Stale
+                | Self::Shadowed
+                | Self::Missing
+                | Self::TrapsEverywhere
+                | Self::DeadSource
+                | Self::Hollow
+        )
+    }
 }
 
 impl fmt::Display for RuleName {
@@ -65,7 +102,27 @@ impl fmt::Display for RuleName {
     }
 }
 
-/// One failure.
+/// Whether a finding fails the check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Severity {
+    /// It does, unless it is accepted.
+    Fail,
+    /// It is only shown.
+    Warn,
+}
+
+impl Severity {
+    /// The name used in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fail => "fail",
+            Self::Warn => "warn",
+        }
+    }
+}
+
+/// One failure, or one warning about a kernel.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Finding {
@@ -91,12 +148,24 @@ pub struct Finding {
     pub is_uncertain: bool,
     /// Why it does not fail the check, if it does not.
     pub accepted_by: Option<Acceptance>,
+    /// Only the rules about bodies can warn.
+    pub severity: Severity,
+    /// The file or static library that holds the subject.
+    pub binary: Option<Location>,
+    /// Whether that is plainly one of NVIDIA's or AMD's own, which nobody else can compile.
+    pub is_in_vendor_library: bool,
+    /// For a gap in one container, the labels of that container's images.
+    pub built_for: Vec<Label>,
+    /// What the kernel does, for a rule about bodies. `None` if it is missing.
+    pub body: Option<Body>,
+    /// What that kernel prints.
+    pub message: Option<String>,
     /// The given path that the subject was found under. Baselines leave it out of file names.
     path: PathBuf,
 }
 
 /// What a finding is about.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Subject {
     /// One file, or one of the given paths.
@@ -153,6 +222,12 @@ impl Finding {
             fix: None,
             is_uncertain: false,
             accepted_by: None,
+            severity: Severity::Fail,
+            binary: None,
+            is_in_vendor_library: false,
+            built_for: Vec::new(),
+            body: None,
+            message: None,
             path: path.to_owned(),
         }
     }
@@ -199,6 +274,47 @@ impl Finding {
         }
     }
 
+    /// Says which binary it was found in, and takes back advice that only a vendor could follow.
+    pub(super) fn found_in(&mut self, binary: &Location) {
+        self.binary = Some(binary.clone());
+        self.is_in_vendor_library = vendor::is_vendor_library(binary);
+        if self.is_in_vendor_library {
+            self.fix.take_if(|fix| fix.changes_the_build());
+        }
+    }
+
+    /// Whether it fails the check, unless it is accepted.
+    pub fn is_failure(&self) -> bool {
+        self.severity == Severity::Fail
+    }
+
+    pub(super) fn is_gap(&self) -> bool {
+        self.rule == RuleName::Coverage
+    }
+
+    /// Whether it is a gap for the plainest reason: one container was not built for the target.
+    pub fn is_missing_target(&self) -> bool {
+        let is_unbuilt = matches!(
+            self.cause,
+            Cause::Uncovered(
+                Reason::NothingFits { .. }
+                    | Reason::NoCodeObject { .. }
+                    | Reason::NoSuchLabel(_)
+                    | Reason::NoPtx { .. }
+                    | Reason::PtxTooNarrow(_)
+                    | Reason::OnlyPtx
+                    | Reason::OnlySpirv
+            )
+        );
+        self.is_gap() && is_unbuilt && self.container.is_some() && self.fix != Some(Fix::Ungroup)
+    }
+
+    /// Those of its kernels that say something about the source file, for use as examples.
+    pub fn example_kernels(&self) -> impl Iterator<Item = &str> {
+        let names = self.kernels.iter().map(String::as_str);
+        names.filter(|name| !self.is_gap() || !kernels::is_placeholder(name))
+    }
+
     /// The requirement that is missed, or else the target of the image at fault.
     pub fn arch(&self) -> Option<String> {
         match &self.requirement {
@@ -228,8 +344,9 @@ impl Finding {
         names::stable_name(&self.subject.to_string(), &self.path)
     }
 
-    /// A build with no device code at all is never a state to keep.
+    /// A build with no device code at all is never a state to keep, and an expectation that is no
+    /// longer true is mended in the config.
     pub(super) fn can_be_accepted(&self) -> bool {
-        self.accepted_by.is_none() && self.rule != RuleName::Empty
+        self.accepted_by.is_none() && !matches!(self.rule, RuleName::Empty | RuleName::Expect)
     }
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Cause, Finding, JudgedBinary, Options, Results, RuleName, Waiver, Warning, WholeInput,
+    Cause, Finding, JudgedBinary, Options, Results, RuleName, Waiver, Warning, WholeInput, vendor,
 };
 use crate::arch::Requirement;
 use crate::container::Container;
-use crate::coverage::{Absence, Cell, Scope, Status, Witness};
+use crate::coverage::{Absence, Cell, Relevance, Scope, Status, Witness};
 use crate::input::{Reading, Task};
+use crate::location::Location;
 use crate::select::Fix;
 
 /// The gaps in a binary's required containers. Those count whatever else the input holds.
@@ -19,9 +20,12 @@ pub(super) fn in_binary(
     results: &mut Results,
 ) {
     let kernels_by_row = match options.scope {
-        Scope::Container => kernels_of_gaps(task, judged, options),
+        Scope::Container | Scope::Kernel => kernels_of_gaps(task, judged, options),
         Scope::File => BTreeMap::new(),
     };
+    if options.scope != Scope::File && is_split_by_gpu(judged) {
+        results.split_by_gpu.push(judged.binary.location.clone());
+    }
     for (column, requirement) in judged.requirements.iter().enumerate() {
         let mut cells = judged.grid.rows().iter().filter_map(|row| row.cell(column));
         if cells.any(|cell| cell.status == Status::LinkedAtLoad) {
@@ -44,10 +48,37 @@ pub(super) fn in_binary(
             let mut gap =
                 Finding::about_container(RuleName::Coverage, cause, container, judged.path);
             gap.kernels = kernels_by_row[&row].clone();
+            gap.built_for = container
+                .images()
+                .map(|image| image.label().clone())
+                .collect();
             let fix = judged.grid.rows()[row].fix(cell, requirement);
             results.findings.push(complete(gap, requirement, cell, fix));
         }
     }
+}
+
+/// Whether a binary with gaps looks like one that keeps separate containers for each GPU: every
+/// requirement has one, and either none serves them all or a vendor made it.
+fn is_split_by_gpu(judged: &JudgedBinary<'_>) -> bool {
+    let columns = || 0..judged.requirements.len();
+    let mut has_gap = false;
+    for column in columns() {
+        let met: Vec<_> = judged
+            .grid
+            .required_cells(column)
+            .map(|(_, cell)| cell.is_met())
+            .collect();
+        if met.contains(&false) && !met.contains(&true) {
+            return false;
+        }
+        has_gap |= met.contains(&false);
+    }
+    let has_complete_container = judged.grid.rows().iter().any(|row| {
+        let mut cells = columns().filter_map(|column| row.cell(column));
+        row.relevance == Relevance::Required && cells.all(Cell::is_met)
+    });
+    has_gap && (!has_complete_container || vendor::is_vendor_library(&judged.binary.location))
 }
 
 fn gap_in_file(judged: &JudgedBinary<'_>, column: usize) -> Option<Finding> {
@@ -126,15 +157,26 @@ pub(super) fn in_whole_input(
 
     let mut gaps_by_path = vec![Vec::new(); whole.paths.len()];
     let mut absences = Vec::new();
-    for (column, requirement) in whole.requirements.iter().enumerate() {
+    for (column, requirement) in whole.main_list().iter().enumerate() {
         let verdict = whole.coverage.verdict(column);
         for pool in verdict.pools.iter().filter(|pool| !pool.best.cell.is_met()) {
             let cause = cause_among(pool.size, pool.best);
             let gap = Finding::about_path(RuleName::Coverage, cause, &whole.paths[pool.path_index]);
-            let gap = complete(gap, requirement, &pool.best.cell, pool.best.fix.clone());
+            let mut gap = complete(gap, requirement, &pool.best.cell, pool.best.fix.clone());
+            gap.found_in(&Location::new(&whole.paths[pool.path_index]));
             gaps_by_path[pool.path_index].push(gap);
         }
 
+        if verdict.absence.is_some()
+            && let Some(is_served) = whole.lists.is_served_by_excused(column)
+        {
+            if !is_served {
+                results
+                    .warnings
+                    .push(Warning::Unserved(requirement.clone()));
+            }
+            continue;
+        }
         let cause = match verdict.absence {
             Some(Absence::VendorCode) => Cause::NoCodeForVendor(requirement.gpu().vendor()),
             Some(Absence::VendorKernels) => Cause::NoKernelsForVendor(requirement.gpu().vendor()),

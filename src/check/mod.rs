@@ -14,82 +14,46 @@
 mod baseline;
 mod cause;
 mod config;
+mod describe;
+mod expectation;
 mod finding;
 mod gaps;
+mod kernels;
 mod options;
+mod report;
 mod rules;
 mod selected;
+mod selector;
+mod vendor;
 mod waiver;
 mod warning;
 
-use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::arch::{MinDriver, Requirement};
-use crate::coverage::{Coverage, Grid, Verdict};
+use crate::arch::Requirement;
+use crate::coverage::{Coverage, Grid, Relevance, Status};
 use crate::error::Result;
-use crate::input::{Binary, ContainerRef, Reading, Task};
-use crate::module::Label;
+use crate::input::{Binary, ContainerRef, Task, names};
+use crate::location::Location;
 use crate::output;
-use crate::session::Session;
+use crate::session::{Session, SkipCause};
 use baseline::Baseline;
 pub use cause::{Cause, Resource};
 pub use config::Config;
-pub use finding::{Acceptance, Finding, RuleName, Subject};
+pub use describe::write_config;
+use expectation::Lists;
+pub use expectation::{ExpectKey, Expectation};
+pub use finding::{Acceptance, Finding, RuleName, Severity, Subject};
+pub use kernels::BuiltFor;
+use kernels::KernelRules;
 pub use options::{BaselineUse, Options};
+pub use report::{Report, RequirementResult};
 use rules::Rules;
 use selected::SelectedImages;
+pub use selector::KernelGlob;
 pub use waiver::Waiver;
 pub use warning::Warning;
-
-/// The result of [`check`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Report {
-    /// One for each requirement of the list, in its order.
-    pub requirements: Vec<RequirementResult>,
-    /// What misses a requirement.
-    pub gaps: Vec<Finding>,
-    /// What breaks any other rule.
-    pub violations: Vec<Finding>,
-    /// What a waiver or the baseline accepts.
-    pub accepted: Vec<Finding>,
-    /// What deserves a look, and fails nothing.
-    pub warnings: Vec<Warning>,
-    /// Whether some path holds only embedded or bare code, and so was judged as one pool.
-    pub is_pooled: bool,
-    /// The embedded and bare containers that were not judged, because their paths hold other code.
-    pub unjudged_containers: usize,
-    /// The baseline that was written. None is, after any problem in reading.
-    pub written_baseline: Option<PathBuf>,
-    /// How the reading went.
-    pub reading: Reading,
-}
-
-impl Report {
-    /// Whether all input was read, and everything that failed is accepted.
-    pub fn passed(&self) -> bool {
-        self.gaps.is_empty() && self.violations.is_empty() && self.reading.problems().is_empty()
-    }
-}
-
-/// How one requirement fares.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct RequirementResult {
-    /// What was asked for.
-    pub requirement: Requirement,
-    /// Whether it is proven, apart from accepted gaps.
-    pub passed: bool,
-    /// The containers that meet it, or that have no kernels and so need not.
-    pub served: usize,
-    /// The containers that were counted. A pool counts as one.
-    pub total: usize,
-    /// The labels that meet it, each with its number of containers, most used first.
-    pub served_by: Vec<(Label, usize)>,
-    /// The oldest driver that runs all that meets it.
-    pub min_driver: Option<MinDriver>,
-}
 
 /// Checks the files, directories and archives at `paths`.
 ///
@@ -107,12 +71,11 @@ pub fn check(session: &Session, paths: &[impl AsRef<Path>], options: &Options) -
     };
 
     let mut checker = Checker::new(&task, options);
-    task.for_each_binary(|binary| checker.add(&binary));
+    task.for_each_binary(|binary| checker.add(&binary, |_| {}));
     let mut results = checker.conclude();
 
-    results
-        .warnings
-        .extend(waiver::apply(&options.waivers, &mut results.findings));
+    let unused_waivers = waiver::apply(&options.waivers, &mut results.findings);
+    results.warnings.extend(unused_waivers);
     let mut written_baseline = None;
     let baseline = match &options.baseline {
         // A baseline of a partial reading would accept too little, or name gaps that are not there.
@@ -124,135 +87,141 @@ pub fn check(session: &Session, paths: &[impl AsRef<Path>], options: &Options) -
         }
         _ => stored_baseline,
     };
-    if let Some(baseline) = baseline {
+    if let Some(mut baseline) = baseline {
+        results
+            .warnings
+            .extend(baseline.forget_all_but(&results.stable_file_names));
         results
             .warnings
             .extend(baseline.apply(&mut results.findings));
     }
-    Ok(checker.report(results, written_baseline))
+    if options.strict {
+        results.make_strict(&task);
+    }
+    let mut report = Report::new(results, &checker.whole_input(), task.reading());
+    report.written_baseline = written_baseline;
+    Ok(report)
 }
 
 #[derive(Default)]
 struct Results {
     findings: Vec<Finding>,
     warnings: Vec<Warning>,
+    warnings_fail: bool,
+    required_containers: usize,
+    split_by_gpu: Vec<Location>,
+    /// The files with device code, as a baseline names them.
+    stable_file_names: BTreeSet<String>,
+}
+
+impl Results {
+    fn make_strict(&mut self, task: &Task<'_>) {
+        self.warnings_fail = true;
+        for finding in &mut self.findings {
+            finding.severity = Severity::Fail;
+        }
+        for skipped in task.reading().skipped() {
+            if skipped.cause != SkipCause::Excluded {
+                self.warnings.push(Warning::Skipped(skipped.clone()));
+            }
+        }
+    }
+
+    fn count(&mut self, judged: &JudgedBinary<'_>) {
+        let rows = judged.grid.rows().iter();
+        self.required_containers += rows
+            .filter(|row| row.relevance == Relevance::Required)
+            .count();
+        for file in judged.binary.files() {
+            if file.containers().next().is_some() {
+                let name = names::stable_name(&file.location().to_string(), judged.path);
+                self.stable_file_names.insert(name);
+            }
+        }
+    }
 }
 
 struct Checker<'a> {
     task: &'a Task<'a>,
     options: &'a Options,
-    requirements: Vec<Requirement>,
+    lists: Lists<'a>,
     coverage: Coverage,
     rules: Rules<'a>,
+    kernel_rules: Option<KernelRules<'a>>,
     results: Results,
 }
 
 impl<'a> Checker<'a> {
     fn new(task: &'a Task<'a>, options: &'a Options) -> Self {
-        let requirements = options.arch.requirements();
+        let lists = Lists::new(options);
         Self {
             task,
             options,
-            coverage: Coverage::new(&requirements, options.scope, task.paths.len()),
+            coverage: Coverage::new(&lists.requirements, options.scope, task.paths.len()),
+            lists,
             rules: Rules::new(options, task.paths.len()),
-            requirements,
+            kernel_rules: (!options.no_kernels).then(|| KernelRules::new(options)),
             results: Results::default(),
         }
     }
 
-    /// Does all that needs the binary to be open.
-    fn add(&mut self, binary: &Binary) {
+    /// Does all that needs the binary to be open, and then shows it to `inspect`.
+    fn add(&mut self, binary: &Binary, inspect: impl FnOnce(&JudgedBinary<'_>)) {
+        let Self { task, options, .. } = *self;
         let containers: Vec<_> = binary.containers().collect();
-        let grid = Grid::judge(
-            self.task,
+        let mut grid = Grid::judge(
+            task,
             &containers,
-            &self.requirements,
-            self.options.criteria(),
+            &self.lists.requirements,
+            options.criteria(),
         );
+        self.lists.apply(task, &containers, &mut grid);
         self.coverage.add(binary.path_index, &grid);
 
+        let requirements = &self.lists.requirements;
         let judged = JudgedBinary {
             binary,
-            path: &self.task.paths[binary.path_index],
-            selected: SelectedImages::new(&grid, &self.requirements),
+            path: &task.paths[binary.path_index],
+            selected: SelectedImages::new(&grid, requirements),
+            device_links: device_links(&grid),
             containers,
             grid,
-            requirements: &self.requirements,
+            requirements,
         };
-        gaps::in_binary(self.task, &judged, self.options, &mut self.results);
-        selected::verify(self.task, &judged, self.options);
-        self.rules
-            .visit(self.task, &judged, &mut self.results.findings);
+        let results = &mut self.results;
+        let earlier_findings = results.findings.len();
+        results.count(&judged);
+        gaps::in_binary(task, &judged, options, results);
+        selected::verify(task, &judged, options);
+        self.rules.visit(task, &judged, &mut results.findings);
+        if let Some(kernel_rules) = &mut self.kernel_rules {
+            results.findings.extend(kernel_rules.visit(task, &judged));
+        }
+        for finding in &mut results.findings[earlier_findings..] {
+            finding.found_in(&binary.location);
+        }
+        inspect(&judged);
     }
 
     /// Adds what can only be known once every binary is in.
     fn conclude(&mut self) -> Results {
         let mut results = std::mem::take(&mut self.results);
-        let whole = WholeInput {
-            coverage: &self.coverage,
-            requirements: &self.requirements,
-            paths: &self.task.paths,
-        };
+        let kernel_rules = self.kernel_rules.take();
+        let whole = self.whole_input();
         gaps::in_whole_input(&whole, &self.task.reading(), self.options, &mut results);
+        results.findings.extend(self.lists.findings(&whole));
         self.rules.finish(&whole, &mut results);
+        if let Some(kernel_rules) = kernel_rules {
+            results.findings.extend(kernel_rules.finish(&whole));
+        }
         results
     }
 
-    fn report(&self, results: Results, written_baseline: Option<PathBuf>) -> Report {
-        let mut report = Report {
-            requirements: Vec::new(),
-            gaps: Vec::new(),
-            violations: Vec::new(),
-            accepted: Vec::new(),
-            warnings: results.warnings,
-            is_pooled: false,
-            unjudged_containers: 0,
-            written_baseline,
-            reading: self.task.reading(),
-        };
-        for mut finding in results.findings {
-            finding.kernels.truncate(Finding::MOST_KERNELS);
-            match finding.rule {
-                _ if finding.accepted_by.is_some() => report.accepted.push(finding),
-                RuleName::Coverage => report.gaps.push(finding),
-                _ => report.violations.push(finding),
-            }
-        }
-        for (column, requirement) in self.requirements.iter().enumerate() {
-            let verdict = self.coverage.verdict(column);
-            report.is_pooled |= verdict.is_pooled();
-            report
-                .requirements
-                .push(RequirementResult::new(requirement, verdict, &report));
-        }
-        for path_index in 0..self.task.paths.len() {
-            report.unjudged_containers += self.coverage.loose_left_out(path_index);
-        }
-        report
-    }
-}
-
-impl RequirementResult {
-    fn new(requirement: &Requirement, verdict: Verdict<'_>, report: &Report) -> Self {
-        let has_gap = report
-            .gaps
-            .iter()
-            .any(|gap| gap.requirement.as_ref() == Some(requirement));
-        let has_no_code = report
-            .violations
-            .iter()
-            .any(|finding| finding.rule == RuleName::Empty);
-        let tally = verdict.tally;
-        let min_driver = tally.min_driver();
-        let mut served_by: Vec<_> = tally.labels.into_iter().collect();
-        served_by.sort_by_cached_key(|(label, count)| (Reverse(*count), label.to_string()));
-        Self {
-            requirement: requirement.clone(),
-            passed: !has_gap && !has_no_code && report.reading.problems().is_empty(),
-            served: tally.met + tally.bystanders,
-            total: tally.total + tally.bystanders,
-            served_by,
-            min_driver,
+    fn whole_input(&self) -> WholeInput<'_> {
+        WholeInput {
+            coverage: &self.coverage,
+            lists: &self.lists,
+            paths: &self.task.paths,
         }
     }
 }
@@ -268,11 +237,45 @@ struct JudgedBinary<'a> {
     requirements: &'a [Requirement],
     grid: Grid<'a>,
     selected: SelectedImages,
+    /// The rows of the device links that have code.
+    device_links: Vec<usize>,
+}
+
+fn device_links(grid: &Grid<'_>) -> Vec<usize> {
+    let mut links = Vec::new();
+    for (number, row) in grid.rows().iter().enumerate() {
+        if row.container.is_device_linked && row.relevance == Relevance::Required {
+            links.push(number);
+        }
+    }
+    links
+}
+
+impl JudgedBinary<'_> {
+    fn has_device_link(&self) -> bool {
+        !self.device_links.is_empty()
+    }
+
+    /// Whether the GPUs of a requirement run linked images, and never see the relocatable parts.
+    fn is_met_by_device_link(&self, column: usize) -> bool {
+        let is_met = |&link: &usize| {
+            let cell = self.grid.rows()[link].cell(column);
+            cell.is_some_and(|cell| cell.status == Status::Met)
+        };
+        self.has_device_link() && self.device_links.iter().all(is_met)
+    }
 }
 
 /// All the input, once every binary has been judged.
 struct WholeInput<'a> {
     coverage: &'a Coverage,
-    requirements: &'a [Requirement],
+    lists: &'a Lists<'a>,
     paths: &'a [PathBuf],
+}
+
+impl WholeInput<'_> {
+    /// The requirements that are for the whole build. They have the first columns.
+    fn main_list(&self) -> &[Requirement] {
+        &self.lists.requirements[..self.lists.main_count]
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Waiver;
+use super::{Expectation, KernelGlob, Waiver};
 use crate::arch::{ArchList, Driver};
 use crate::coverage::{Criteria, Jit, Matching, Scope};
 use crate::error::{Error, ErrorKind, Result};
@@ -26,6 +26,12 @@ pub struct Options {
     pub allow_empty: bool,
     /// Decode every image, and not only those that the verdict rests on.
     pub verify: bool,
+    /// Judge containers alone, which is quicker, and read no kernel's code.
+    pub no_kernels: bool,
+    /// Let warnings fail.
+    pub strict: bool,
+    /// What must exist, and what has a list of its own.
+    pub expectations: Vec<Expectation>,
 
     /// Fail on images with these labels.
     pub forbid: ArchList,
@@ -43,6 +49,9 @@ pub struct Options {
     pub no_spills: bool,
     /// Fail unless each requirement is met by an image that defines each of these names.
     pub required_symbols: Vec<String>,
+    /// Fail unless some kernel matches each of these, and each that does has a body for each
+    /// requirement.
+    pub required_kernels: Vec<KernelGlob>,
 
     /// Accept the failures that these describe.
     pub waivers: Vec<Waiver>,
@@ -72,18 +81,32 @@ impl Options {
         }
     }
 
-    pub(super) fn validate(&self) -> Result<()> {
+    /// Whether there is something to check, and a list for the settings that need one.
+    pub fn has_requirements(&self) -> bool {
         let has_rule_without_list = self.verify
             || !self.forbid.is_empty()
             || self.no_debug
             || self.max_size.is_some()
             || self.limits_resources()
-            || !self.required_symbols.is_empty();
+            || !self.required_symbols.is_empty()
+            || !self.required_kernels.is_empty()
+            || !self.expectations.is_empty();
         let needs_list = self.no_extra || self.exact || self.driver.is_some();
-        if self.arch.is_empty() && (needs_list || !has_rule_without_list) {
-            return Err(Error::new(
-                ErrorKind::NoRequirements,
-                "there is no list of GPUs to check for",
+        let has_list = !self.arch.is_empty()
+            || self
+                .expectations
+                .iter()
+                .any(|expectation| !expectation.arch.is_empty());
+        has_list || (has_rule_without_list && !needs_list)
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        if !self.has_requirements() {
+            return Err(no_requirements());
+        }
+        if self.no_kernels && (self.scope == Scope::Kernel || !self.required_kernels.is_empty()) {
+            return Err(Error::invalid(
+                "`no-kernels` reads no kernel, and `require-kernel` and the scope `kernel` need them",
             ));
         }
         Ok(())
@@ -109,4 +132,11 @@ impl Options {
             },
         }
     }
+}
+
+pub(super) fn no_requirements() -> Error {
+    Error::new(
+        ErrorKind::NoRequirements,
+        "there is no list of GPUs to check for",
+    )
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use crate::arch::Requirement;
 use crate::location::Location;
+use crate::session::Skipped;
 use crate::text::count;
 
 /// Something that deserves a look, and fails nothing. It prints as a short sentence.
@@ -31,6 +32,12 @@ pub enum Warning {
     },
     /// The baseline records this many failures that no longer occur.
     MendedSinceBaseline(usize),
+    /// The baseline records failures in this file, and the file is gone or has no device code.
+    GoneSinceBaseline(String),
+    /// The main list has this requirement, expectations excuse all code from it, and none meets it.
+    Unserved(Requirement),
+    /// Some input may hold a binary, and was not read. Only a strict check repeats this here.
+    Skipped(Skipped),
 }
 
 impl fmt::Display for Warning {
@@ -55,6 +62,14 @@ impl fmt::Display for Warning {
                 "unused waiver for {} (\"{reason}\")",
                 patterns.join(", ")
             ),
+            Self::GoneSinceBaseline(file) => {
+                write!(f, "{file} is in the baseline, and its device code is gone")
+            }
+            Self::Unserved(requirement) => write!(
+                f,
+                "no code at all serves {requirement}: expectations excuse every source file from it"
+            ),
+            Self::Skipped(skipped) => skipped.fmt(f),
             Self::MendedSinceBaseline(failures) => write!(
                 f,
                 "{} in the baseline no longer occurred",

@@ -256,6 +256,11 @@ impl Container {
         })
     }
 
+    /// The memory that decoding its images one after another takes.
+    pub(crate) fn largest_image_size(&self) -> u64 {
+        self.images.iter().map(Image::size).max().unwrap_or(0)
+    }
+
     pub(crate) fn is_in_kpack(&self) -> bool {
         matches!(self.detail, Detail::Kpack)
     }

@@ -5,7 +5,7 @@ use super::cell::{self, Cell, Criteria};
 use super::relevance::{Relevance, is_loose};
 use super::tally::{Tally, Witness};
 use crate::arch::Requirement;
-use crate::container::{Container, Image};
+use crate::container::Container;
 use crate::error::Result;
 use crate::input::{ContainerRef, Task};
 use crate::select::Fix;
@@ -31,6 +31,11 @@ impl Row<'_> {
 
     pub fn replace_cell(&mut self, column: usize, cell: Cell) {
         self.cells[column] = Ok(Some(cell));
+    }
+
+    /// Makes a requirement not about this row, and gives the cell that it had.
+    pub fn excuse(&mut self, column: usize) -> Option<Cell> {
+        std::mem::replace(&mut self.cells[column], Ok(None)).ok()?
     }
 
     /// What would mend a cell that is not met.
@@ -195,8 +200,7 @@ fn decode_ahead(
     requirements: &[Requirement],
     criteria: Criteria<'_>,
 ) {
-    let largest_image =
-        |container: &&&Container| container.images.iter().map(Image::size).max().unwrap_or(0);
+    let largest_image = |container: &&&Container| container.largest_image_size();
     let judge_alone = |container: &&&Container| {
         Grid::judge_decoded(&[container], requirements, criteria);
     };

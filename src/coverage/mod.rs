@@ -10,16 +10,20 @@
 mod by_label;
 mod cell;
 mod grid;
+pub(crate) mod kernels;
 mod relevance;
 mod survey;
 mod tally;
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::arch::{Requirement, Vendor};
 pub(crate) use by_label::best_labelled;
 pub(crate) use cell::{Cell, Criteria, Jit, Matching, Status};
 pub(crate) use grid::Grid;
+pub use kernels::{Defect, DefectiveKernel};
 pub use relevance::Relevance;
 pub(crate) use relevance::is_loose;
 pub use survey::{GpuSupport, Support};
@@ -27,7 +31,8 @@ pub(crate) use survey::{Survey, gpus_to_ask};
 pub(crate) use tally::{Tally, Witness};
 
 /// What must meet a requirement.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Scope {
     /// Every container, since each is the code of one source file.
@@ -35,6 +40,8 @@ pub enum Scope {
     Container,
     /// Some container of each file or static library.
     File,
+    /// Every container, and in it every kernel that has a body in any image.
+    Kernel,
 }
 
 /// What has been recorded of every binary so far.

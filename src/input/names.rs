@@ -65,31 +65,45 @@ fn without_middle(ascii: &str, length: usize) -> String {
     format!("{start}_{end}")
 }
 
-/// The name of a file that was found under `path`, without that path and without versions, hashes
-/// and interpreter tags. Stored baselines depend on it.
+/// The parts of a file's name that change from one release to the next.
 ///
 /// Digits that are part of a word stay: `lib_cuda118.so` and `lib_cuda126.so` are two libraries.
+static VARYING: LazyLock<Regex> = LazyLock::new(|| {
+    let package_version = r"-\d[^/!]*(?<package>\.whl|\.conda|\.tar|\.zip|\.dist-info|\.data)";
+    let hash = r"-[0-9a-f]{8,}\b|\b[0-9a-f]{32,}\b";
+    let python_tag = r"(?<python>\.cp)(ython-\d+[a-z]*|\d+t?)";
+    let library_version = r"(?<so>\.so)(\.\d+)+";
+    let dotted_version = r"[-_]v?\d+(\.\d+)+";
+    let any = [
+        package_version,
+        hash,
+        python_tag,
+        library_version,
+        dotted_version,
+    ]
+    .join("|");
+    Regex::new(&any).expect("the pattern is valid")
+});
+
+/// The name of a file that was found under `path`, without that path and without versions, hashes
+/// and interpreter tags. Stored baselines depend on it.
 pub(crate) fn stable_name(name: &str, path: &Path) -> String {
-    static VARYING: LazyLock<Regex> = LazyLock::new(|| {
-        let package_version = r"-\d[^/!]*(?<package>\.whl|\.conda|\.tar|\.zip|\.dist-info|\.data)";
-        let hash = r"-[0-9a-f]{8,}\b|\b[0-9a-f]{32,}\b";
-        let python_tag = r"\.cpython-\d+[a-z]*|\.cp\d+t?";
-        let library_version = r"(?<so>\.so)(\.\d+)+";
-        let dotted_version = r"[-_]v?\d+(\.\d+)+";
-        let any = [
-            package_version,
-            hash,
-            python_tag,
-            library_version,
-            dotted_version,
-        ]
-        .join("|");
-        Regex::new(&any).expect("the pattern is valid")
-    });
     let inner = strip_path(name, &path.to_string_lossy()).unwrap_or(base_name(name));
     VARYING
         .replace_all(&inner.replace('\\', "/"), "$package$so")
         .into_owned()
+}
+
+/// A glob for `name` that has a `*` for each version, hash and interpreter tag.
+pub(crate) fn stable_glob(name: &str) -> String {
+    let mut glob = VARYING
+        .replace_all(&globset::escape(name), "$so$python*$package")
+        .into_owned();
+    // Two stars would cross directories.
+    while glob.contains("**") {
+        glob = glob.replace("**", "*");
+    }
+    glob
 }
 
 #[cfg(test)]
@@ -110,6 +124,12 @@ mod tests {
             stable_name(name, "dist".as_ref()),
             "p.whl!p/_C-x86_64-linux-gnu.so"
         );
+    }
+
+    #[test]
+    fn a_glob_has_a_star_for_each_part_that_varies() {
+        assert_eq!(stable_glob("p/libk-1a2b3c4d.so.1.2"), "p/libk*.so*");
+        assert_eq!(stable_glob("_C.cpython-311-x86_64.so"), "_C.cp*-x86_64.so");
     }
 
     #[test]

@@ -99,6 +99,11 @@ impl Fix {
         }
     }
 
+    /// Whether only those who build the code can follow it.
+    pub(crate) fn changes_the_build(&self) -> bool {
+        !matches!(self, Self::NewerDriver(_) | Self::OlderDriver(_))
+    }
+
     /// The compiler flag to add, where that is all there is to do.
     pub fn compiler_flag(&self) -> Option<String> {
         match self {

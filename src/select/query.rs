@@ -117,6 +117,11 @@ impl<'a> Query<'a> {
         (last.fit == Fit::Yes).then_some(last.index)
     }
 
+    /// Whether the GPU could use `image`, were there no better one.
+    pub fn is_sure_to_fit(&self, image: &Image) -> bool {
+        self.fit(image) == Fit::Yes
+    }
+
     fn fit(&self, image: &Image) -> Fit {
         let fit = self.fit_by_label(image);
         if image.is_grouped() {

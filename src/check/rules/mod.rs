@@ -17,7 +17,7 @@ use crate::container::Image;
 use crate::coverage::Relevance;
 use crate::error::Result;
 use crate::input::{Binary, ImageRef, Task};
-use crate::module::{BuildInfo, Module};
+use crate::module::{BuildInfo, KernelBody, Module};
 
 /// A rule sees each binary and each image once, and may keep what it needs until the end.
 trait Rule {
@@ -46,6 +46,8 @@ enum Depth {
     Header,
     BuildInfo,
     Module,
+    /// The module, and the body of each kernel.
+    Bodies,
 }
 
 /// An image, and its part in the verdict.
@@ -78,6 +80,7 @@ impl AsRef<Image> for VisitedImage<'_> {
 struct Decoded {
     build_info: Option<BuildInfo>,
     module: Option<Module>,
+    bodies: Vec<KernelBody>,
 }
 
 /// The rules that are switched on.
@@ -190,8 +193,12 @@ fn decode(image: &Image, depths: &[Depth], buffer: &mut Vec<u8>) -> Result<Decod
     if depths.contains(&Depth::BuildInfo) && image.is_decodable() {
         decoded.build_info = Some(image.build_info_with(buffer)?.clone());
     }
-    if depths.contains(&Depth::Module) && image.has_module() {
+    let needs_bodies = depths.contains(&Depth::Bodies);
+    if (needs_bodies || depths.contains(&Depth::Module)) && image.has_module() {
         decoded.module = Some(image.module_with(buffer)?);
+        if needs_bodies {
+            decoded.bodies = image.bodies_from(buffer)?;
+        }
     }
     Ok(decoded)
 }

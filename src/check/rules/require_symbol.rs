@@ -1,6 +1,6 @@
-//! Each requirement must be met by an image that defines this variable or kernel.
+//! Each requirement must be met by an image that defines this variable, or this kernel with a body.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::{Decoded, Depth, Rule, VisitedImage};
 use crate::arch::Requirement;
@@ -14,6 +14,8 @@ pub(super) struct RequireSymbol<'a> {
     /// Its last word, which its mangled form holds too. That spares demangling nearly all names.
     last_word: &'a str,
     is_defined_anywhere: bool,
+    /// The requirements that are met by an image in which it is a hollow kernel. `None` is any.
+    hollow_columns: BTreeSet<Option<usize>>,
     definitions: BTreeSet<Definition>,
 }
 
@@ -33,6 +35,7 @@ impl<'a> RequireSymbol<'a> {
             name,
             last_word,
             is_defined_anywhere: false,
+            hollow_columns: BTreeSet::new(),
             definitions: BTreeSet::new(),
         }
     }
@@ -49,7 +52,7 @@ impl<'a> RequireSymbol<'a> {
     /// Embedded or bare code only counts in a path that is judged as a pool. There, device
     /// functions without kernels count too, since they are what a program links at run time.
     fn is_defined_for(&self, column: usize, whole: &WholeInput<'_>) -> bool {
-        let vendor = whole.requirements[column].gpu().vendor();
+        let vendor = whole.main_list()[column].gpu().vendor();
         self.definitions.iter().any(|definition| {
             let deciding = whole.coverage.deciding(definition.path_index, vendor);
             let counts =
@@ -59,7 +62,15 @@ impl<'a> RequireSymbol<'a> {
     }
 
     fn finding(&self, requirement: Option<&Requirement>, whole: &WholeInput<'_>) -> Finding {
-        let cause = Cause::Undefined(self.name.to_owned());
+        let column = whole
+            .main_list()
+            .iter()
+            .position(|known| Some(known) == requirement);
+        let cause = if self.hollow_columns.contains(&column) {
+            Cause::OnlyHollow(self.name.to_owned())
+        } else {
+            Cause::Undefined(self.name.to_owned())
+        };
         let mut finding = Finding::about_all(RuleName::RequireSymbol, cause, whole.paths);
         finding.requirement = requirement.cloned();
         finding.kernels = vec![self.name.to_owned()];
@@ -69,14 +80,30 @@ impl<'a> RequireSymbol<'a> {
 
 impl Rule for RequireSymbol<'_> {
     fn depth(&self) -> Depth {
-        Depth::Module
+        Depth::Bodies
     }
 
     fn visit_image(&mut self, visited: &VisitedImage<'_>, decoded: &Decoded, _: &mut Vec<Finding>) {
         let Some(module) = &decoded.module else {
             return;
         };
-        if module.defined_names().any(|name| self.is_named_by(name)) {
+        let hollow = decoded
+            .bodies
+            .iter()
+            .filter(|kernel| kernel.body.is_hollow());
+        let hollow: HashSet<_> = hollow.map(|kernel| kernel.name.as_str()).collect();
+        let names: Vec<_> = module
+            .defined_names()
+            .filter(|name| self.is_named_by(name))
+            .collect();
+        if names.is_empty() {
+            return;
+        }
+        if names.iter().all(|name| hollow.contains(name)) {
+            self.hollow_columns.insert(None);
+            self.hollow_columns
+                .extend(visited.columns_met.iter().copied().map(Some));
+        } else {
             self.is_defined_anywhere = true;
             for &column in visited.columns_met {
                 self.definitions.insert(Definition {
@@ -93,7 +120,7 @@ impl Rule for RequireSymbol<'_> {
             results.findings.push(self.finding(None, whole));
             return;
         }
-        for (column, requirement) in whole.requirements.iter().enumerate() {
+        for (column, requirement) in whole.main_list().iter().enumerate() {
             // The symbols of LTO-IR cannot be read.
             if !matches!(requirement, Requirement::Lto(_)) && !self.is_defined_for(column, whole) {
                 results

@@ -2,9 +2,11 @@
 
 use fatbinkit::arch::{Doubt, Hardware, MinDriver, Sm};
 use fatbinkit::check::{Cause, Finding, Warning};
+use fatbinkit::coverage::DefectiveKernel;
+use fatbinkit::text::count;
 use fatbinkit::{Error, ErrorKind, Fix, Gpu, Limit, Location, Outcome, Reason};
 
-use super::{Cell, Tone, styled, units};
+use super::{Cell, Tone, fit, styled, units};
 
 fn with_hint(text: impl ToString, hint: Option<&str>) -> String {
     match hint {
@@ -20,7 +22,7 @@ pub fn error(error: &Error) -> String {
         ErrorKind::LimitExceeded(Limit::UnpackedSize) => "--max-unpacked-size raises it",
         ErrorKind::LimitExceeded(Limit::Members) => "--max-members raises it",
         ErrorKind::NoRequirements => {
-            "give one, as in --arch \"8.0;9.0\", or set `arch` in a --config file"
+            "give one, as in --arch \"8.0;9.0\", or set `arch` in fatbin.toml"
         }
         ErrorKind::OutputExists => "--force replaces it",
         ErrorKind::ToolNotFound(tool) => {
@@ -63,10 +65,14 @@ pub fn reason(reason: &Reason) -> String {
     with_hint(reason, driver_hint(reason))
 }
 
+pub fn is_cured_by_jit(cause: &Cause) -> bool {
+    matches!(cause.reason(), Some(Reason::OnlyPtx | Reason::OnlySpirv))
+}
+
 pub fn cause(cause: &Cause) -> String {
     let hint = match (cause, cause.reason()) {
         (Cause::NoKernels, _) => Some("--allow-empty accepts that"),
-        (_, Some(Reason::OnlyPtx | Reason::OnlySpirv)) => Some("--allow-jit accepts that"),
+        _ if is_cured_by_jit(cause) => Some("--allow-jit accepts that"),
         (_, reason) => reason.and_then(driver_hint),
     };
     with_hint(cause, hint)
@@ -75,13 +81,44 @@ pub fn cause(cause: &Cause) -> String {
 pub fn fix(finding: &Finding) -> Option<String> {
     match finding.cause {
         Cause::NoDeviceCode => Some("pass --allow-empty if that is intended".into()),
+        _ if finding.is_in_vendor_library && finding.fix.is_none() => Some(format!(
+            "{} is a vendor's library; use a release of it that suits, or pass over it with --exclude",
+            finding.binary.as_ref()?.file_name()
+        )),
         _ => finding.fix.as_ref().map(Fix::to_string),
     }
 }
 
 pub fn warning(warning: &Warning) -> String {
-    let is_mended = matches!(warning, Warning::MendedSinceBaseline(_));
-    with_hint(warning, is_mended.then_some("--write-baseline updates it"))
+    let hint = match warning {
+        Warning::MendedSinceBaseline(_) => Some("--write-baseline updates it"),
+        Warning::GoneSinceBaseline(_) => {
+            Some("an [[expect]] in the config would make that a failure")
+        }
+        _ => None,
+    };
+    with_hint(warning, hint)
+}
+
+/// A sentence for the stale kernels that `gpu` gets, and one for the shadowed ones. Each kernel
+/// comes with the name of its place.
+pub fn defective_kernels(gpu: &Gpu, kernels: &[(String, &DefectiveKernel)]) -> Vec<String> {
+    const KERNEL_COLUMNS: usize = 40;
+
+    let (stale, shadowed): (Vec<_>, Vec<_>) =
+        kernels.iter().partition(|(_, kernel)| kernel.is_stale());
+    let mut sentences = Vec::new();
+    for (noun, kernels) in [("stale kernel", stale), ("shadowed kernel", shadowed)] {
+        if let Some((place, kernel)) = kernels.first() {
+            sentences.push(format!(
+                "{gpu} gets {}: {} in {place} is {}",
+                count(kernels.len(), noun),
+                fit::kernel_name(&kernel.name, KERNEL_COLUMNS),
+                kernel.defect
+            ));
+        }
+    }
+    sentences
 }
 
 /// What compressing with zstd does to code that needs the driver `before`.

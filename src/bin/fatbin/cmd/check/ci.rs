@@ -1,13 +1,16 @@
 //! `check` for CI systems: JUnit XML and GitHub Actions annotations.
 
-use fatbinkit::check::{Finding, Report, RuleName};
+use fatbinkit::check::{Finding, Report, RuleName, Severity};
 
-use super::screen::{gaps_of, kernel_list, place};
+use super::kernel_list::{SourceKernels, sections};
+use super::screen::{gaps_of, kernel_names, place};
 use crate::console::Console;
 use crate::render::github::{Annotations, Level};
 use crate::render::junit::{self, Fault, TestCase};
-use crate::render::{group_by, units, wording};
+use crate::render::{Format, group_by, units, wording};
+use fatbinkit::text::count;
 
+const SUITE: &str = "fatbin check";
 const KERNEL_COLUMNS: usize = 80;
 
 fn describe(finding: &Finding) -> String {
@@ -16,8 +19,8 @@ fn describe(finding: &Finding) -> String {
         text += &format!(" ({arch})");
     }
     text += &format!(": {}.", wording::cause(&finding.cause));
-    if !finding.kernels.is_empty() {
-        text += &format!(" Kernels: {}.", kernel_list(finding, KERNEL_COLUMNS));
+    if let Some(kernels) = kernel_names(finding, KERNEL_COLUMNS) {
+        text += &format!(" Kernels: {kernels}.");
     }
     if let Some(fix) = wording::fix(finding) {
         text += &format!(" Fix: {fix}");
@@ -30,6 +33,12 @@ pub(super) fn junit(console: &Console, report: &Report, read_as: &str) {
     let mut cases = Vec::new();
     for result in &report.requirements {
         let mut messages: Vec<_> = gaps_of(report, result).into_iter().map(describe).collect();
+        if result.kernel_failures > 0 {
+            messages.push(format!(
+                "there is no body for {}",
+                count(result.kernel_failures, "kernel")
+            ));
+        }
         if messages.is_empty() && !result.passed {
             messages.push("not proven: the input is unreadable or has no code".into());
         }
@@ -46,24 +55,61 @@ pub(super) fn junit(console: &Console, report: &Report, read_as: &str) {
             messages: findings.into_iter().map(describe).collect(),
         });
     }
-    cases.push(TestCase {
+
+    let mut log = vec![format!("Read as: {read_as}")];
+    for section in sections(report) {
+        let sentences = section.sources.iter().map(SourceKernels::sentence);
+        if section.severity == Severity::Fail {
+            cases.push(TestCase {
+                name: section.rule.to_string(),
+                kind: Fault::Failure,
+                messages: sentences.collect(),
+            });
+        } else {
+            log.extend(sentences.map(|sentence| format!("warning: {}: {sentence}", section.rule)));
+        }
+    }
+    let warnings = report.warnings.iter().map(wording::warning);
+    if report.warnings_fail {
+        cases.push(TestCase {
+            name: "strict".into(),
+            kind: Fault::Failure,
+            messages: warnings.collect(),
+        });
+    } else {
+        log.extend(warnings.map(|warning| format!("warning: {warning}")));
+    }
+    cases.push(reading_case(console));
+    junit::write(&console.out, SUITE, &cases, &log);
+}
+
+fn reading_case(console: &Console) -> TestCase {
+    TestCase {
         name: "input is readable".into(),
         kind: Fault::Error,
         messages: units::strings(console.problems()),
-    });
-
-    let mut log = vec![format!("Read as: {read_as}")];
-    for warning in &report.warnings {
-        log.push(format!("warning: {}", wording::warning(warning)));
     }
-    junit::write(&console.out, "fatbin check", &cases, &log);
 }
 
-pub(super) fn github(console: &Console, report: &Report) {
+fn annotated_problems(console: &Console) -> Annotations {
     let mut annotations = Annotations::default();
     for problem in console.problems() {
         annotations.add(Level::Error, "unreadable input", problem.to_string());
     }
+    annotations
+}
+
+/// Says why nothing was checked, as when the config is wrong.
+pub(super) fn report_no_check(console: &Console) {
+    match console.out.format {
+        Format::Junit => junit::write(&console.out, SUITE, &[reading_case(console)], &[]),
+        Format::Github => annotated_problems(console).write(&console.out),
+        _ => {}
+    }
+}
+
+pub(super) fn github(console: &Console, report: &Report) {
+    let mut annotations = annotated_problems(console);
     for finding in report.gaps.iter().chain(&report.violations) {
         let title = match finding.rule {
             RuleName::Coverage => format!("{} is not covered", units::or_dash(finding.arch())),
@@ -71,8 +117,19 @@ pub(super) fn github(console: &Console, report: &Report) {
         };
         annotations.add(Level::Error, &title, describe(finding));
     }
+    let level_of = |fails| if fails { Level::Error } else { Level::Warning };
+    for section in sections(report) {
+        let level = level_of(section.severity == Severity::Fail);
+        for source in &section.sources {
+            annotations.add(level, &section.rule.to_string(), source.sentence());
+        }
+    }
     for warning in &report.warnings {
-        annotations.add(Level::Warning, "warning", wording::warning(warning));
+        annotations.add(
+            level_of(report.warnings_fail),
+            "warning",
+            wording::warning(warning),
+        );
     }
     annotations.write(&console.out);
 }

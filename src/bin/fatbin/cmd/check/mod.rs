@@ -1,13 +1,15 @@
 //! `fatbin check`.
 
 mod ci;
+mod gap_table;
+mod kernel_list;
 mod rows;
 mod screen;
 
 use std::mem::take;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use fatbinkit::check::{self, BaselineUse, Config, Options};
 use fatbinkit::coverage::Scope;
 use fatbinkit::output;
@@ -15,7 +17,7 @@ use fatbinkit::text::count;
 
 use crate::args::{Paths, arch_list, expand_list};
 use crate::console::{Console, ExitStatus};
-use crate::render::Format;
+use crate::render::{Format, units};
 pub use rows::Report;
 
 /// Prove that a build covers the GPUs it claims; made for CI
@@ -23,18 +25,29 @@ pub use rows::Report;
 #[command(after_help = "\
 Examples:
   fatbin check dist/*.whl --arch \"7.5;8.0;9.0;12.0+PTX\"
-  fatbin check libk.so --config fatbin.toml --format github")]
+  fatbin check dist/*.whl --arch \"8.0 9.0 10.0\" --write-config fatbin.toml
+  fatbin check dist/*.whl --format github")]
 pub struct Args {
     #[command(flatten)]
     input: Paths,
-    /// Read settings and waivers from this TOML file; flags take precedence
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(clap::Args)]
+struct Files {
+    /// Read settings, expectations and waivers from this TOML file; flags take precedence
+    /// [default, if no flag gives a rule: fatbin.toml, or else pyproject.toml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Write a config that says what each file and source file is built for, and check against it
+    #[arg(long, value_name = "FILE", conflicts_with = "write_baseline")]
+    write_config: Option<PathBuf>,
     /// Record today's failures in this file, and accept them
     #[arg(long, value_name = "FILE")]
     write_baseline: Option<PathBuf>,
-    #[command(flatten)]
-    settings: Settings,
 }
 
 /// Each setting is both a flag and a key of the config file.
@@ -57,7 +70,8 @@ struct Settings {
     /// The oldest driver (535.104.05, 535) or CUDA version (12.2) that must load it
     #[arg(long, value_name = "VERSION", help_heading = "Coverage")]
     driver: Option<String>,
-    /// With `file`, one container that meets a requirement is enough for its file [default:
+    /// With `file`, one container that meets a requirement is enough for its file; with
+    /// `kernel`, every kernel that has a body in any image needs one for each GPU [default:
     /// container]
     #[arg(long, ignore_case = true, value_enum, help_heading = "Coverage")]
     scope: Option<ScopeName>,
@@ -67,6 +81,12 @@ struct Settings {
     /// Decode every image, and compare it with its header
     #[arg(long, help_heading = "Coverage")]
     verify: bool,
+    /// Judge containers only, and read no kernel's code; this is about twice as quick
+    #[arg(long, help_heading = "Coverage")]
+    no_kernels: bool,
+    /// Let warnings fail
+    #[arg(long, help_heading = "Coverage")]
+    strict: bool,
     /// Accept the failures recorded in this file
     #[arg(long, value_name = "FILE", help_heading = "Coverage")]
     baseline: Option<PathBuf>,
@@ -96,15 +116,20 @@ struct Settings {
     /// Fail on code that spills registers
     #[arg(long, help_heading = "Other rules")]
     no_spills: bool,
-    /// Fail unless each requirement is served by an image that defines this variable or kernel
+    /// Fail unless each requirement is served by an image that defines this variable, or this
+    /// kernel with a body
     #[arg(long, value_name = "NAME", help_heading = "Other rules")]
     require_symbol: Vec<String>,
+    /// Fail unless some kernel matches, and each that does has a body for each GPU
+    #[arg(long, value_name = "GLOB", help_heading = "Other rules")]
+    require_kernel: Vec<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum ScopeName {
     Container,
     File,
+    Kernel,
 }
 
 impl From<Settings> for Config {
@@ -125,9 +150,13 @@ impl From<Settings> for Config {
         config.max_stack = flags.max_stack;
         config.no_spills = flags.no_spills;
         config.require_symbol = flags.require_symbol;
+        config.require_kernel = flags.require_kernel;
+        config.no_kernels = flags.no_kernels;
+        config.strict = flags.strict;
         config.scope = flags.scope.map(|scope| match scope {
             ScopeName::Container => Scope::Container,
             ScopeName::File => Scope::File,
+            ScopeName::Kernel => Scope::Kernel,
         });
         config
     }
@@ -136,20 +165,20 @@ impl From<Settings> for Config {
 pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
     let Args {
         input,
-        config,
-        write_baseline,
+        files,
         settings,
     } = args;
-    let checked = options(settings, config, write_baseline).and_then(|options| {
+    let checked = options(console, &input, settings.into(), &files).and_then(|options| {
         let report = check::check(&console.session, &input.paths, &options)?;
-        Ok((report, options.arch.to_string()))
+        Ok((report, options))
     });
-    let (report, read_as) = match checked {
+    let (report, options) = match checked {
         Ok(checked) => checked,
-        // A script that reads only `ok` must not find it missing.
+        // What reads the output must not find it missing.
         Err(error) => {
             console.error(&error);
             console.print_json(&serde_json::json!({ "ok": false }))?;
+            ci::report_no_check(console);
             return Ok(ExitStatus::Error);
         }
     };
@@ -165,29 +194,84 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
 
     match console.out.format {
         Format::Json | Format::Csv => {
-            let data = Report::new(&report, read_as);
+            let data = Report::new(&report, options.arch.to_string());
             console.print_report(&data, &data.requirements)?;
         }
-        Format::Junit => ci::junit(console, &report, &read_as),
+        Format::Junit => ci::junit(console, &report, &options.arch.to_string()),
         Format::Github => {
             ci::github(console, &report);
-            screen::print(console, &input, &report, &read_as);
+            screen::print(console, &input, &report, &options);
         }
-        Format::Table | Format::Markdown => screen::print(console, &input, &report, &read_as),
+        Format::Table | Format::Markdown => screen::print(console, &input, &report, &options),
     }
     Ok(report.passed().into())
 }
 
-fn options(
-    flags: Settings,
-    config_path: Option<PathBuf>,
-    write_baseline: Option<PathBuf>,
-) -> Result<Options> {
-    let mut config = Config::from(flags);
-    if let Some(path) = &config_path {
-        config = Config::read(path)?.overridden_by(config);
+fn options(console: &Console, input: &Paths, flags: Config, files: &Files) -> Result<Options> {
+    let mut config_path = files.config.clone();
+    let needs_config = flags.arch.is_empty() && !resolve(flags.clone())?.has_requirements();
+    if config_path.is_none() && needs_config {
+        config_path = find_config(console)?;
+    }
+    let mut config = match &config_path {
+        Some(path) => Config::read(path)?.overridden_by(flags),
+        None => flags,
+    };
+    if let Some(path) = &files.write_config {
+        config = write_config(console, input, config, path)?;
     }
 
+    let mut options = resolve(config)?;
+    if let Some(path) = &files.write_baseline {
+        output::refuse_if_input(path, config_path.as_slice())?;
+        options.baseline = BaselineUse::Write(path.clone());
+    }
+    Ok(options)
+}
+
+fn find_config(console: &Console) -> Result<Option<PathBuf>> {
+    let here = std::env::current_dir().context("the current directory cannot be read")?;
+    let Some(found) = Config::find(&here)? else {
+        return Ok(None);
+    };
+    let path = found.strip_prefix(&here).unwrap_or(&found);
+    console.note(format!("using the settings in {}", path.display()));
+    Ok(Some(path.to_owned()))
+}
+
+/// Gives the config that was written, so that the verdict is the one that CI will get from it.
+fn write_config(
+    console: &Console,
+    input: &Paths,
+    mut config: Config,
+    path: &Path,
+) -> Result<Config> {
+    let is_stream = |path: &&PathBuf| {
+        path.as_os_str() == "-" || (path.exists() && !path.is_file() && !path.is_dir())
+    };
+    if let Some(stream) = input.paths.iter().find(is_stream) {
+        bail!(
+            "--write-config reads its input twice; save {} to a file first",
+            stream.display()
+        );
+    }
+    if path.as_os_str() == "-" || (path.exists() && !path.is_file()) {
+        bail!(
+            "--write-config needs a file, which it reads back, and {} is none",
+            path.display()
+        );
+    }
+    // The file must mean the same on a machine with another GPU.
+    config.arch = units::strings(arch_list(&config.arch)?.requirements());
+    check::write_config(&console.session, &input.paths, &config, path)?;
+    console.note(format!(
+        "wrote {}; review it, and commit it",
+        path.display()
+    ));
+    Ok(Config::read(path)?)
+}
+
+fn resolve(mut config: Config) -> Result<Options> {
     // These lists may say `native`, which takes nvidia-smi.
     let arch = take(&mut config.arch);
     let forbid = take(&mut config.forbid);
@@ -197,11 +281,6 @@ fn options(
         let expanded = expand_list(&arch)?;
         options.arch = expanded.list;
         options.driver = options.driver.or(expanded.driver);
-    }
-
-    if let Some(path) = write_baseline {
-        output::refuse_if_input(&path, config_path.as_slice())?;
-        options.baseline = BaselineUse::Write(path);
     }
     Ok(options)
 }

@@ -1,7 +1,7 @@
 //! The JSON of `check`.
 
-use fatbinkit::Fix;
 use fatbinkit::check::{self, RequirementResult, RuleName};
+use fatbinkit::{Body, Fix};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 
@@ -17,6 +17,8 @@ pub struct Report {
     pub(super) requirements: Vec<RequirementRow>,
     /// The containers that miss a requirement.
     gaps: Vec<Finding>,
+    /// The kernels that have no body where they should: one row for each kernel and requirement.
+    kernel_findings: Vec<KernelFinding>,
     /// What breaks any other rule.
     violations: Vec<Finding>,
     /// What a waiver or the baseline accepts.
@@ -34,6 +36,9 @@ pub(super) struct RequirementRow {
     served_by: Vec<String>,
     /// The oldest driver that runs all that serves it.
     min_driver: Option<String>,
+    /// How many of `kernel_findings` fail on it, and how many warn.
+    kernel_failures: usize,
+    kernel_warnings: usize,
 }
 
 impl Record for RequirementRow {
@@ -62,6 +67,36 @@ struct Finding {
     accepted_by: Option<String>,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct KernelFinding {
+    file: String,
+    /// Null when the kernel is in no image, and its file has several containers.
+    container: Option<usize>,
+    source: Option<String>,
+    /// The requirement. Null when the finding holds for every GPU.
+    arch: Option<String>,
+    /// Mangled.
+    name: String,
+    /// `empty`, `printf`, `assert`, `trap`, `gutted` or `missing`.
+    body: &'static str,
+    /// What the kernel prints.
+    message: Option<String>,
+    #[schemars(schema_with = "kernel_rule_schema")]
+    rule: RuleName,
+    /// `fail` or `warn`.
+    severity: &'static str,
+    reason: String,
+    fix: Option<String>,
+}
+
+fn kernel_rule_schema(_: &mut SchemaGenerator) -> Schema {
+    let rules: Vec<_> = RuleName::ALL
+        .iter()
+        .filter(|rule| rule.is_about_bodies())
+        .collect();
+    json_schema!({ "type": "string", "enum": rules })
+}
+
 fn rule_schema(_: &mut SchemaGenerator) -> Schema {
     json_schema!({ "type": "string", "enum": RuleName::ALL })
 }
@@ -79,6 +114,11 @@ impl Report {
                 .map(RequirementRow::from)
                 .collect(),
             gaps: rows(&report.gaps),
+            kernel_findings: report
+                .kernel_findings
+                .iter()
+                .map(KernelFinding::from)
+                .collect(),
             violations: rows(&report.violations),
             accepted: rows(&report.accepted),
             warnings: report.warnings.iter().map(wording::warning).collect(),
@@ -99,6 +139,8 @@ impl From<&RequirementResult> for RequirementRow {
                 .map(|(label, _)| label.to_string())
                 .collect(),
             min_driver: result.min_driver.map(|driver| driver.number()),
+            kernel_failures: result.kernel_failures,
+            kernel_warnings: result.kernel_warnings,
         }
     }
 }
@@ -111,11 +153,7 @@ impl From<&check::Finding> for Finding {
             source: finding.source.clone(),
             arch: finding.arch(),
             kernels: finding.kernels.clone(),
-            fix: finding
-                .fix
-                .as_ref()
-                .and_then(Fix::compiler_flag)
-                .or_else(|| wording::fix(finding)),
+            fix: fix(finding),
             rule: finding.rule,
             reason: wording::cause(&finding.cause),
             uncertain: finding.is_uncertain,
@@ -123,4 +161,28 @@ impl From<&check::Finding> for Finding {
             accepted_by: finding.accepted_by.as_ref().map(ToString::to_string),
         }
     }
+}
+
+impl From<&check::Finding> for KernelFinding {
+    fn from(finding: &check::Finding) -> Self {
+        Self {
+            file: finding.subject.to_string(),
+            container: finding.container,
+            source: finding.source.clone(),
+            arch: finding.arch(),
+            name: finding.kernels[0].clone(),
+            body: finding.body.map_or("missing", Body::name),
+            message: finding.message.clone(),
+            rule: finding.rule,
+            severity: finding.severity.name(),
+            reason: wording::cause(&finding.cause),
+            fix: fix(finding),
+        }
+    }
+}
+
+/// The compiler flag, where that is all there is to do, or else the advice.
+fn fix(finding: &check::Finding) -> Option<String> {
+    let flag = finding.fix.as_ref().and_then(Fix::compiler_flag);
+    flag.or_else(|| wording::fix(finding))
 }

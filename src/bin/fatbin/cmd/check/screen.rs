@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
-use fatbinkit::check::{Finding, Report, RequirementResult, RuleName, Subject};
-use fatbinkit::text::{count, join_truncated};
+use fatbinkit::check::{Finding, Options, Report, RequirementResult, RuleName, Subject};
+use fatbinkit::text::{count, join_truncated, with_commas};
 
+use super::{gap_table, kernel_list};
 use crate::args::Paths;
 use crate::cells;
 use crate::console::Console;
@@ -18,16 +19,32 @@ const FEWEST_CAUSES: usize = 2;
 const MOST_WARNINGS: usize = 5;
 const KERNEL_COLUMNS: usize = 48;
 
-pub(super) fn print(console: &Console, input: &Paths, report: &Report, read_as: &str) {
+pub(super) fn print(console: &Console, input: &Paths, report: &Report, options: &Options) {
     let out = &console.out;
     if !report.requirements.is_empty() {
-        out.line(&format!("Read as: {read_as}"));
-        out.blank();
+        if !options.arch.is_empty() {
+            out.line(&format!("Read as: {}", options.arch));
+            out.blank();
+        }
         print_requirements(console, report);
         out.blank();
     }
 
-    let groups = group_by(report.gaps.iter().chain(&report.violations), |finding| {
+    let (missing_targets, other_gaps): (Vec<_>, Vec<_>) =
+        report.gaps.iter().partition(|gap| gap.is_missing_target());
+    if !missing_targets.is_empty() {
+        gap_table::print(console, input, &missing_targets);
+        out.blank();
+    }
+    let (unmatched, violations): (Vec<_>, Vec<_>) = report
+        .violations
+        .iter()
+        .partition(|finding| finding.rule == RuleName::Expect);
+    if !unmatched.is_empty() {
+        print_unmatched(console, &unmatched);
+        out.blank();
+    }
+    let groups = group_by(other_gaps.into_iter().chain(violations), |finding| {
         heading(finding)
     });
     let places = console.at_most((PLACES_IN_ALL / groups.len().max(1)).clamp(1, PLACES_IN_GROUP));
@@ -35,6 +52,7 @@ pub(super) fn print(console: &Console, input: &Paths, report: &Report, read_as: 
         print_group(console, input, heading, findings, places);
         out.blank();
     }
+    kernel_list::print(console, report);
     print_accepted(console, input, &report.accepted);
     if report.is_pooled {
         out.line(
@@ -44,6 +62,25 @@ pub(super) fn print(console: &Console, input: &Paths, report: &Report, read_as: 
     }
     print_warnings(console, report);
     print_verdict(console, report);
+    for hint in gap_table::hints(report, !options.expectations.is_empty()) {
+        out.line(&hint);
+    }
+}
+
+fn print_unmatched(console: &Console, findings: &[&Finding]) {
+    let shown = console.at_most(PLACES_IN_ALL);
+    for finding in findings.iter().take(shown) {
+        console
+            .out
+            .styled(Tone::Bad, &format!("{}: {}", finding.rule, finding.cause));
+    }
+    if findings.len() > shown {
+        let more = findings.len() - shown;
+        console.out.styled(
+            Tone::Faint,
+            &format!("  and {more} more; --verbose shows all"),
+        );
+    }
 }
 
 fn heading(finding: &Finding) -> String {
@@ -89,8 +126,12 @@ fn print_requirements(console: &Console, report: &Report) {
 
 fn result_cell(report: &Report, result: &RequirementResult) -> Cell {
     let gaps = gaps_of(report, result);
-    if result.passed {
+    if result.passed && result.total == 0 {
+        styled("excused", Tone::Doubtful)
+    } else if result.passed {
         styled("ok", Tone::Good)
+    } else if result.kernel_failures > 0 {
+        styled("FAIL", Tone::Bad)
     } else if gaps.is_empty() && !report.reading.problems().is_empty() {
         styled("UNPROVEN", Tone::Bad)
     } else if !gaps.is_empty() && gaps.iter().all(|gap| gap.is_uncertain) {
@@ -129,21 +170,20 @@ fn short_place(input: &Paths, finding: &Finding) -> String {
     }
 }
 
-/// A few of the kernels, in about `columns`. It is empty if the finding has none.
-pub(super) fn kernel_list(finding: &Finding, columns: usize) -> String {
-    let mut names = distinct(
-        finding
-            .kernels
-            .iter()
-            .take(4)
-            .map(|name| fit::kernel_name(name, columns)),
-    );
+/// A few of the finding's kernels, in about `columns`.
+pub(super) fn kernel_names(finding: &Finding, columns: usize) -> Option<String> {
+    let kernels: Vec<_> = finding.example_kernels().collect();
+    let shortened = kernels
+        .iter()
+        .take(4)
+        .map(|name| fit::kernel_name(name, columns));
+    let mut names = distinct(shortened);
     let total_length: usize = names.iter().map(String::len).sum();
     names.truncate(if total_length > columns { 1 } else { 3 });
-    if finding.kernels.len() > names.len() {
+    if kernels.len() > names.len() {
         names.push("…".into());
     }
-    join(names)
+    (!names.is_empty()).then(|| join(names))
 }
 
 fn print_group(
@@ -229,8 +269,8 @@ fn details(finding: &Finding) -> String {
     {
         text += &format!(" for {arch}");
     }
-    if !finding.kernels.is_empty() {
-        text += &format!(" ({})", kernel_list(finding, KERNEL_COLUMNS));
+    if let Some(kernels) = kernel_names(finding, KERNEL_COLUMNS) {
+        text += &format!(" ({kernels})");
     }
     if finding.value().is_some() {
         text += &format!(": {}", finding.cause);
@@ -240,7 +280,11 @@ fn details(finding: &Finding) -> String {
 
 fn print_accepted(console: &Console, input: &Paths, accepted: &[Finding]) {
     for (acceptance, findings) in group_by(accepted, |finding| finding.accepted_by.as_ref()) {
-        let failures = count(findings.len(), "failure");
+        let has_warnings = findings.iter().any(|finding| !finding.is_failure());
+        let failures = count(
+            findings.len(),
+            if has_warnings { "finding" } else { "failure" },
+        );
         console.out.styled(
             Tone::Faint,
             &format!("Accepted: {failures} ({})", or_dash(acceptance)),
@@ -274,13 +318,41 @@ fn print_warnings(console: &Console, report: &Report) {
 }
 
 fn print_verdict(console: &Console, report: &Report) {
+    let (failing, warned): (Vec<_>, Vec<_>) = report
+        .kernel_findings
+        .iter()
+        .partition(|kernel| kernel.is_failure());
     if report.passed() {
-        return console.out.styled(Tone::Good, "Passed.");
+        let verdict = match kernel_list::kernel_count(warned) {
+            0 => "Passed.".to_owned(),
+            kernels => format!(
+                "Passed, with a warning about {}; --strict makes that fail.",
+                count(kernels, "kernel")
+            ),
+        };
+        return console.out.styled(Tone::Good, &verdict);
     }
+
+    let (in_sources, in_files): (Vec<_>, Vec<_>) =
+        report.gaps.iter().partition(|gap| gap.container.is_some());
     let mut failures = Vec::new();
+    let sources = gap_table::by_source(in_sources).len();
+    if sources > 0 {
+        let all = count(report.required_containers, "source file");
+        let verb = if sources == 1 { "misses" } else { "miss" };
+        failures.push(format!(
+            "{} of {all} {verb} a GPU",
+            with_commas(sources as u64)
+        ));
+    }
+    let kernels = kernel_list::kernel_count(failing);
+    if kernels > 0 {
+        failures.push(format!("{} without a body", count(kernels, "kernel")));
+    }
     for (number, noun) in [
-        (report.gaps.len(), "gap"),
+        (in_files.len(), "gap"),
         (report.violations.len(), "broken rule"),
+        (report.failing_warnings().len(), "warning"),
         (report.reading.problems().len(), "unreadable part"),
     ] {
         if number > 0 {

@@ -1,0 +1,266 @@
+//! The source files that miss a GPU, in one row for each file and set of targets.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use fatbinkit::arch::Requirement;
+use fatbinkit::check::{Finding, Report, RuleName};
+use fatbinkit::text::{base_name, count, with_commas};
+use fatbinkit::{Kind, Label, Location};
+
+use crate::args::Paths;
+use crate::cells;
+use crate::console::Console;
+use crate::render::units::join;
+use crate::render::{Column, Table, Tone, distinct, fit, group_by, wording};
+
+const MOST_ROWS: usize = 16;
+/// With more causes or fixes than this, the table says it better.
+const MOST_EXPLANATIONS: usize = 3;
+const KERNEL_COLUMNS: usize = 32;
+/// A narrower terminal gets the source file alone as its example, where there are many rows.
+const WIDTH_FOR_KERNELS: usize = 120;
+/// Up to this many rows, each may take several lines.
+const MOST_WRAPPED_ROWS: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Room {
+    Ample,
+    Tight,
+}
+
+/// One container, and its gaps.
+struct Source<'a>(Vec<&'a Finding>);
+
+/// Gathers findings by their container, in order of first appearance.
+pub(super) fn by_source<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+) -> Vec<Vec<&'a Finding>> {
+    let mut sources: Vec<Vec<&Finding>> = Vec::new();
+    let mut index_by_place = HashMap::new();
+    for finding in findings {
+        let index = *index_by_place
+            .entry((&finding.subject, finding.container))
+            .or_insert(sources.len());
+        if index == sources.len() {
+            sources.push(Vec::new());
+        }
+        sources[index].push(finding);
+    }
+    sources
+}
+
+impl<'a> Source<'a> {
+    fn first(&self) -> &'a Finding {
+        self.0[0]
+    }
+
+    fn missing(&self) -> Vec<&'a Requirement> {
+        self.0
+            .iter()
+            .filter_map(|gap| gap.requirement.as_ref())
+            .collect()
+    }
+
+    fn example(&self, room: Room) -> String {
+        let gap = self.first();
+        let kernel = gap.example_kernels().next();
+        let kernel = kernel.map(|name| fit::kernel_name(name, KERNEL_COLUMNS));
+        match (gap.source.as_deref(), kernel) {
+            (Some(source), _) if room == Room::Tight => base_name(source).to_owned(),
+            (Some(source), Some(kernel)) => format!("{source} ({kernel})"),
+            (Some(source), None) => source.to_owned(),
+            (None, Some(kernel)) => kernel,
+            (None, None) => format!("container {}", gap.container.unwrap_or(0)),
+        }
+    }
+}
+
+/// `8.0`, `9.0a`, and for all but machine code the compiler's spelling.
+pub(super) fn short_requirement(requirement: &Requirement) -> String {
+    match requirement {
+        Requirement::Machine(sm) => sm.dotted(),
+        other => other.to_string(),
+    }
+}
+
+/// As PyTorch spells a list: `7.5, 8.0+PTX`.
+fn built_for(labels: &[Label]) -> String {
+    let mut labels: Vec<_> = labels
+        .iter()
+        .filter(|label| label.target.is_some())
+        .collect();
+    labels.sort_by_key(|label| (label.sm(), label.kind));
+    let has = |kind, sm| {
+        labels
+            .iter()
+            .any(|label| label.kind == kind && label.sm() == Some(sm))
+    };
+    let mut words = Vec::new();
+    for label in &labels {
+        words.push(match (label.kind, label.sm()) {
+            (Kind::Cubin | Kind::Ptx, Some(sm)) if has(Kind::Cubin, sm) && has(Kind::Ptx, sm) => {
+                format!("{}+PTX", sm.dotted())
+            }
+            (Kind::Cubin, Some(sm)) => sm.dotted(),
+            _ => label.to_string(),
+        });
+    }
+    join(distinct(words))
+}
+
+pub(super) fn print(console: &Console, input: &Paths, gaps: &[&Finding]) {
+    let sources = by_source(gaps.iter().copied()).into_iter().map(Source);
+    let mut rows = group_by(sources, |source| {
+        let gap = source.first();
+        (
+            gap.binary.as_ref(),
+            built_for(&gap.built_for),
+            source.missing(),
+        )
+    });
+    let all_binaries: Vec<_> = rows
+        .iter()
+        .filter_map(|((binary, ..), _)| *binary)
+        .collect();
+
+    // The largest groups are kept, and shown file by file.
+    rows.sort_by_key(|(_, sources)| Reverse(sources.len()));
+    let left_out = rows.split_off(rows.len().min(console.at_most(MOST_ROWS)));
+    rows.sort_by_key(|((binary, ..), _)| {
+        all_binaries
+            .iter()
+            .position(|known| Some(*known) == *binary)
+    });
+
+    let is_short = rows.len() <= MOST_WRAPPED_ROWS || console.verbose;
+    let room = match console.out.width {
+        Some(width) if width < WIDTH_FOR_KERNELS && !is_short => Room::Tight,
+        _ => Room::Ample,
+    };
+    let columns = vec![
+        Column::path("FILE"),
+        Column::right("SOURCES"),
+        Column::wrapped("BUILT FOR"),
+        Column::wrapped("MISSING"),
+        Column::wrapped("SUCH AS"),
+    ];
+    let mut table = if is_short {
+        Table::new(&console.out, columns)
+    } else {
+        Table::listing(&console.out, columns)
+    };
+    for ((binary, built_for, missing), sources) in rows {
+        let with_kernel = sources
+            .iter()
+            .find(|source| source.first().example_kernels().next().is_some());
+        table.row(cells![
+            binary.map_or(String::new(), |binary| file_name(
+                input,
+                binary,
+                &all_binaries
+            )),
+            with_commas(sources.len() as u64),
+            built_for,
+            join(missing.into_iter().map(short_requirement)),
+            with_kernel.unwrap_or(&sources[0]).example(room),
+        ]);
+    }
+    table.finish();
+    if !left_out.is_empty() {
+        let sources: usize = left_out.iter().map(|(_, sources)| sources.len()).sum();
+        let more = count(sources, "more source file");
+        console
+            .out
+            .styled(Tone::Faint, &format!("And {more}; --verbose shows all."));
+    }
+    explain(console, gaps);
+}
+
+/// Its own name, or its path where another file has that name too.
+fn file_name(input: &Paths, binary: &Location, all: &[&Location]) -> String {
+    let name = binary.file_name();
+    let is_ambiguous = all
+        .iter()
+        .any(|other| *other != binary && other.file_name() == name);
+    if is_ambiguous {
+        input.short_name(binary)
+    } else {
+        name
+    }
+}
+
+fn explain(console: &Console, gaps: &[&Finding]) {
+    let out = &console.out;
+    let most = console.at_most(MOST_EXPLANATIONS);
+    let cause_of = |gap: &&Finding| {
+        Some(format!(
+            "{}: {}",
+            gap.requirement.as_ref()?,
+            wording::cause(&gap.cause)
+        ))
+    };
+    let causes = distinct(gaps.iter().filter_map(cause_of));
+    out.blank();
+    if causes.len() <= most {
+        for cause in causes {
+            out.styled(Tone::Bad, &cause);
+        }
+    } else if gaps.iter().any(|gap| wording::is_cured_by_jit(&gap.cause)) {
+        out.line("Some have code that the driver could compile; --allow-jit accepts that.");
+    }
+
+    let (in_vendors, in_own): (Vec<&Finding>, Vec<_>) =
+        gaps.iter().partition(|gap| gap.is_in_vendor_library);
+    let fixes = distinct(in_own.into_iter().filter_map(wording::fix));
+    if fixes.len() <= most {
+        for fix in fixes {
+            out.line(&format!("Fix: {fix}"));
+        }
+    } else {
+        out.line(&format!(
+            "Fix: {}, and so on for each missing target",
+            fixes[0]
+        ));
+    }
+    if let Some(advice) = in_vendors.into_iter().find_map(wording::fix) {
+        out.line(&format!("Fix: {advice}"));
+    }
+}
+
+/// What to try, where the gaps look deliberate.
+pub(super) fn hints(report: &Report, has_expectations: bool) -> Vec<String> {
+    let mut hints = Vec::new();
+    if let Some(first) = report.split_by_gpu.first() {
+        hints.push(format!(
+            "{} has code for every listed GPU, in separate containers; --scope file accepts that.",
+            first.file_name()
+        ));
+    }
+    let own_gaps = report
+        .gaps
+        .iter()
+        .filter(|gap| gap.is_missing_target() && !gap.is_in_vendor_library);
+    let sources = by_source(own_gaps);
+    // Where every source file misses the same GPUs, the build simply lacks them.
+    let is_uniform = sources.len() == report.required_containers
+        && sources
+            .iter()
+            .all(|gaps| gaps[0].built_for == sources[0][0].built_for);
+    let is_out_of_date = !sources.is_empty()
+        || report
+            .violations
+            .iter()
+            .any(|finding| finding.rule == RuleName::Expect);
+    if has_expectations && is_out_of_date {
+        hints
+            .push("If that is intended, edit the config, or update it with --write-config.".into());
+    } else if sources.len() > 1 && !is_uniform {
+        hints.push(
+            "If some are meant for certain GPUs only, review the file that `--write-config \
+             fatbin.toml` writes, and commit it."
+                .into(),
+        );
+    }
+    hints
+}

@@ -1,0 +1,200 @@
+//! The kernels of one container against each requirement.
+
+use super::Demand;
+use crate::arch::{Gpu, Requirement};
+use crate::check::{Cause, Finding, JudgedBinary, Options, RuleName, Severity};
+use crate::container::Role;
+use crate::coverage::kernels::{Choice, Kernel, KernelTable};
+use crate::coverage::{Cell, Defect, DefectiveKernel, Status};
+use crate::input::ContainerRef;
+use crate::select::Fix;
+
+pub(super) struct JudgedContainer<'a> {
+    pub binary: &'a JudgedBinary<'a>,
+    pub row: usize,
+    pub table: &'a KernelTable<'a>,
+    /// For each requirement that is about this container, its column and what it gets.
+    supplies: Vec<(usize, Supply<'a>)>,
+}
+
+/// What a container gives the GPUs of one requirement.
+enum Supply<'a> {
+    /// A family's GPUs may take different images.
+    Images(Vec<Choice>),
+    /// The kernels of the image that is taken cannot be read.
+    Unreadable(usize),
+    Gap(&'a Cell),
+}
+
+impl<'a> JudgedContainer<'a> {
+    pub fn new(
+        binary: &'a JudgedBinary<'a>,
+        row: usize,
+        table: &'a KernelTable<'a>,
+        options: &Options,
+    ) -> Self {
+        let mut container = Self {
+            binary,
+            row,
+            table,
+            supplies: Vec::new(),
+        };
+        for column in 0..binary.requirements.len() {
+            if let Some(supply) = container.supply(column, options) {
+                container.supplies.push((column, supply));
+            }
+        }
+        container
+    }
+
+    pub fn get(&self) -> ContainerRef<'a> {
+        self.binary.containers[self.row]
+    }
+
+    /// `None` where the requirement is not about it, or another container holds what runs.
+    fn supply(&self, column: usize, options: &Options) -> Option<Supply<'a>> {
+        let container = self.get().get();
+        let cell = self.binary.grid.rows()[self.row].cell(column)?;
+        let is_superseded =
+            container.role == Role::Relocatable && self.binary.is_met_by_device_link(column);
+        if is_superseded || cell.status == Status::LinkedAtLoad && cell.images.is_empty() {
+            return None;
+        }
+        if !cell.is_met() {
+            return Some(Supply::Gap(cell));
+        }
+
+        let mut choices = Vec::new();
+        match &self.binary.requirements[column] {
+            Requirement::Lto(_) => return None,
+            // PTX is asked for on behalf of later GPUs.
+            Requirement::Ptx(_) => {
+                choices.push(Choice::new(
+                    container,
+                    &Gpu::future(),
+                    cell.selection.index?,
+                ));
+            }
+            requirement => {
+                for gpu in requirement.gpus() {
+                    let query = options.criteria().query(&gpu).adapted_to(container);
+                    if let Ok(selection) = query.select(container)
+                        && selection.outcome.may_run()
+                        && let Some(taken) = selection.index
+                    {
+                        choices.push(Choice::new(container, &gpu, taken));
+                    }
+                }
+            }
+        }
+        let unread = choices
+            .iter()
+            .find(|choice| !self.table.is_read(choice.taken));
+        Some(match unread {
+            Some(choice) => Supply::Unreadable(choice.taken),
+            None => Supply::Images(choices),
+        })
+    }
+
+    /// The findings about one kernel, at most one for each requirement.
+    pub fn defects(&self, name: &str, kernel: &Kernel, demand: Demand) -> Vec<Finding> {
+        let is_demanded = match demand {
+            Demand::None => false,
+            Demand::BodyIfAnyImageHasOne => kernel.has_body_somewhere(),
+            Demand::Body => true,
+        };
+        let mut findings = Vec::new();
+        for (column, supply) in &self.supplies {
+            let is_worth_a_finding = match supply {
+                Supply::Images(choices) => {
+                    let is_suspect = |choice| self.table.is_suspect(kernel, choice);
+                    is_demanded || choices.iter().any(is_suspect)
+                }
+                // The gap says it already, once for all its kernels.
+                Supply::Gap(_) => demand == Demand::Body,
+                Supply::Unreadable(_) => is_demanded,
+            };
+            if is_worth_a_finding
+                && let Some(mut finding) = self.lack(name, kernel, *column, supply)
+            {
+                if is_demanded {
+                    finding.severity = Severity::Fail;
+                }
+                findings.push(finding);
+            }
+        }
+        findings
+    }
+
+    /// For each requirement that is about it, the column, and why the kernel has no body there.
+    pub fn lacks(&self, name: &str, kernel: &Kernel) -> Vec<(usize, Option<Finding>)> {
+        let supplies = self.supplies.iter();
+        supplies
+            .map(|(column, supply)| (*column, self.lack(name, kernel, *column, supply)))
+            .collect()
+    }
+
+    fn lack(
+        &self,
+        name: &str,
+        kernel: &Kernel,
+        column: usize,
+        supply: &Supply<'_>,
+    ) -> Option<Finding> {
+        let requirement = &self.binary.requirements[column];
+        let mut finding = match supply {
+            Supply::Images(choices) => {
+                let judge = |choice| self.table.judge(name, kernel, choice);
+                let defective = choices.iter().filter_map(judge);
+                let worst = defective.min_by(|a, b| a.defect.cmp(&b.defect))?;
+                self.about_defect(worst, requirement)
+            }
+            Supply::Unreadable(index) => {
+                let cause = Cause::KernelsNotReadable(self.get().images[*index].label.clone());
+                let mut finding = self.about_kernel(RuleName::Missing, cause, name);
+                finding.is_uncertain = true;
+                finding
+            }
+            Supply::Gap(cell) => {
+                let cause = Cause::Uncovered(cell.selection.why().clone());
+                let mut finding = self.about_kernel(RuleName::Missing, cause, name);
+                finding.is_uncertain = cell.status == Status::Uncertain;
+                finding.fix = self.binary.grid.rows()[self.row].fix(cell, requirement);
+                finding
+            }
+        };
+        finding.requirement = Some(requirement.clone());
+        Some(finding)
+    }
+
+    fn about_defect(&self, kernel: DefectiveKernel, requirement: &Requirement) -> Finding {
+        let rule = match kernel.defect {
+            Defect::Stale { .. } => RuleName::Stale,
+            Defect::Shadowed { .. } => RuleName::Shadowed,
+            Defect::Hollow { .. } => RuleName::Hollow,
+            Defect::Missing { .. } => RuleName::Missing,
+        };
+        let fix = match (&kernel.defect, requirement) {
+            (Defect::Stale { newer, .. }, Requirement::Ptx(_)) => newer.sm().map(Requirement::Ptx),
+            (Defect::Stale { .. }, _) => Some(requirement.clone()),
+            _ => None,
+        };
+        let mut finding = self.about_kernel(rule, Cause::Defective(kernel.defect), &kernel.name);
+        // A requirement for PTX names no GPU that is known to be hurt.
+        if rule == RuleName::Stale && requirement.is_machine_code() {
+            finding.severity = Severity::Fail;
+        }
+        finding.body = kernel.body;
+        finding.message = kernel.message;
+        finding.fix = fix.map(Fix::AddTarget);
+        finding
+    }
+
+    /// A warning, until the caller makes it a failure.
+    pub fn about_kernel(&self, rule: RuleName, cause: Cause, name: &str) -> Finding {
+        let mut finding = Finding::about_container(rule, cause, self.get(), self.binary.path);
+        finding.kernels = vec![name.to_owned()];
+        finding.severity = Severity::Warn;
+        finding
+    }
+}

@@ -1,0 +1,227 @@
+//! The rules about kernels. `docs/check.md` says why the defaults are as narrow as they are.
+
+mod container;
+mod everywhere;
+mod host;
+mod pool;
+mod stubs;
+
+use std::collections::BTreeSet;
+
+use super::selector::{KernelGlob, KernelName};
+use super::{Cause, Finding, JudgedBinary, Options, RuleName, WholeInput};
+use crate::arch::Vendor;
+use crate::container::{Image, Role};
+use crate::coverage::kernels::{KernelTable, KernelTables};
+use crate::coverage::{Relevance, Scope};
+use crate::input::{ImageRef, Task};
+use container::JudgedContainer;
+pub use everywhere::BuiltFor;
+pub(super) use everywhere::is_placeholder;
+use pool::Pools;
+use stubs::LaunchStubs;
+
+pub(super) struct KernelRules<'a> {
+    options: &'a Options,
+    /// The indices of the required globs that some kernel matches.
+    matched_globs: BTreeSet<usize>,
+    pools: Pools,
+    /// Findings in embedded code, which count only where a path has no other code.
+    if_pooled: Vec<(usize, Finding)>,
+}
+
+/// An image to read, and the row of its container.
+struct RowImage<'a> {
+    row: usize,
+    image: ImageRef<'a>,
+}
+
+impl AsRef<Image> for RowImage<'_> {
+    fn as_ref(&self) -> &Image {
+        &self.image
+    }
+}
+
+/// What is found in one binary.
+struct BinaryFindings {
+    findings: Vec<Finding>,
+    /// Missing kernels. The compiler often leaves one in a single image, and nothing launches it.
+    if_host_names_it: Vec<Finding>,
+    stubs: LaunchStubs,
+}
+
+impl<'a> KernelRules<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self {
+            options,
+            matched_globs: BTreeSet::new(),
+            pools: Pools::default(),
+            if_pooled: Vec::new(),
+        }
+    }
+
+    /// Decodes the images in parallel, and holds the names of one container at a time.
+    pub fn visit(&mut self, task: &Task<'_>, judged: &JudgedBinary<'_>) -> Vec<Finding> {
+        let images = self.images_to_read(judged);
+        if images.is_empty() {
+            return Vec::new();
+        }
+        let mut found = BinaryFindings {
+            findings: Vec::new(),
+            if_host_names_it: Vec::new(),
+            stubs: LaunchStubs::of(task, judged),
+        };
+
+        let mut tables = KernelTables::default();
+        let mut current_row = 0;
+        task.session.for_each_image(
+            images.into_iter(),
+            |item, buffer| item.image.bodies_with(buffer),
+            |RowImage { row, image }, bodies| {
+                let Some(bodies) = task.ok_or_report(image.location(), bodies) else {
+                    // Any stub's kernel may be in this image.
+                    found.stubs = LaunchStubs::default();
+                    return;
+                };
+                if let Some(table) = tables.add(image, bodies) {
+                    self.judge(judged, current_row, &table, &mut found);
+                }
+                current_row = row;
+            },
+        );
+        if let Some(table) = tables.finish() {
+            self.judge(judged, current_row, &table, &mut found);
+        }
+
+        let mut findings = found.findings;
+        findings.extend(host::those_named(
+            task,
+            judged.binary,
+            found.if_host_names_it,
+        ));
+        findings.extend(found.stubs.without_kernel(task, judged));
+        findings
+    }
+
+    fn images_to_read<'b>(&self, judged: &JudgedBinary<'b>) -> Vec<RowImage<'b>> {
+        let options = self.options;
+        let rows = judged.grid.rows();
+        let has_required = rows.iter().any(|row| row.relevance == Relevance::Required);
+        let demands_all = options.scope == Scope::Kernel;
+
+        let mut images = Vec::new();
+        for (row, container) in judged.containers.iter().enumerate() {
+            let is_wanted = match rows[row].relevance {
+                Relevance::Empty | Relevance::Fragment => false,
+                _ if !options.required_kernels.is_empty() => true,
+                _ if judged.requirements.is_empty() && !demands_all => false,
+                Relevance::Required => true,
+                // It takes two images for one of them to be stale.
+                _ => !has_required && (demands_all || container.get().images().len() > 1),
+            };
+            if is_wanted {
+                let readable = container.images().filter(|image| image.has_module());
+                images.extend(readable.map(|image| RowImage { row, image }));
+            }
+        }
+        images
+    }
+
+    fn judge(
+        &mut self,
+        judged: &JudgedBinary<'_>,
+        row: usize,
+        table: &KernelTable<'_>,
+        found: &mut BinaryFindings,
+    ) {
+        let container = JudgedContainer::new(judged, row, table, self.options);
+        let is_required = judged.grid.rows()[row].relevance == Relevance::Required;
+        let is_pooled = !is_required || self.options.scope == Scope::File;
+
+        for (name, kernel) in table.kernels() {
+            found.stubs.resolve(name);
+            let demand = self.demand_on(name);
+            if is_pooled && demand != Demand::None {
+                self.pools.add(&container, name, kernel, demand);
+            }
+            let own_demand = if is_pooled { Demand::None } else { demand };
+            for finding in container.defects(name, kernel, own_demand) {
+                let is_missing = finding.rule == RuleName::Missing;
+                if !is_required {
+                    if !is_missing {
+                        self.if_pooled.push((judged.binary.path_index, finding));
+                    }
+                } else if is_missing && !finding.is_failure() {
+                    found.if_host_names_it.push(finding);
+                } else {
+                    found.findings.push(finding);
+                }
+            }
+        }
+
+        if is_required {
+            // A device link holds the kernels of its parts again, with their callees.
+            let is_linked_part =
+                judged.containers[row].role == Role::Relocatable && judged.has_device_link();
+            if !is_linked_part {
+                let scope = self.options.scope;
+                found.findings.extend(everywhere::traps(&container, scope));
+            }
+            if !judged.containers[row].is_device_linked {
+                found.findings.extend(everywhere::dead_source(&container));
+            }
+        }
+    }
+
+    fn demand_on(&mut self, mangled: &str) -> Demand {
+        let name = KernelName::new(mangled);
+        let mut demand = match self.options.scope {
+            Scope::Kernel => Demand::BodyIfAnyImageHasOne,
+            _ => Demand::None,
+        };
+        for (index, glob) in self.options.required_kernels.iter().enumerate() {
+            if glob.matches(&name) {
+                self.matched_globs.insert(index);
+                demand = Demand::Body;
+            }
+        }
+        demand
+    }
+
+    pub fn finish(self, whole: &WholeInput<'_>) -> Vec<Finding> {
+        let is_pooled = |path_index| {
+            Vendor::ALL.into_iter().any(|vendor| {
+                whole.coverage.deciding(path_index, vendor) == Some(Relevance::Optional)
+            })
+        };
+        let mut findings = Vec::new();
+        for (path_index, finding) in self.if_pooled {
+            if is_pooled(path_index) {
+                findings.push(finding);
+            }
+        }
+        findings.extend(self.pools.findings(is_pooled));
+
+        for (index, glob) in self.options.required_kernels.iter().enumerate() {
+            if !self.matched_globs.contains(&index) {
+                findings.push(unmatched(glob, whole));
+            }
+        }
+        findings
+    }
+}
+
+/// What the options ask of one kernel on each required GPU, beyond the default rules.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Demand {
+    None,
+    BodyIfAnyImageHasOne,
+    Body,
+}
+
+fn unmatched(glob: &KernelGlob, whole: &WholeInput<'_>) -> Finding {
+    let cause = Cause::NoKernelMatches(glob.to_string());
+    let mut finding = Finding::about_all(RuleName::RequireKernel, cause, whole.paths);
+    finding.kernels = vec![glob.to_string()];
+    finding
+}
