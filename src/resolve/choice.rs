@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::Search;
 use crate::arch::{Gpu, Requirement, Sm};
 use crate::container::Container;
-use crate::coverage::Relevance;
+use crate::coverage::{DefectiveKernel, Relevance};
 use crate::input::{ContainerInfo, ContainerRef};
 use crate::module::Label;
-use crate::select::{Fix, Policy, Query, Rejection, Selection};
+use crate::select::{Fix, Policy, Query, Reason, Rejection, Selection};
 use crate::toolchain::CompiledBy;
 
 /// What one GPU takes from one container.
@@ -35,6 +35,8 @@ pub struct Choice {
     pub is_gap: bool,
     /// For the first few gaps of each binary, some mangled names of the kernels that are lost.
     pub kernels: Vec<String>,
+    /// The kernels that are stale or shadowed in the chosen image.
+    pub defective_kernels: Vec<DefectiveKernel>,
     /// What came of looking in the resources, if that was called for.
     pub search: Option<Search>,
     /// How the PTX was compiled, if it was.
@@ -68,6 +70,7 @@ impl Choice {
             counts: false,
             is_gap: false,
             kernels: Vec::new(),
+            defective_kernels: Vec::new(),
             search: None,
             compiled_by: None,
             path: None,
@@ -78,6 +81,14 @@ impl Choice {
         };
         choice.explain(&container, query);
         choice
+    }
+
+    /// Whether the GPU runs kernels from an image of this very container.
+    pub(super) fn runs_own_kernels(&self) -> bool {
+        matches!(self.relevance, Relevance::Required | Relevance::Optional)
+            && self.selection.is_sure_to_run()
+            && *self.selection.why() != Reason::PartOfLinkedImage
+            && !matches!(self.search, Some(Search::Found(_)))
     }
 
     /// Fills in what follows from the selection, which was made among the images of `container`.

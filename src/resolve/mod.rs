@@ -20,7 +20,7 @@ mod search;
 use std::path::{Path, PathBuf};
 
 use crate::arch::{Driver, Gpu, Requirement};
-use crate::coverage::{Coverage, Criteria, Grid, Relevance, Scope};
+use crate::coverage::{Coverage, Criteria, Grid, Relevance, Scope, kernels};
 use crate::error::Error;
 use crate::input::{Binary, ContainerRef, Reading, Task};
 use crate::output;
@@ -209,6 +209,7 @@ impl Resolution<'_> {
             options.containers.is_empty() || options.containers.contains(&container.number())
         };
         let mut described_gaps = 0;
+        let mut loading = Vec::new();
 
         for (row, &container) in grid.rows_mut().iter_mut().zip(&containers) {
             if !is_asked(&container) {
@@ -247,10 +248,37 @@ impl Resolution<'_> {
                     choice.kernels = container.sample_kernel_names();
                     described_gaps += 1;
                 }
+                if choice.runs_own_kernels() {
+                    loading.push((self.choices.len(), container));
+                }
                 self.choices.push(choice);
             }
         }
         grid.retain_rows(containers.iter().map(is_asked));
         self.coverage.add(binary.path_index(), &grid);
+        self.find_defective_kernels(loading);
+    }
+
+    /// `loading` has the index of each choice to look into, and its container.
+    fn find_defective_kernels(&mut self, loading: Vec<(usize, ContainerRef<'_>)>) {
+        let mut found = Vec::new();
+        let choices = &self.choices;
+        self.task.session.for_each(
+            loading.into_iter(),
+            |(_, container)| container.largest_image_size(),
+            |&(index, container)| {
+                let Choice { gpu, selection, .. } = &choices[index];
+                selection
+                    .index()
+                    .map(|taken| kernels::stale_or_shadowed(&container, gpu, taken))
+            },
+            |(index, container), kernels| found.push((index, container, kernels)),
+        );
+        for (index, container, kernels) in found {
+            let kernels = self
+                .task
+                .ok_or_report(container.location(), kernels.transpose());
+            self.choices[index].defective_kernels = kernels.flatten().unwrap_or_default();
+        }
     }
 }

@@ -79,6 +79,11 @@ pub struct Row {
     answered_by: Option<&'static str>,
     /// The file that -o wrote.
     path: Option<String>,
+    /// The mangled names of the kernels that are hollow in the chosen image, though a newer image
+    /// has a body.
+    stale: Vec<String>,
+    /// The same, where another image that the GPU could run has one.
+    shadowed: Vec<String>,
 }
 
 impl Record for Row {
@@ -94,6 +99,10 @@ impl From<&Choice> for Row {
             None if is_from_search => Some("search"),
             None => choice.selection.index().and(Some("container")),
         };
+        let (stale, shadowed): (Vec<_>, Vec<_>) = choice
+            .defective_kernels
+            .iter()
+            .partition(|kernel| kernel.is_stale());
         Self {
             file: choice.container.location.to_string(),
             container: choice.container.number,
@@ -114,6 +123,8 @@ impl From<&Choice> for Row {
             fix: choice.fix.as_ref().and_then(Fix::compiler_flag),
             answered_by,
             path: choice.path.as_ref().map(|path| path.display().to_string()),
+            stale: stale.iter().map(|kernel| kernel.name.clone()).collect(),
+            shadowed: shadowed.iter().map(|kernel| kernel.name.clone()).collect(),
         }
     }
 }

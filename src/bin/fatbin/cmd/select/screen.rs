@@ -12,7 +12,7 @@ use crate::args::Paths;
 use crate::cells;
 use crate::console::Console;
 use crate::render::units::{join, or_dash};
-use crate::render::wording::outcome_cell;
+use crate::render::wording::{self, outcome_cell};
 use crate::render::{Cell, Column, Table, Tone, distinct, fit, group_by, styled};
 
 /// With more containers than this, those that have the same answer share a row.
@@ -72,6 +72,7 @@ pub(super) fn print(console: &Console, input: &Paths, result: &GpuResult, driver
         remarks.extend(predictions(&gaps));
         remarks.extend(fixes(&gaps, names));
     }
+    remarks.extend(defective_kernels(result, &counted, names));
     let loading = counted.iter().filter(|choice| loads(choice));
     if driver.is_none()
         && let Some(needed) = loading
@@ -266,6 +267,22 @@ fn print_each(console: &Console, input: &Paths, choices: &[&Choice], names: Name
         }
     }
     table.finish();
+}
+
+fn defective_kernels(result: &GpuResult, counted: &[&Choice], names: Names) -> Vec<String> {
+    let mut kernels = Vec::new();
+    for choice in counted {
+        kernels.extend(
+            choice
+                .defective_kernels
+                .iter()
+                .map(|kernel| (names.of(choice), kernel)),
+        );
+    }
+    let sentences = wording::defective_kernels(&result.gpu, &kernels).into_iter();
+    sentences
+        .map(|sentence| format!("Warning: {sentence}. `fatbin check` lists them."))
+        .collect()
 }
 
 /// The errors that users will see.
