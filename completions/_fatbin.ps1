@@ -130,17 +130,19 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             break
         }
         'fatbin;check' {
-            [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read settings and waivers from this TOML file; flags take precedence')
+            [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read settings, expectations and waivers from this TOML file; flags take precedence [default, if no flag gives a rule: fatbin.toml, or else pyproject.toml]')
+            [CompletionResult]::new('--write-config', '--write-config', [CompletionResultType]::ParameterName, 'Write a config that says what each file and source file is built for, and check against it')
             [CompletionResult]::new('--write-baseline', '--write-baseline', [CompletionResultType]::ParameterName, 'Record today''s failures in this file, and accept them')
             [CompletionResult]::new('--arch', '--arch', [CompletionResultType]::ParameterName, 'The architecture list, as the build spells it, or @FILE')
             [CompletionResult]::new('--driver', '--driver', [CompletionResultType]::ParameterName, 'The oldest driver (535.104.05, 535) or CUDA version (12.2) that must load it')
-            [CompletionResult]::new('--scope', '--scope', [CompletionResultType]::ParameterName, 'With `file`, one container that meets a requirement is enough for its file [default: container]')
+            [CompletionResult]::new('--scope', '--scope', [CompletionResultType]::ParameterName, 'With `file`, one container that meets a requirement is enough for its file; with `kernel`, every kernel that has a body in any image needs one for each GPU [default: container]')
             [CompletionResult]::new('--baseline', '--baseline', [CompletionResultType]::ParameterName, 'Accept the failures recorded in this file')
             [CompletionResult]::new('--forbid', '--forbid', [CompletionResultType]::ParameterName, 'Fail on images with these labels')
             [CompletionResult]::new('--max-size', '--max-size', [CompletionResultType]::ParameterName, 'Fail when the device code stored under one path is larger')
             [CompletionResult]::new('--max-registers', '--max-registers', [CompletionResultType]::ParameterName, 'Fail on kernels that use more registers')
             [CompletionResult]::new('--max-stack', '--max-stack', [CompletionResultType]::ParameterName, 'Fail on kernels that use more stack')
-            [CompletionResult]::new('--require-symbol', '--require-symbol', [CompletionResultType]::ParameterName, 'Fail unless each requirement is served by an image that defines this variable or kernel')
+            [CompletionResult]::new('--require-symbol', '--require-symbol', [CompletionResultType]::ParameterName, 'Fail unless each requirement is served by an image that defines this variable, or this kernel with a body')
+            [CompletionResult]::new('--require-kernel', '--require-kernel', [CompletionResultType]::ParameterName, 'Fail unless some kernel matches, and each that does has a body for each GPU')
             [CompletionResult]::new('--format', '--format', [CompletionResultType]::ParameterName, 'How to print results [default: table]')
             [CompletionResult]::new('--exclude', '--exclude', [CompletionResultType]::ParameterName, 'Leave out matching files, directories and members')
             [CompletionResult]::new('-j', '-j', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')
@@ -152,6 +154,8 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('--exact', '--exact', [CompletionResultType]::ParameterName, 'Demand images with exactly the listed labels')
             [CompletionResult]::new('--allow-empty', '--allow-empty', [CompletionResultType]::ParameterName, 'Pass when there is no device code at all')
             [CompletionResult]::new('--verify', '--verify', [CompletionResultType]::ParameterName, 'Decode every image, and compare it with its header')
+            [CompletionResult]::new('--no-kernels', '--no-kernels', [CompletionResultType]::ParameterName, 'Judge containers only, and read no kernel''s code; this is about twice as quick')
+            [CompletionResult]::new('--strict', '--strict', [CompletionResultType]::ParameterName, 'Let warnings fail')
             [CompletionResult]::new('--no-extra', '--no-extra', [CompletionResultType]::ParameterName, 'Fail on images that no requirement names or needs')
             [CompletionResult]::new('--no-debug', '--no-debug', [CompletionResultType]::ParameterName, 'Fail on device code built for debugging (-G)')
             [CompletionResult]::new('--no-spills', '--no-spills', [CompletionResultType]::ParameterName, 'Fail on code that spills registers')
@@ -182,6 +186,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('--max-image-size', '--max-image-size', [CompletionResultType]::ParameterName, 'Refuse an image that unpacks to more [default: 2GiB]')
             [CompletionResult]::new('--max-unpacked-size', '--max-unpacked-size', [CompletionResultType]::ParameterName, 'Refuse an archive that unpacks to more [default: 64GiB]')
             [CompletionResult]::new('--max-members', '--max-members', [CompletionResultType]::ParameterName, 'Refuse an archive with more members [default: 1000000]')
+            [CompletionResult]::new('--hollow', '--hollow', [CompletionResultType]::ParameterName, 'Only kernels that compute nothing, such as empty stubs and traps, with what they print')
             [CompletionResult]::new('--functions', '--functions', [CompletionResultType]::ParameterName, 'Include device functions')
             [CompletionResult]::new('--names', '--names', [CompletionResultType]::ParameterName, 'Print each mangled name once, on a line of its own')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Short for --format json')
@@ -239,7 +244,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             break
         }
         'fatbin;diff' {
-            [CompletionResult]::new('--fail-on', '--fail-on', [CompletionResultType]::ParameterName, 'Exit 1 only if one of these got worse: coverage, driver, targets, kernels, spills, stack, registers, occupancy, size=5% or size=10MB [default: on any difference]')
+            [CompletionResult]::new('--fail-on', '--fail-on', [CompletionResultType]::ParameterName, 'Exit 1 only if one of these got worse: coverage, driver, targets, kernels, bodies, spills, stack, registers, occupancy, size=5% or size=10MB [default: on any difference]')
             [CompletionResult]::new('--format', '--format', [CompletionResultType]::ParameterName, 'How to print results [default: table]')
             [CompletionResult]::new('--exclude', '--exclude', [CompletionResultType]::ParameterName, 'Leave out matching files, directories and members')
             [CompletionResult]::new('-j', '-j', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')

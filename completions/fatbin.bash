@@ -227,13 +227,17 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__check)
-            opts="-v -j -h --config --write-baseline --arch --allow-jit --exact --driver --scope --allow-empty --verify --baseline --forbid --no-extra --no-debug --max-size --max-registers --max-stack --no-spills --require-symbol --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --config --write-config --write-baseline --arch --allow-jit --exact --driver --scope --allow-empty --verify --no-kernels --strict --baseline --forbid --no-extra --no-debug --max-size --max-registers --max-stack --no-spills --require-symbol --require-kernel --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --write-config)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -250,7 +254,7 @@ _fatbin() {
                     return 0
                     ;;
                 --scope)
-                    COMPREPLY=($(compgen -W "container file" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "container file kernel" -- "${cur}"))
                     return 0
                     ;;
                 --baseline)
@@ -274,6 +278,10 @@ _fatbin() {
                     return 0
                     ;;
                 --require-symbol)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --require-kernel)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -895,7 +903,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__kernels)
-            opts="-v -j -h --name --sort --top --functions --names --block-size --dynamic-shared --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --name --sort --top --hollow --functions --names --block-size --dynamic-shared --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

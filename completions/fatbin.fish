@@ -143,18 +143,21 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand select" -s v -l verbose -d
 complete -c fatbin -n "__fish_fatbin_using_subcommand select" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand select" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand select" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l config -d 'Read settings and waivers from this TOML file; flags take precedence' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l config -d 'Read settings, expectations and waivers from this TOML file; flags take precedence [default, if no flag gives a rule: fatbin.toml, or else pyproject.toml]' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l write-config -d 'Write a config that says what each file and source file is built for, and check against it' -r -F
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l write-baseline -d 'Record today\'s failures in this file, and accept them' -r -F
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l arch -d 'The architecture list, as the build spells it, or @FILE' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l driver -d 'The oldest driver (535.104.05, 535) or CUDA version (12.2) that must load it' -r
-complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l scope -d 'With `file`, one container that meets a requirement is enough for its file [default: container]' -r -f -a "container\t''
-file\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l scope -d 'With `file`, one container that meets a requirement is enough for its file; with `kernel`, every kernel that has a body in any image needs one for each GPU [default: container]' -r -f -a "container\t''
+file\t''
+kernel\t''"
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l baseline -d 'Accept the failures recorded in this file' -r -F
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l forbid -d 'Fail on images with these labels' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l max-size -d 'Fail when the device code stored under one path is larger' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l max-registers -d 'Fail on kernels that use more registers' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l max-stack -d 'Fail on kernels that use more stack' -r
-complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l require-symbol -d 'Fail unless each requirement is served by an image that defines this variable or kernel' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l require-symbol -d 'Fail unless each requirement is served by an image that defines this variable, or this kernel with a body' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l require-kernel -d 'Fail unless some kernel matches, and each that does has a body for each GPU' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l format -d 'How to print results [default: table]' -r -f -a "table\t''
 json\t''
 csv\t''
@@ -170,6 +173,8 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l allow-jit -d 'Le
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l exact -d 'Demand images with exactly the listed labels'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l allow-empty -d 'Pass when there is no device code at all'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l verify -d 'Decode every image, and compare it with its header'
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l no-kernels -d 'Judge containers only, and read no kernel\'s code; this is about twice as quick'
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l strict -d 'Let warnings fail'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l no-extra -d 'Fail on images that no requirement names or needs'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l no-debug -d 'Fail on device code built for debugging (-G)'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l no-spills -d 'Fail on code that spills registers'
@@ -217,6 +222,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -s j -l jobs -d '
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l hollow -d 'Only kernels that compute nothing, such as empty stubs and traps, with what they print'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l functions -d 'Include device functions'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l names -d 'Print each mangled name once, on a line of its own'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l json -d 'Short for --format json'
@@ -283,7 +289,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand size" -s v -l verbose -d '
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -s h -l help -d 'Print help'
-complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l fail-on -d 'Exit 1 only if one of these got worse: coverage, driver, targets, kernels, spills, stack, registers, occupancy, size=5% or size=10MB [default: on any difference]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l fail-on -d 'Exit 1 only if one of these got worse: coverage, driver, targets, kernels, bodies, spills, stack, registers, occupancy, size=5% or size=10MB [default: on any difference]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l format -d 'How to print results [default: table]' -r -f -a "table\t''
 json\t''
 csv\t''

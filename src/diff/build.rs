@@ -5,14 +5,16 @@ use std::rc::Rc;
 
 use twox_hash::XxHash3_128;
 
+use super::bodies::{self, Bodies};
 use crate::arch::Hardware;
 use crate::codec::Compression;
 use crate::container::Image;
 use crate::coverage::Survey;
+use crate::coverage::kernels::{KernelTable, KernelTables};
 use crate::error::Result;
 use crate::input::names::stable_name;
 use crate::input::{Binary, ImageRef, Task};
-use crate::module::{Function, Label, Module, StackSize};
+use crate::module::{Function, KernelBody, Label, Module, StackSize};
 
 #[derive(Default)]
 pub(super) struct Build {
@@ -31,7 +33,13 @@ pub(super) struct Library {
     /// A hash of each image's label and unpacked bytes, in sorted order.
     pub image_hashes: Vec<u128>,
     /// By mangled name.
-    pub kernels: HashMap<String, Vec<Figures>>,
+    pub kernels: HashMap<String, Kernel>,
+}
+
+#[derive(Default)]
+pub(super) struct Kernel {
+    pub targets: Vec<Figures>,
+    pub bodies: Bodies,
 }
 
 /// A kernel's figures for one target. Of several copies, the worst.
@@ -51,13 +59,22 @@ impl Build {
         );
         let library = self.libraries.entry(name.clone()).or_default();
         library.name = name;
+        let mut tables = KernelTables::default();
         task.session
             .for_each_image(binary.images(), read_image, |image, content| {
-                if let Some((hash, module)) = task.ok_or_report(image.location(), content) {
-                    library.image_hashes.push(hash);
-                    library.add_kernels(&image, &module);
+                if let Some(content) = task.ok_or_report(image.location(), content) {
+                    library.image_hashes.push(content.hash);
+                    library.add_kernels(&image, &content.module);
+                    if let Some(bodies) = content.bodies
+                        && let Some(table) = tables.add(image, bodies)
+                    {
+                        library.add_bodies(&table);
+                    }
                 }
             });
+        if let Some(table) = tables.finish() {
+            library.add_bodies(&table);
+        }
         library.image_hashes.sort_unstable();
 
         let survey = Survey::of(task, binary.containers());
@@ -77,25 +94,47 @@ impl Build {
     }
 }
 
-fn read_image(image: &ImageRef<'_>, buffer: &mut Vec<u8>) -> Result<(u128, Module)> {
+struct Content {
+    hash: u128,
+    module: Module,
+    /// `None` for a kind of image whose kernels cannot be read.
+    bodies: Option<Vec<KernelBody>>,
+}
+
+fn read_image(image: &ImageRef<'_>, buffer: &mut Vec<u8>) -> Result<Content> {
     image.content_into(buffer)?;
     let arch = image.arch().unwrap_or_default();
-    let hash = XxHash3_128::oneshot(buffer) ^ XxHash3_128::oneshot(arch.as_bytes());
-    let module = if image.has_module() {
-        image.module_from(buffer)?
-    } else {
-        Module::default()
+    let mut content = Content {
+        hash: XxHash3_128::oneshot(buffer) ^ XxHash3_128::oneshot(arch.as_bytes()),
+        module: Module::default(),
+        bodies: None,
     };
-    Ok((hash, module))
+    if image.has_module() {
+        content.module = image.module_from(buffer)?;
+        content.bodies = Some(image.bodies_from(buffer)?);
+    }
+    Ok(content)
 }
 
 impl Library {
+    fn add_bodies(&mut self, table: &KernelTable<'_>) {
+        let mut taken_images = bodies::taken_images(table.container());
+        for taken in &mut taken_images {
+            taken.take_if(|&mut index| !table.is_read(index));
+        }
+        for (name, copies) in table.kernels() {
+            if let Some(kernel) = self.kernels.get_mut(name) {
+                kernel.bodies.add(copies, &taken_images);
+            }
+        }
+    }
+
     fn add_kernels(&mut self, image: &Image, module: &Module) {
         let arch: Rc<str> = image.arch().unwrap_or_default().into();
         let hardware = image.sm().and_then(|sm| Hardware::of(sm.number));
         for kernel in module.kernels() {
             let figures = Figures::new(kernel, arch.clone(), hardware);
-            let targets = self.kernels.entry(kernel.name.clone()).or_default();
+            let targets = &mut self.kernels.entry(kernel.name.clone()).or_default().targets;
             match targets.iter_mut().find(|known| known.arch == arch) {
                 Some(known) => known.keep_worst(&figures),
                 None => targets.push(figures),

@@ -2,12 +2,15 @@
 
 use crate::arch::{Gpu, MinDriver};
 use crate::codec::Compression;
+use crate::module::Body;
 use crate::select::Outcome;
 
 /// What a [`Change`] is about, in the order of importance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum ChangeKind {
+    /// A kernel had a body on one GPU, and is now hollow or missing there.
+    BodyLost,
     /// What a GPU gets.
     Coverage,
     /// The oldest driver, of the build or of one GPU.
@@ -45,6 +48,7 @@ pub enum ChangeKind {
 impl ChangeKind {
     /// Every kind, in order.
     pub const ALL: &[Self] = &[
+        Self::BodyLost,
         Self::Coverage,
         Self::Driver,
         Self::FileRemoved,
@@ -66,6 +70,7 @@ impl ChangeKind {
     /// The name used in reports.
     pub fn name(self) -> &'static str {
         match self {
+            Self::BodyLost => "body-lost",
             Self::Coverage => "coverage",
             Self::Driver => "driver",
             Self::FileRemoved => "file-removed",
@@ -106,6 +111,10 @@ pub enum Value {
     Compressions(Vec<Compression>),
     /// A kernel's demangled name, with its parameters.
     Signature(String),
+    /// What a kernel does on one GPU.
+    Body(Body),
+    /// A kernel is not in the image that one GPU takes.
+    Missing,
 }
 
 /// One difference.
@@ -129,7 +138,7 @@ pub struct Change {
     pub file: Option<String>,
     /// The GPU, for a change to what one GPU gets or needs.
     pub gpu: Option<Gpu>,
-    /// The target, for a change to a kernel's figures.
+    /// The target, for a change to a kernel's figures or its body.
     pub arch: Option<String>,
     /// A kernel's name as the source spells it.
     pub demangled: Option<String>,
@@ -139,7 +148,10 @@ impl Change {
     pub(super) fn new(kind: ChangeKind, name: impl Into<String>) -> Self {
         let is_removal = matches!(
             kind,
-            ChangeKind::FileRemoved | ChangeKind::TargetRemoved | ChangeKind::KernelRemoved
+            ChangeKind::BodyLost
+                | ChangeKind::FileRemoved
+                | ChangeKind::TargetRemoved
+                | ChangeKind::KernelRemoved
         );
         Self {
             kind,

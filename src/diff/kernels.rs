@@ -1,5 +1,6 @@
 //! Pairing the kernels of two libraries, and comparing their figures.
 
+use super::bodies::{Bodies, Lack};
 use super::build::{Figures, Library};
 use super::pairing::Pairing;
 use super::{Change, ChangeKind, Value};
@@ -10,6 +11,7 @@ use crate::module::StackSize;
 struct Kernel<'a> {
     name: &'a str,
     targets: &'a [Figures],
+    bodies: &'a Bodies,
 }
 
 /// What makes two kernels one, from the strictest to the loosest.
@@ -79,7 +81,11 @@ fn sorted_kernels(library: &Library) -> Vec<Kernel<'_>> {
     let mut kernels: Vec<_> = library
         .kernels
         .iter()
-        .map(|(name, targets)| Kernel { name, targets })
+        .map(|(name, kernel)| Kernel {
+            name,
+            targets: &kernel.targets,
+            bodies: &kernel.bodies,
+        })
         .collect();
     kernels.sort_by_key(|kernel| kernel.name);
     kernels
@@ -115,6 +121,16 @@ impl Comparison<'_> {
             let change = self.add(ChangeKind::KernelChanged, new);
             change.old = Some(Value::Signature(demangle::full(old.name)));
             change.new = Some(Value::Signature(demangle::full(new.name)));
+        }
+        for loss in old.bodies.lost_in(new.bodies) {
+            let change = self.add(ChangeKind::BodyLost, new);
+            change.old = Some(Value::Body(loss.old));
+            change.new = Some(match loss.new {
+                Lack::Hollow(body) => Value::Body(body),
+                Lack::Missing => Value::Missing,
+            });
+            change.arch = Some(loss.gpu.to_string());
+            change.gpu = Some(loss.gpu);
         }
         for after in new.targets {
             if let Some(before) = old.targets.iter().find(|before| before.arch == after.arch) {

@@ -11,6 +11,7 @@
 //! assert!(!report.trips(Gate::Worse(ChangeKind::Coverage)));
 //! ```
 
+mod bodies;
 mod build;
 mod change;
 mod kernels;
@@ -21,6 +22,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::coverage::Survey;
 use crate::input::{Reading, Task};
 use crate::session::Session;
 use build::{Build, Library};
@@ -83,9 +85,10 @@ pub fn diff(session: &Session, old: impl AsRef<Path>, new: impl AsRef<Path>) -> 
     task.for_each_binary(|binary| builds[binary.path_index()].add(&task, &binary));
     let [old, new] = builds;
 
-    let mut changes = support::compare(&old.survey, &new.survey);
+    let libraries = pairing::pair_libraries(&old, &new);
+    let mut changes = compare_support(&old, &new, &libraries);
     compare_targets(&old, &new, &mut changes);
-    compare_libraries(&old, &new, &mut changes);
+    compare_libraries(libraries, &mut changes);
     changes.sort_by_key(|change| (change.kind, !change.is_worse, Reverse(change.magnitude)));
     Report {
         changes,
@@ -93,6 +96,26 @@ pub fn diff(session: &Session, old: impl AsRef<Path>, new: impl AsRef<Path>) -> 
         new_size: new.sizes.values().sum(),
         reading: task.finish(),
     }
+}
+
+/// A GPU gains nothing from the removal of a file that did not serve it.
+fn compare_support(old: &Build, new: &Build, libraries: &Pairing<&Library>) -> Vec<Change> {
+    let mut changes = support::compare(&old.survey, &new.survey);
+    if libraries.removed.is_empty() {
+        return changes;
+    }
+    let mut kept = Survey::default();
+    for (old, _) in &libraries.pairs {
+        kept.merge(old.survey.clone());
+    }
+    let without_removed = support::compare(&kept, &new.survey);
+    changes.retain(|change| {
+        let is_same_gain = |other: &Change| {
+            !other.is_worse && other.kind == change.kind && other.name == change.name
+        };
+        change.is_worse || without_removed.iter().any(is_same_gain)
+    });
+    changes
 }
 
 fn compare_targets(old: &Build, new: &Build, changes: &mut Vec<Change>) {
@@ -125,12 +148,12 @@ fn compare_targets(old: &Build, new: &Build, changes: &mut Vec<Change>) {
     }
 }
 
-fn compare_libraries(old: &Build, new: &Build, changes: &mut Vec<Change>) {
+fn compare_libraries(libraries: Pairing<&Library>, changes: &mut Vec<Change>) {
     let Pairing {
         pairs,
         removed,
         added,
-    } = pairing::pair_libraries(old, new);
+    } = libraries;
     let has_several_files = pairs.len() + removed.len() + added.len() > 1;
     for (old, new) in pairs {
         if has_several_files {
@@ -141,6 +164,12 @@ fn compare_libraries(old: &Build, new: &Build, changes: &mut Vec<Change>) {
     }
     for library in removed {
         changes.push(Change::new(ChangeKind::FileRemoved, &library.name));
+        let nothing = Library {
+            name: library.name.clone(),
+            ..Library::default()
+        };
+        add_losses_of_library(library, &nothing, changes);
+        kernels::compare(library, &nothing, changes);
     }
     for library in added {
         changes.push(Change::new(ChangeKind::FileAdded, &library.name));

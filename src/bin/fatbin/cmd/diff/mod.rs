@@ -25,8 +25,8 @@ pub struct Args {
     old: PathBuf,
     /// The same, from the newer build
     new: PathBuf,
-    /// Exit 1 only if one of these got worse: coverage, driver, targets, kernels, spills, stack,
-    /// registers, occupancy, size=5% or size=10MB [default: on any difference]
+    /// Exit 1 only if one of these got worse: coverage, driver, targets, kernels, bodies, spills,
+    /// stack, registers, occupancy, size=5% or size=10MB [default: on any difference]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_gate)]
     fail_on: Vec<Gate>,
 }
@@ -47,14 +47,15 @@ fn parse_gate(text: &str) -> Result<Gate> {
         "driver" => ChangeKind::Driver,
         "targets" => ChangeKind::TargetRemoved,
         "kernels" => ChangeKind::KernelRemoved,
+        "bodies" => ChangeKind::BodyLost,
         "spills" => ChangeKind::Spills,
         "stack" => ChangeKind::Stack,
         "registers" => ChangeKind::Registers,
         "occupancy" => ChangeKind::Occupancy,
         "size" => return Ok(Gate::GrowthInBytes(0)),
         _ => bail!(
-            "expected coverage, driver, targets, kernels, spills, stack, registers, occupancy \
-             or size=LIMIT"
+            "expected coverage, driver, targets, kernels, bodies, spills, stack, registers, \
+             occupancy or size=LIMIT"
         ),
     }))
 }
@@ -130,6 +131,8 @@ fn word(value: Option<&diff::Value>) -> String {
             units::join(codecs.iter().map(|codec| codec.name()))
         }
         Some(diff::Value::Signature(signature)) => signature.clone(),
+        Some(diff::Value::Body(body)) => body.name().into(),
+        Some(diff::Value::Missing) => "missing".into(),
         _ => "-".into(),
     }
 }

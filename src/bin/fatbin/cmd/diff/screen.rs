@@ -1,9 +1,10 @@
 //! `diff` for people, and for a pull-request comment.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use fatbinkit::diff::{Change, ChangeKind, Report, Value};
-use fatbinkit::text::join_truncated;
+use fatbinkit::text::{count, join_truncated};
 use fatbinkit::{Outcome, demangle};
 
 use super::word;
@@ -46,6 +47,7 @@ pub(super) fn print(console: &Console, report: &Report) {
         report,
         table,
     };
+    overview.add_lost_bodies();
     overview.add_gpus();
     overview.add_files_and_targets();
     overview.add_kernels();
@@ -86,6 +88,51 @@ impl Overview<'_> {
     fn row(&mut self, title: &str, tone: Tone, detail: String) {
         if !detail.is_empty() {
             self.table.row(cells![styled(title, tone), detail]);
+        }
+    }
+
+    /// One row for the kernels that lost their body on the same GPUs.
+    fn add_lost_bodies(&mut self) {
+        let losses = of_kind(self.report, ChangeKind::BodyLost);
+        let kernels = losses.chunk_by(|a, b| a.name == b.name && a.file == b.file);
+        let gpus_of = |losses: &&[&Change]| -> Vec<_> {
+            losses.iter().filter_map(|loss| loss.gpu.clone()).collect()
+        };
+        let mut groups = group_by(kernels, gpus_of);
+        groups.sort_by_key(|(_, kernels)| Reverse(kernels.len()));
+        let left_out = groups.split_off(groups.len().min(self.console.at_most(LISTED_NAMES)));
+
+        for (gpus, kernels) in groups {
+            let name = |losses: &&[&Change]| {
+                format!(
+                    "{} ({})",
+                    self.kernel_name(losses[0]),
+                    word(losses[0].new.as_ref())
+                )
+            };
+            let names = join_truncated(
+                kernels.iter().map(name),
+                self.console.at_most(KERNELS_PER_FIGURE),
+            );
+            let detail = format!(
+                "{} on {}: {names}",
+                count(kernels.len(), "kernel"),
+                wording::gpu_list(&gpus)
+            );
+            self.row("Bodies lost", Tone::Bad, detail);
+        }
+        let others: usize = left_out.iter().map(|(_, kernels)| kernels.len()).sum();
+        if others > 0 {
+            let detail = format!("{}; --verbose shows all", count(others, "other kernel"));
+            self.row("Bodies lost", Tone::Bad, detail);
+        }
+    }
+
+    fn kernel_name(&self, change: &Change) -> String {
+        if self.console.verbose {
+            demangle::full(&change.name)
+        } else {
+            fit::kernel_name(&change.name, KERNEL_COLUMNS)
         }
     }
 
@@ -233,13 +280,7 @@ impl Overview<'_> {
         if changes.is_empty() {
             return String::new();
         }
-        let name = |change: &&Change| {
-            if self.console.verbose {
-                demangle::full(&change.name)
-            } else {
-                fit::kernel_name(&change.name, KERNEL_COLUMNS)
-            }
-        };
+        let name = |change: &&Change| self.kernel_name(change);
         let names = join_truncated(changes.iter().map(name), self.console.at_most(LISTED_NAMES));
         format!("{}: {names}", changes.len())
     }
