@@ -183,4 +183,5 @@ legacy_files
 amd_files
 newer_amd_files
 opencl_files
+"$root/scripts/make-archive-fixtures.sh"
 chmod a-x "$out"/*.* "$root"/samples/*

@@ -34,3 +34,7 @@ pub(crate) const MAX_NAME_LENGTH: u64 = 64 << 10;
 pub(crate) const MAX_LISTED_IMAGES: u64 = 4096;
 /// How far into a text file its `.version` line may lie.
 pub(crate) const MAX_PTX_PREAMBLE: u64 = 1 << 20;
+/// Enough of a file or an image to tell what it is, unless it is PTX after long comments.
+pub(crate) const HEAD_SIZE: u64 = 4096;
+/// The least that a disk or a download loses. No header or padding has this many zeros.
+pub(crate) const SECTOR_SIZE: u64 = 512;

@@ -1,5 +1,6 @@
 //! Images outside any container, recognised by their content.
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 
 use object::elf::{EM_AMDGPU, EM_CUDA};
@@ -9,12 +10,10 @@ use super::{Container, Detail, Extent, Format, Image};
 use crate::codec::{self, Compression};
 use crate::elf::{self, Elf};
 use crate::error::{Error, Result};
-use crate::limits::MAX_PTX_PREAMBLE;
+use crate::limits::{HEAD_SIZE, MAX_PTX_PREAMBLE};
 use crate::module::{self, Kind, opencl, ptx};
 use crate::source::Source;
 
-/// Enough of an image to tell what it is, unless it is PTX after long comments.
-pub(super) const HEAD_SIZE: u64 = 4096;
 const LONGEST_ZSTD_HEADER: u64 = 18;
 
 /// Wraps one image. Its label is completed from its whole content, which also shows it to be sound.
@@ -33,12 +32,27 @@ fn wrap(mut image: Image) -> Result<Container> {
     ))
 }
 
+/// How much of an image it takes to identify it, given its first [`HEAD_SIZE`] bytes.
+pub(super) fn needed_to_identify(head: &[u8]) -> u64 {
+    if ptx::may_start_later(head) {
+        MAX_PTX_PREAMBLE
+    } else {
+        HEAD_SIZE
+    }
+}
+
+/// Enough of an image to identify it.
+pub(super) fn head_of(image: &Source) -> Result<Cow<'_, [u8]>> {
+    let head = image.peek(0, HEAD_SIZE)?;
+    match needed_to_identify(&head) {
+        HEAD_SIZE => Ok(head),
+        more => image.peek(0, more),
+    }
+}
+
 /// A file that is one image. `None` when it is something else.
 pub(crate) fn read_file(file: &Source, max_image_size: u64) -> Result<Option<Container>> {
-    let mut head = file.peek(0, HEAD_SIZE)?;
-    if ptx::may_start_later(&head) {
-        head = file.peek(0, MAX_PTX_PREAMBLE)?;
-    }
+    let head = head_of(file)?;
     let identity = match module::identify(&head) {
         Some(identity) => identity,
         None if opencl::is_amd_wrapper(file, &head) => {
@@ -48,6 +62,15 @@ pub(crate) fn read_file(file: &Source, max_image_size: u64) -> Result<Option<Con
     };
     let payload = Payload::plain(file, 0, file.len(), max_image_size)?;
     Ok(Some(wrap(Image::new(identity, payload))?))
+}
+
+/// Whether the header of a cubin or an AMD code object with a section table starts `extent`.
+pub(crate) fn starts_device_code(extent: Extent<'_>) -> bool {
+    let head = extent.file.peek(extent.start, elf::HEADER_SIZE);
+    head.and_then(|head| elf::Header::parse(&head))
+        .is_ok_and(|header| {
+            matches!(header.machine, EM_CUDA | EM_AMDGPU) && header.describes_sections()
+        })
 }
 
 /// The cubin or AMD code object that starts `extent`.

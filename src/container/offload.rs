@@ -1,6 +1,6 @@
 //! LLVM's offloading records, as found in `.llvm.offloading`.
 
-use super::bare::HEAD_SIZE;
+use super::bare;
 use super::payload::Payload;
 use super::{Container, Detail, Extent, Format, Image, fatbin};
 use crate::arch::Target;
@@ -143,7 +143,7 @@ impl<'a> Record<'a> {
                 ..self.extent
             };
 
-            let head = content.peek(0, HEAD_SIZE)?;
+            let head = bare::head_of(&content)?;
             if head.starts_with(fatbin::MAGIC) {
                 images.extend(fatbin::read(place)?.into_sound()?.images);
                 continue;

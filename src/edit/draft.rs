@@ -53,7 +53,7 @@ impl Draft {
     pub fn prepare(task: &Task<'_>, path: &Path, editor: &mut impl Editor) -> Result<Self> {
         let location = Location::new(path);
         let mut draft = Self {
-            source: spool::open(path).map_err(|error| error.in_file(&location))?,
+            source: spool::open(path, task.session).map_err(|error| error.in_file(&location))?,
             location,
             change: None,
             remarks: Vec::new(),

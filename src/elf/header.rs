@@ -22,6 +22,7 @@ pub(crate) struct Header {
     pub segments_offset: u64,
     pub segment_count: u64,
     pub sections_offset: u64,
+    section_entry_size: u64,
     pub(super) section_count: u64,
     pub(super) names_index: abi::SymbolSection,
 }
@@ -47,6 +48,7 @@ impl Header {
             segments_offset: header.e_phoff(endian).into(),
             segment_count: header.e_phnum(endian).into(),
             sections_offset: header.e_shoff(endian).into(),
+            section_entry_size: header.e_shentsize(endian).into(),
             section_count: header.e_shnum(endian).into(),
             names_index: header.e_shstrndx(endian),
         })
@@ -54,6 +56,13 @@ impl Header {
 
     pub fn is_relocatable(&self) -> bool {
         self.kind == abi::ET_REL
+    }
+
+    /// Whether its last fields are as they must be. Compressed data keeps only a header's start.
+    pub fn describes_sections(&self) -> bool {
+        self.sections_offset > 0
+            && self.section_entry_size == self.section_header_size()
+            && u64::from(self.names_index.0) < self.section_count
     }
 
     pub fn pointer_width(&self) -> usize {

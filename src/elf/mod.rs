@@ -6,6 +6,7 @@
 
 mod entries;
 mod header;
+mod soundness;
 
 use std::borrow::Cow;
 
@@ -72,6 +73,7 @@ impl Elf {
             };
             elf.names = elf.data(data, names)?.into_owned();
         }
+        elf.check_sections()?;
         Ok(elf)
     }
 

@@ -1,6 +1,7 @@
 //! LLVM bitcode for a CPU, which is what `clang -flto` writes in place of an object file.
 
 use crate::bytes::Fields;
+use crate::error::{Error, Result};
 use crate::module::{BITCODE_MAGIC, WRAPPED_BITCODE_MAGIC};
 
 /// How the target triples of GPUs and other devices begin.
@@ -29,6 +30,24 @@ pub(super) fn host_processor(file: &[u8]) -> Option<String> {
     let processor = triple.split('-').next()?;
     let is_device = DEVICES.iter().any(|device| processor.starts_with(device));
     (!is_device && !processor.is_empty()).then(|| processor.to_owned())
+}
+
+/// Bitcode has no checksum. It ends with a table of names, which has those of its sections.
+pub(super) fn check_whole(file: &[u8], container_count: usize) -> Result<()> {
+    const MORE_THAN_ANY_PADDING: &[u8] = &[0; 64];
+
+    if file.ends_with(MORE_THAN_ANY_PADDING) {
+        return Err(Error::damaged(
+            "the bitcode ends in zeros (unfinished download?)",
+        ));
+    }
+    let names = |section: &[u8]| memchr::memmem::rfind(file, section).is_some();
+    if container_count == 0 && names(b".nv_fatbin") && names(b".nvFatBinSegment") {
+        return Err(Error::damaged(
+            "the bitcode registers a container that cannot be read",
+        ));
+    }
+    Ok(())
 }
 
 /// Bitcode stores a constant array as its bytes, but at any bit. One of the eight shifts puts each

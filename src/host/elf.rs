@@ -8,7 +8,7 @@ use object::elf::{self as abi, DynamicTag};
 use super::layout::{Fixup, Fixups, Layout, Region, Section, object_address};
 use crate::bytes;
 use crate::elf::{Elf, RelocationTable, Symbol};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::source::{Source, truncated_file};
 
 const LARGEST_DYNAMIC_TABLE: u64 = 1 << 20;
@@ -38,10 +38,19 @@ fn is_pie(file: &Source, elf: &Elf) -> bool {
         .is_some_and(|flags| flags & abi::DF_1_PIE.0 != 0)
 }
 
-/// Fails when the file is shorter than its own tables say.
-pub(super) fn check_length(file: &Source, elf: &Elf) -> Result<()> {
+/// Fails when the file is shorter than its own tables say, or has lost the last table that it had.
+pub(super) fn check_whole(file: &Source, elf: &Elf) -> Result<()> {
     if elf.extent() > file.len() {
         return Err(truncated_file(elf.extent(), file.len()).within("the ELF header", 0));
+    }
+    // Without sections, only its relocations tell a program's own code from embedded code.
+    let mut segments = elf.segments.iter();
+    if elf.sections.is_empty()
+        && let Some(dynamic) = segments.find(|segment| segment.kind == abi::PT_DYNAMIC)
+        && !dynamic_tags(file, elf)?.contains_key(&abi::DT_STRTAB)
+    {
+        let error = Error::damaged("is blank (unfinished download?)");
+        return Err(error.within("the dynamic table", dynamic.offset));
     }
     Ok(())
 }

@@ -40,6 +40,9 @@ impl HostFile {
             };
             scan::scan(whole, Pattern::CONTAINERS, &mut findings)?;
         }
+        self.problems.append(&mut findings.damage);
+        self.problems
+            .extend(bitcode::check_whole(&file, findings.containers.len()).err());
         findings
             .containers
             .sort_by_key(|container| container.offset);

@@ -1,6 +1,7 @@
 //! A host file's sections and address space, whatever its format.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -150,13 +151,32 @@ impl<'a> Layout<'a> {
         None
     }
 
-    fn fixup_at(&self, slot: u64) -> Result<Option<Fixup>> {
+    fn fixups(&self) -> Result<&Fixups> {
         let fixups = self.fixups.get_or_init(|| {
             let mut fixups = (self.read_fixups)()?;
             fixups.sort_by_key(|&(address, _)| address);
             Ok(fixups)
         });
-        let fixups = fixups.as_ref().map_err(Error::clone)?;
+        fixups.as_ref().map_err(Error::clone)
+    }
+
+    /// The file offsets of the relocated pointers to any of the file offsets `targets`.
+    pub fn slots_pointing_at(&self, targets: &HashSet<u64>) -> Result<Vec<u64>> {
+        let mut slots = Vec::new();
+        for &(slot, fixup) in self.fixups()? {
+            if let Fixup::Address(address) = fixup
+                && let Pointer::File(target) = self.resolve(address)
+                && targets.contains(&target)
+                && let Pointer::File(slot) = self.resolve(slot)
+            {
+                slots.push(slot);
+            }
+        }
+        Ok(slots)
+    }
+
+    fn fixup_at(&self, slot: u64) -> Result<Option<Fixup>> {
+        let fixups = self.fixups()?;
         let Some(address) = self.address_of(slot) else {
             return Ok(None);
         };

@@ -6,6 +6,7 @@ mod c_source;
 pub(crate) mod elf;
 mod encoded;
 mod layout;
+mod padding;
 mod pe_macho;
 mod scan;
 mod search;
@@ -15,13 +16,11 @@ mod wrappers;
 use crate::container::{Container, Role, bare};
 use crate::elf::{Elf, Header};
 use crate::error::{Error, Result};
+pub(crate) use crate::limits::HEAD_SIZE;
 use crate::limits::MAX_IMAGE_SIZE;
 use crate::source::Source;
 use layout::Layout;
 use search::Search;
-
-/// Enough of a file to tell its format.
-pub(crate) const HEAD_SIZE: u64 = 1024;
 
 /// How thoroughly [`HostFile::read`] looks.
 #[derive(Clone, Debug)]
@@ -186,6 +185,10 @@ impl HostFile {
         self.kind = HostKind::Containers;
         let mut search = Search::new(layout, options, &mut self.containers, &mut self.problems);
         search.read_sequence(0..layout.file.len(), Role::Loadable)?;
+        if self.problems.is_empty() {
+            self.problems
+                .extend(padding::check(&self.containers, layout.file.len()).err());
+        }
         self.host = match self.containers.first() {
             Some(container) => container.format.name().into(),
             None => "fatbin".into(),
@@ -203,7 +206,7 @@ impl HostFile {
         let tables = match Elf::parse(source) {
             Ok(tables) => {
                 self.problems
-                    .extend(elf::check_length(source, &tables).err());
+                    .extend(elf::check_whole(source, &tables).err());
                 tables
             }
             // The section table comes last, so it is the first thing that a cut takes.
@@ -216,6 +219,9 @@ impl HostFile {
         self.host = elf::describe(source, &tables);
         let layout = elf::layout(source, &tables);
         self.search(&layout, options)?;
+        if tables.sections.is_empty() && self.problems.is_empty() {
+            wrappers::check_none_is_lost(&layout, &self.containers)?;
+        }
         source_names::from_elf_symbols(&layout, &tables, &mut self.containers)
     }
 

@@ -10,12 +10,15 @@ use object::{
 };
 
 use super::layout::{Fixup, Fixups, Layout, Region, Section, object_address};
-use super::{HEAD_SIZE, HostKind, source_names};
+use super::{HostKind, source_names};
 use crate::bytes::{self, Fields};
 use crate::error::{Error, Result};
 use crate::source::{Source, truncated_file};
 
 type File<'a, R> = object::File<'a, &'a ReadCache<R>>;
+
+/// One sector of headers, and one of content.
+const SMALLEST_PE_FILE: usize = 1024;
 
 pub(super) struct Opened<'a> {
     pub description: String,
@@ -38,7 +41,7 @@ pub(super) fn recognises(head: &[u8]) -> bool {
             | FileKind::MachO64,
         ) => true,
         // A PE file that is cut before its second header.
-        _ => head.starts_with(b"MZ") && head.contains(&0) && (head.len() as u64) < HEAD_SIZE,
+        _ => head.starts_with(b"MZ") && head.contains(&0) && head.len() < SMALLEST_PE_FILE,
     }
 }
 
@@ -66,9 +69,16 @@ pub(super) fn open(source: &Source) -> Result<Opened<'_>> {
     let mut sections = Vec::new();
     let mut regions = Vec::new();
     let mut extent = 0;
+    let mut damage = None;
     for section in file.sections() {
         let (offset, size) = section.file_range().unwrap_or((0, 0));
         let name = bytes::text(section.name_bytes().unwrap_or_default());
+        // Packers blank the names in programs, and leave their sizes.
+        if name.is_empty() && (section.size() == 0 || file.format() != BinaryFormat::Pe) {
+            damage = Some(Error::damaged(
+                "has sections whose names are lost (unfinished download?)",
+            ));
+        }
         sections.push(Section {
             name: name.into(),
             offset,
@@ -100,7 +110,6 @@ pub(super) fn open(source: &Source) -> Result<Opened<'_>> {
         kind = HostKind::Object;
         layout.read_fixups = Box::new(|| fixups(source));
     }
-    let mut damage = None;
     if extent > source.len() {
         damage = Some(truncated_file(extent, source.len()).within("the header", 0));
     }

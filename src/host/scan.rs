@@ -8,7 +8,7 @@ use super::wrappers;
 use crate::codec::ZSTD_MAGIC;
 use crate::container::{Container, Extent, bare, bundle, fatbin, offload};
 use crate::elf;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Small enough to stay in the processor's cache while each pattern is searched for.
 const CHUNK_SIZE: u64 = 128 << 10;
@@ -62,7 +62,24 @@ impl Pattern {
         }
     }
 
-    /// The container at a match. One that does not read cleanly is a coincidence, not damage.
+    /// What is wrong with a match that does not read cleanly, if it is too like device code to be a
+    /// coincidence.
+    fn damage(self, at_match: Extent<'_>) -> Option<Error> {
+        let (part, error) = match self {
+            Self::Fatbin => {
+                let read = fatbin::read(at_match).ok()?;
+                read.container.images.first()?;
+                ("the embedded container", read.damage?)
+            }
+            Self::Elf if bare::starts_device_code(at_match) => {
+                ("the embedded code", bare::read_elf(at_match).err()?)
+            }
+            _ => return None,
+        };
+        Some(error.within(part, at_match.start))
+    }
+
+    /// The container at a match, if it reads cleanly.
     fn read(self, at_match: Extent<'_>, earliest_start: u64) -> Option<Container> {
         match self {
             Self::Fatbin => {
@@ -84,6 +101,8 @@ impl Pattern {
 #[derive(Default)]
 pub(super) struct Findings {
     pub containers: Vec<Container>,
+    /// What is surely device code, and cannot be read.
+    pub damage: Vec<Error>,
     /// Where something that looks like a registration wrapper lies.
     pub wrappers: Vec<u64>,
     /// Where PTX may start.
@@ -131,6 +150,10 @@ pub(super) fn scan(
             } else if let Some(container) = pattern.read(extent.starting_at(offset), claimed) {
                 claimed = container.offset + container.size;
                 findings.containers.push(container);
+            } else {
+                findings
+                    .damage
+                    .extend(pattern.damage(extent.starting_at(offset)));
             }
         }
         position = claimed.max(position + CHUNK_SIZE);

@@ -118,7 +118,12 @@ impl<'a> Search<'a> {
         let mut records = Vec::new();
         for section in &layout.sections {
             if wrappers::is_wrapper_section(section) {
-                records.extend(wrappers::offsets(layout, section)?);
+                let offsets = wrappers::offsets(layout, section)?;
+                if offsets.is_empty() {
+                    let error = Error::damaged("holds no registration wrapper");
+                    self.report_unless_explained(error.within(&section.name, section.offset));
+                }
+                records.extend(offsets);
                 self.covered.push(section.range());
             }
         }
@@ -236,6 +241,7 @@ impl<'a> Search<'a> {
         for container in std::mem::take(&mut findings.containers) {
             self.add(container);
         }
+        self.problems.append(&mut findings.damage);
         Ok(findings)
     }
 
@@ -296,6 +302,9 @@ impl<'a> Search<'a> {
                     None if found_in == FoundIn::WrapperSection => {
                         self.report_stray_wrapper(offset)
                     }
+                    None if self.layout.sections.is_empty() && self.has_lost_container(target) => {
+                        self.report_stray_wrapper(offset)
+                    }
                     None => {}
                 },
                 Record::Legacy => self.read_descriptor(offset),
@@ -328,15 +337,27 @@ impl<'a> Search<'a> {
         number_by_offset.get(&offset).copied()
     }
 
+    /// Whether a pointer is null, or leads into the file and to no sound container.
+    fn has_lost_container(&self, target: Pointer) -> bool {
+        let Pointer::File(offset) = target else {
+            return target == Pointer::Null;
+        };
+        let read = read_container(self.extent(offset..self.layout.file.len()));
+        read.and_then(PartialContainer::into_sound).is_err()
+    }
+
     fn report_stray_wrapper(&mut self, offset: u64) {
-        // Where a container was already found damaged, its wrapper has nothing to add.
+        let error = Error::damaged(
+            "points at no container, so the program cannot load it \
+             (was a section moved, as old patchelf does?)",
+        );
+        self.report_unless_explained(error.within("the registration wrapper", offset));
+    }
+
+    /// Where a container or a table was already found damaged, a wrapper has nothing to add.
+    fn report_unless_explained(&mut self, problem: Error) {
         if self.problems.is_empty() {
-            let error = Error::damaged(
-                "points at no container, so the program cannot load it \
-                 (was a section moved, as old patchelf does?)",
-            );
-            self.problems
-                .push(error.within("the registration wrapper", offset));
+            self.problems.push(problem);
         }
     }
 

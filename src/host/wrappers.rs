@@ -1,9 +1,11 @@
 //! The records through which a program registers its device code at start-up.
 
+use std::collections::HashSet;
+
 use super::layout::{Layout, Pointer, Section};
 use crate::bytes::Fields;
-use crate::container::legacy;
-use crate::error::Result;
+use crate::container::{Container, Format, Role, legacy};
+use crate::error::{Error, Result};
 
 const VERSION_AT: usize = 4;
 const POINTER_AT: u64 = 8;
@@ -71,4 +73,24 @@ pub(super) fn offsets(layout: &Layout<'_>, section: &Section) -> Result<Vec<u64>
         }
     }
     Ok(offsets)
+}
+
+/// In a file without sections, a container whose wrapper is lost would pass for embedded code. The
+/// relocation of the wrapper's pointer outlives it.
+pub(super) fn check_none_is_lost(layout: &Layout<'_>, containers: &[Container]) -> Result<()> {
+    let unregistered: HashSet<u64> = containers
+        .iter()
+        .filter(|container| container.role == Role::Embedded && container.format == Format::Fatbin)
+        .map(Container::offset)
+        .collect();
+    if unregistered.is_empty() {
+        return Ok(());
+    }
+    for slot in layout.slots_pointing_at(&unregistered)? {
+        let offset = slot.saturating_sub(POINTER_AT);
+        if layout.file.peek(offset, POINTER_AT)?.u64_at(0) == 0 {
+            return Err(Error::damaged("is all zeros").within("the registration wrapper", offset));
+        }
+    }
+    Ok(())
 }

@@ -25,11 +25,16 @@ mod info;
 pub(crate) mod names;
 mod open;
 pub(crate) mod package;
+mod padded;
+mod promise;
 mod sniff;
+mod sparse;
 pub(crate) mod spool;
 mod tar;
 mod task;
+mod unread;
 mod walker;
+mod zip;
 
 use std::ops::ControlFlow;
 use std::path::Path;

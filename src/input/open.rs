@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::package::{PackageFormat, ZipMember};
+use super::package::PackageFormat;
+use super::promise::Promise;
 use super::spool::{self, Budget};
+use super::zip::{self, ZipMember};
 use super::{PlainFiles, Storage, sniff};
 use crate::error::{Error, Result};
 use crate::host::archive::Archive;
@@ -22,6 +24,8 @@ pub(super) struct Place {
     pub storage: Storage,
     /// How many archives are around it.
     pub depth: usize,
+    /// Whether it came out of a compressed stream, and so is just what was put in.
+    pub is_decompressed: bool,
     /// What the outermost package may still unpack.
     pub budget: Option<Arc<Budget>>,
 }
@@ -31,8 +35,10 @@ pub(super) struct Place {
 pub(super) enum Origin {
     /// The user named this very file.
     Named,
-    /// It lies in a directory or an archive.
+    /// It lies in a directory or a package.
     Found,
+    /// It is a member of a static library.
+    InLibrary,
 }
 
 impl Place {
@@ -50,8 +56,13 @@ impl Place {
             origin: Origin::Found,
             storage: Storage::Plain,
             depth: 0,
+            is_decompressed: false,
             budget: None,
         }
+    }
+
+    pub fn promise(&self) -> Option<Promise> {
+        Promise::of(&self.location.file_name())
     }
 
     /// The place of a file in the archive that is here.
@@ -104,38 +115,48 @@ pub(super) enum Opened {
 }
 
 impl Pending {
-    pub fn open(self, session: &Session, mut plain_files: PlainFiles) -> Weighed<(Place, Opened)> {
+    /// Gives the parts of the file. Most files have one; a program may be followed by a package.
+    pub fn open(self, session: &Session, plain_files: PlainFiles) -> Weighed<(Place, Vec<Opened>)> {
         let Self { place, content } = self;
         let weight = content.weight();
-        let source = match content {
-            Content::OnDisk => spool::open(place.location.path()),
-            Content::Open(source) => Ok(source),
-            Content::InLibrary(source) => {
-                // A library is rebuilt and sized member by member, so it needs them all.
-                plain_files = PlainFiles::Keep;
-                Ok(source)
-            }
-            Content::InZip(member) => member.unpack(),
-            Content::Failed(error) => Err(error),
-            Content::Skipped(cause) => {
-                return Weighed {
-                    value: (place, Opened::Skipped(cause)),
-                    bytes: 0,
-                };
-            }
-        };
-        let opened = source
-            .and_then(|source| recognise(source, &place, session, plain_files))
-            .unwrap_or_else(Opened::Failed);
-        let bytes = match opened {
-            Opened::Plain { .. } | Opened::Failed(_) => 0,
-            _ => weight,
+        let parts = open(content, &place, session, plain_files)
+            .unwrap_or_else(|error| vec![Opened::Failed(error)]);
+        let is_closed = |part: &Opened| {
+            matches!(
+                part,
+                Opened::Plain { .. } | Opened::Skipped(_) | Opened::Failed(_)
+            )
         };
         Weighed {
-            value: (place, opened),
-            bytes,
+            bytes: if parts.iter().all(is_closed) {
+                0
+            } else {
+                weight
+            },
+            value: (place, parts),
         }
     }
+}
+
+fn open(
+    content: Content,
+    place: &Place,
+    session: &Session,
+    mut plain_files: PlainFiles,
+) -> Result<Vec<Opened>> {
+    let source = match content {
+        Content::OnDisk => spool::open(place.location.path(), session)?,
+        Content::Open(source) => source,
+        Content::InLibrary(source) => {
+            // A library is rebuilt and sized member by member, so it needs them all.
+            plain_files = PlainFiles::Keep;
+            source
+        }
+        Content::InZip(member) => member.unpack()?,
+        Content::Skipped(cause) => return Ok(vec![Opened::Skipped(cause)]),
+        Content::Failed(error) => return Err(error),
+    };
+    recognise(source, place, session, plain_files)
 }
 
 fn recognise(
@@ -143,34 +164,46 @@ fn recognise(
     place: &Place,
     session: &Session,
     plain_files: PlainFiles,
-) -> Result<Opened> {
+) -> Result<Vec<Opened>> {
     let head = source.peek(0, HEAD_SIZE)?.into_owned();
     if let Some(archive) = Archive::read(&source, directory_of(place).as_deref()) {
-        return Ok(Opened::Library(source, archive));
+        return Ok(vec![Opened::Library(source, archive)]);
     }
     if let Some(format) = PackageFormat::of(&head) {
-        return Ok(Opened::Package(source, format));
+        return Ok(vec![Opened::Package(source, format)]);
     }
 
-    let host = HostFile::read(source, &session.read_options);
-    if !host.problems().is_empty() {
-        return Ok(Opened::Host(host));
-    }
-    let has_containers = !host.containers().is_empty();
-    if host.kind() == HostKind::Other {
-        let name = place.location.file_name();
-        if has_containers {
-            sniff::check_blob(&name)?;
-        } else {
-            sniff::check_unknown_file(&name, &head, place.origin)?;
+    let host = HostFile::read(source.clone(), &session.read_options);
+    if let Some(start) = zip::start_at_end_of(&source)? {
+        let package = Opened::Package(source, PackageFormat::AppendedZip);
+        let has_own_code = host
+            .containers()
+            .iter()
+            .any(|container| container.offset() < start);
+        if host.kind() == HostKind::Other && !has_own_code {
+            return Ok(vec![package]);
         }
+        return Ok(vec![Opened::host(host, plain_files), package]);
     }
-    if has_containers || host.has_unread_ptx() || plain_files == PlainFiles::Keep {
-        return Ok(Opened::Host(host));
+
+    let mut parts = Vec::new();
+    if host.problems().is_empty() {
+        parts.extend(sniff::check(&host, &head, place)?.map(Opened::Skipped));
     }
-    Ok(Opened::Plain {
-        size: host.source().len(),
-    })
+    parts.push(Opened::host(host, plain_files));
+    Ok(parts)
+}
+
+impl Opened {
+    fn host(host: HostFile, plain_files: PlainFiles) -> Self {
+        let is_plain =
+            host.containers().is_empty() && host.problems().is_empty() && !host.has_unread_ptx();
+        if is_plain && plain_files == PlainFiles::Drop {
+            let size = host.source().len();
+            return Self::Plain { size };
+        }
+        Self::Host(host)
+    }
 }
 
 /// The directory that a thin archive's paths count from. Only a file on disk has one.

@@ -4,31 +4,27 @@ use std::io::{BufReader, Cursor, Read};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use zip::ZipArchive;
-
 use super::open::{Content, Pending, Place};
+use super::padded::Streams;
 use super::spool::{Budget, spool};
-use super::{Storage, tar};
+pub(crate) use super::zip::{damaged_zip, open_zip};
+use super::{Storage, tar, zip};
 use crate::codec::ZSTD_MAGIC;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limit;
 use crate::session::Session;
-use crate::source::{Source, SourceReader};
+use crate::source::Source;
 use crate::text::with_commas;
 
-pub(super) const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
-const EMPTY_ZIP_MAGIC: &[u8] = b"PK\x05\x06";
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b, 8];
 const XZ_MAGIC: &[u8] = b"\xfd7zXZ\0";
-/// pzstd starts with a skippable frame.
-const ZSTD_SKIPPABLE_MAGIC: &[u8] = &[0x50, 0x2a, 0x4d, 0x18];
-/// What `zstd --long=31` writes.
-const LARGEST_ZSTD_WINDOW_LOG: u32 = 31;
 const READ_BUFFER_SIZE: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PackageFormat {
     Zip,
+    /// A zip archive that follows a script or a program.
+    AppendedZip,
     Tar,
     Gzip,
     Zstd,
@@ -40,13 +36,15 @@ impl PackageFormat {
     pub fn of(head: &[u8]) -> Option<Self> {
         // After the block size comes the first byte of a block's magic, or of the end's.
         let is_bzip2 = matches!(head, [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..]);
+        // pzstd and seekable streams start with one of the sixteen skippable frames.
+        let is_skippable_frame = matches!(head, [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]);
         if tar::is_tar(head) {
             Some(Self::Tar)
-        } else if head.starts_with(ZIP_MAGIC) || head.starts_with(EMPTY_ZIP_MAGIC) {
+        } else if head.starts_with(zip::MAGIC) || head.starts_with(zip::end::MAGIC) {
             Some(Self::Zip)
         } else if head.starts_with(GZIP_MAGIC) {
             Some(Self::Gzip)
-        } else if head.starts_with(ZSTD_MAGIC) || head.starts_with(ZSTD_SKIPPABLE_MAGIC) {
+        } else if head.starts_with(ZSTD_MAGIC) || is_skippable_frame {
             Some(Self::Zstd)
         } else if head.starts_with(XZ_MAGIC) {
             Some(Self::Xz)
@@ -59,7 +57,7 @@ impl PackageFormat {
 
     pub fn name(self) -> &'static str {
         match self {
-            Self::Zip => "zip",
+            Self::Zip | Self::AppendedZip => "zip",
             Self::Tar => "tar",
             Self::Gzip => "gzip",
             Self::Zstd => "zstd",
@@ -101,9 +99,15 @@ impl Package<'_> {
         pending
     }
 
+    /// Whether a checksum vouches for each of its bytes.
+    pub fn is_compressed(&self) -> bool {
+        self.format != PackageFormat::Tar
+    }
+
     /// What a single compressed file holds. It keeps the file's name.
     fn content(&self, content: Content) -> Pending {
         let mut place = self.place.inside(self.place.location.clone());
+        place.is_decompressed = self.is_compressed();
         place.budget = Some(self.budget.clone());
         place.storage = match (self.format, self.place.storage) {
             (PackageFormat::Zip, _) if self.place.depth == 0 => Storage::InZip,
@@ -134,16 +138,15 @@ pub(super) fn walk_members(
     };
     let reader = BufReader::with_capacity(READ_BUFFER_SIZE, source.reader());
     let stream: Box<dyn Read> = match format {
-        PackageFormat::Zip => return walk_zip(&package, source, walk),
-        PackageFormat::Tar => Box::new(reader),
-        PackageFormat::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
-        PackageFormat::Xz => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(reader)),
-        PackageFormat::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(reader)),
-        PackageFormat::Zstd => {
-            let mut decoder = zstd::Decoder::with_buffer(reader)?;
-            decoder.window_log_max(LARGEST_ZSTD_WINDOW_LOG)?;
-            Box::new(decoder)
+        PackageFormat::Zip | PackageFormat::AppendedZip => {
+            return zip::walk_members(&package, source, walk);
         }
+        PackageFormat::Tar => Box::new(reader),
+        PackageFormat::Gzip => Box::new(Streams::<flate2::bufread::GzDecoder<_>, _>::new(reader)?),
+        PackageFormat::Bzip2 => Box::new(Streams::<bzip2::bufread::BzDecoder<_>, _>::new(reader)?),
+        PackageFormat::Zstd => Box::new(Streams::<zstd::Decoder<'_, _>, _>::new(reader)?),
+        // Padding is a part of this format.
+        PackageFormat::Xz => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(reader)),
     };
     walk_stream(&package, stream, walk)
 }
@@ -172,59 +175,4 @@ pub(super) fn damaged_stream(cause: std::io::Error) -> Error {
     Error::damaged(format!(
         "the compressed stream is damaged or truncated: {cause}"
     ))
-}
-
-pub(crate) fn open_zip(source: &Source) -> Result<ZipArchive<SourceReader>> {
-    ZipArchive::new(SourceReader::new(source)).map_err(damaged_zip)
-}
-
-pub(crate) fn damaged_zip(cause: zip::result::ZipError) -> Error {
-    Error::damaged(format!("the zip archive is damaged or truncated: {cause}"))
-}
-
-/// A zip member that a worker thread will unpack.
-pub(super) struct ZipMember {
-    archive: ZipArchive<SourceReader>,
-    index: usize,
-    budget: Arc<Budget>,
-}
-
-impl ZipMember {
-    pub fn unpack(mut self) -> Result<Source> {
-        let mut member = self
-            .archive
-            .by_index(self.index)
-            .map_err(|error| Error::damaged(format!("cannot be unpacked: {error}")))?;
-        spool(&mut member, Some(&self.budget))
-    }
-}
-
-fn walk_zip(
-    package: &Package<'_>,
-    source: &Source,
-    walk: WalkMembers<'_>,
-) -> Result<ControlFlow<()>> {
-    let archive = open_zip(source)?;
-    check_member_count(archive.len() as u64, package.session)?;
-    let declared_size = archive.decompressed_size().unwrap_or(0);
-    package
-        .budget
-        .check_room(declared_size.try_into().unwrap_or(u64::MAX))?;
-
-    let names = archive.file_names_raw().enumerate();
-    let mut members = names
-        .filter(|(_, name)| !name.ends_with(b"/"))
-        .map(|(index, name)| {
-            let member = ZipMember {
-                archive: archive.clone(),
-                index,
-                budget: package.budget.clone(),
-            };
-            package.member(
-                &String::from_utf8_lossy(name),
-                index,
-                Content::InZip(member),
-            )
-        });
-    Ok(walk(&mut members))
 }

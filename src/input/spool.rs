@@ -6,8 +6,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::limits::{Limit, MAX_UNPACKED_SIZE};
+use crate::limits::Limit;
 use crate::output;
+use crate::session::Session;
 use crate::source::Source;
 use crate::text::with_commas;
 
@@ -18,6 +19,8 @@ const COPY_SIZE: u64 = 512 << 10;
 pub(super) struct Budget {
     limit: u64,
     spent: AtomicU64,
+    /// How a message about the limit starts.
+    excess: &'static str,
 }
 
 impl Budget {
@@ -25,6 +28,7 @@ impl Budget {
         Self {
             limit,
             spent: AtomicU64::new(0),
+            excess: "the archive unpacks to more than",
         }
     }
 
@@ -32,7 +36,8 @@ impl Budget {
     pub fn check_room(&self, bytes: u64) -> Result<()> {
         if self.spent.load(Ordering::Relaxed).saturating_add(bytes) > self.limit {
             let message = format!(
-                "the archive unpacks to more than the limit of {} bytes",
+                "{} the limit of {} bytes",
+                self.excess,
                 with_commas(self.limit)
             );
             return Err(Error::new(
@@ -44,7 +49,9 @@ impl Budget {
     }
 
     pub fn spend(&self, bytes: u64) -> Result<()> {
-        self.spent.fetch_add(bytes, Ordering::Relaxed);
+        // One more than the limit is enough to fail, and cannot wrap the total around.
+        self.spent
+            .fetch_add(bytes.min(self.limit.saturating_add(1)), Ordering::Relaxed);
         self.check_room(0)
     }
 }
@@ -54,8 +61,11 @@ pub(super) fn is_standard_input(path: &Path) -> bool {
 }
 
 /// Opens a file. Standard input, pipes and devices are spooled.
-pub(crate) fn open(path: &Path) -> Result<Source> {
-    let budget = Budget::new(MAX_UNPACKED_SIZE);
+pub(crate) fn open(path: &Path, session: &Session) -> Result<Source> {
+    let budget = Budget {
+        excess: "the stream is longer than",
+        ..Budget::new(session.max_unpacked_size)
+    };
     if is_standard_input(path) {
         return spool(&mut io::stdin().lock(), Some(&budget));
     }

@@ -1,17 +1,26 @@
 //! The members of a tar archive, read as a stream.
 
 use std::cell::Cell;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::ops::{ControlFlow, Range};
 
 use super::open::{Content, Pending};
 use super::package::{self, Package, WalkMembers};
+use super::padded::skip_zeros;
+use super::sparse::Sparse;
 use super::spool::{Budget, spool};
 use crate::bytes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::source::truncated_file;
+use crate::text::with_commas;
 
 pub(super) const BLOCK_SIZE: usize = 512;
+pub(super) const END_MARKER_SIZE: u64 = 2 * BLOCK_SIZE as u64;
+/// Writers fill an archive up to a whole record, which has this size unless they are told another.
+pub(super) const USUAL_RECORD_SIZE: u64 = 20 * BLOCK_SIZE as u64;
+const TYPE_AT: usize = 156;
+const VOLUME_LABEL: u8 = b'V';
+const CONTINUED_FILE: u8 = b'M';
 const MAGIC_FIELD: Range<usize> = 257..263;
 const CHECKSUM_FIELD: Range<usize> = 148..156;
 /// Long names and extended attributes are held in memory, so their size has a cap.
@@ -47,53 +56,104 @@ pub(super) fn walk_members(
     let meter = Meter {
         budget: &package.budget,
         allowance: Cell::new(LONGEST_HEADER),
-        has_run_out: Cell::new(false),
+        position: Cell::new(0),
     };
-    // The tar crate rewords the errors of its reader, so a spent budget is asked for again.
-    walk_metered(
-        package,
+    let stream = BufReader::with_capacity(
+        BLOCK_SIZE,
         Metered {
             stream,
             meter: &meter,
         },
-        walk,
-    )
-    .or_else(|error| {
+    );
+    // The tar crate rewords the errors of its reader, so a spent budget is asked for again.
+    walk_archives(package, stream, &meter, walk).or_else(|error| {
         package.budget.check_room(0)?;
         Err(error)
     })
 }
 
-fn walk_metered(
+/// Reads to the very end, since archives may follow each other, and a checksum follows them all.
+fn walk_archives(
     package: &Package<'_>,
-    stream: Metered<'_, impl Read>,
+    mut stream: impl BufRead,
+    meter: &Meter<'_>,
     walk: WalkMembers<'_>,
 ) -> Result<ControlFlow<()>> {
-    let meter = stream.meter;
-    let mut archive = tar::Archive::new(stream);
-    let mut members = Members {
-        entries: archive.entries()?,
-        package,
-        meter,
-        count: 0,
-        failure: None,
-    };
-    if walk(&mut members).is_break() {
-        return Ok(ControlFlow::Break(()));
+    let mut count = 0;
+    let mut first_gap = None;
+    loop {
+        meter.allowance.set(LONGEST_HEADER);
+        let first_block = first_block(&mut stream).map_err(package::damaged_stream)?;
+        let mut watched = EndWatch {
+            stream: Cursor::new(first_block).chain(&mut stream),
+            has_run_out: false,
+        };
+        let mut archive = tar::Archive::new(&mut watched);
+        let mut members = Members {
+            entries: archive.entries()?,
+            package,
+            meter,
+            count: &mut count,
+            failure: None,
+        };
+        if walk(&mut members).is_break() {
+            return Ok(ControlFlow::Break(()));
+        }
+        if let Some(error) = members.failure {
+            return Err(first_gap.unwrap_or(error));
+        }
+        if watched.has_run_out {
+            return Err(Error::new(
+                ErrorKind::Truncated,
+                "the tar archive has no end marker (truncated download?)",
+            ));
+        }
+
+        meter.allowance.set(u64::MAX);
+        // The tar crate has taken one block of zeros.
+        let zeros = BLOCK_SIZE as u64 + skip_zeros(&mut stream).map_err(package::damaged_stream)?;
+        let is_last = stream
+            .fill_buf()
+            .map_err(package::damaged_stream)?
+            .is_empty();
+        // Without a checksum, zeros may just as well have taken the place of members.
+        if !package.is_compressed() {
+            let is_padding = is_last && fills_last_record(zeros, meter.position.get());
+            if !is_padding {
+                first_gap.get_or_insert(gap(zeros, count));
+            }
+        }
+        if is_last {
+            return first_gap.map_or(Ok(ControlFlow::Continue(())), Err);
+        }
     }
-    if let Some(error) = members.failure {
-        return Err(error);
+}
+
+/// Passes over a volume label, whose blank size the tar crate refuses.
+fn first_block(stream: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut block = Vec::new();
+    stream.take(BLOCK_SIZE as u64).read_to_end(&mut block)?;
+    if block.get(TYPE_AT) == Some(&VOLUME_LABEL) && is_tar(&block) {
+        block.clear();
     }
-    if meter.has_run_out.get() {
-        return Err(Error::new(
-            ErrorKind::Truncated,
-            "the tar archive has no end marker (truncated download?)",
-        ));
-    }
-    // The compressor's checksum comes after the end marker.
-    meter.allowance.set(u64::MAX);
-    io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(package::damaged_stream)?;
-    Ok(ControlFlow::Continue(()))
+    Ok(block)
+}
+
+/// Whether a writer would end an archive of `length` bytes with this many zeros.
+fn fills_last_record(zeros: u64, length: u64) -> bool {
+    let padding = zeros.saturating_sub(END_MARKER_SIZE);
+    let small_sizes = (BLOCK_SIZE as u64..=USUAL_RECORD_SIZE).step_by(BLOCK_SIZE);
+    let largest_power_of_two = 1 << length.trailing_zeros();
+    let mut record_sizes = small_sizes.chain([largest_power_of_two]);
+    record_sizes.any(|size| padding < size && length.is_multiple_of(size))
+}
+
+fn gap(zeros: u64, member_count: usize) -> Error {
+    Error::damaged(format!(
+        "the tar archive has {} bytes of zeros after member {member_count}, where members may be \
+         missing (unfinished download?)",
+        with_commas(zeros)
+    ))
 }
 
 /// The files of an archive, up to the first failure.
@@ -101,7 +161,7 @@ struct Members<'a, R: Read> {
     entries: tar::Entries<'a, R>,
     package: &'a Package<'a>,
     meter: &'a Meter<'a>,
-    count: usize,
+    count: &'a mut usize,
     failure: Option<Error>,
 }
 
@@ -124,9 +184,9 @@ impl<R: Read> Iterator for Members<'_, R> {
 impl<R: Read> Members<'_, R> {
     /// `None` for a directory, a link or anything else that is not a file.
     fn unpack(&mut self, entry: io::Result<tar::Entry<'_, R>>) -> Result<Option<Pending>> {
-        let index = self.count;
-        self.count += 1;
-        package::check_member_count(self.count as u64, self.package.session)?;
+        let index = *self.count;
+        *self.count += 1;
+        package::check_member_count(*self.count as u64, self.package.session)?;
         let mut entry = entry.map_err(|error| {
             Error::damaged(format!("the tar archive is damaged or truncated: {error}"))
         })?;
@@ -136,14 +196,37 @@ impl<R: Read> Members<'_, R> {
             .allowance
             .set(size.saturating_add(LONGEST_HEADER));
         let kind = entry.header().entry_type();
+        if kind.as_byte() == CONTINUED_FILE {
+            return Err(Error::unsupported(
+                "the tar archive is one of several volumes",
+            ));
+        }
         if !(kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous()) {
             return Ok(None);
         }
 
-        let name = bytes::text(&entry.path_bytes());
+        let mut name = bytes::text(&entry.path_bytes());
+        let sparse =
+            Sparse::of(&mut entry).map_err(|error| error.about(&format!("member {name}")))?;
+        if let Some(own_name) = sparse.as_ref().and_then(|sparse| sparse.name.clone()) {
+            name = own_name;
+        }
         let subject = format!("member {name}");
-        self.package.budget.check_room(size)?;
-        let content = spool(&mut entry, None).map_err(|error| error.about(&subject))?;
+        let budget = &self.package.budget;
+        budget.check_room(size)?;
+        let (content, size) = match sparse {
+            None => (spool(&mut entry, None), size),
+            Some(sparse) => {
+                let whole_size = sparse.size;
+                budget.spend(whole_size.saturating_sub(size))?;
+                let expanded = sparse.expand(&mut entry);
+                (
+                    expanded.and_then(|mut file| spool(&mut file, None)),
+                    whole_size,
+                )
+            }
+        };
+        let content = content.map_err(|error| error.about(&subject))?;
         if content.len() != size {
             return Err(truncated_file(size, content.len()).about(&subject));
         }
@@ -156,12 +239,12 @@ impl<R: Read> Members<'_, R> {
     }
 }
 
-/// Counts what the tar reader takes, to cap its headers too and to tell a proper end from a cut.
+/// Counts what the tar reader takes, to cap its headers too.
 struct Meter<'a> {
     budget: &'a Budget,
     /// The bytes that may still be read before the next member's content starts.
     allowance: Cell<u64>,
-    has_run_out: Cell<bool>,
+    position: Cell<u64>,
 }
 
 struct Metered<'a, R> {
@@ -173,12 +256,26 @@ impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let meter = self.meter;
         let count = self.stream.read(buffer)?;
-        meter.has_run_out.set(count == 0 && !buffer.is_empty());
+        meter.position.set(meter.position.get() + count as u64);
         meter.budget.spend(count as u64).map_err(io::Error::other)?;
         match meter.allowance.get().checked_sub(count as u64) {
             Some(left) => meter.allowance.set(left),
             None => return Err(io::Error::other("a member's header is too long")),
         }
+        Ok(count)
+    }
+}
+
+/// The tar crate does not tell an end marker from the end of the stream.
+struct EndWatch<R> {
+    stream: R,
+    has_run_out: bool,
+}
+
+impl<R: Read> Read for EndWatch<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.stream.read(buffer)?;
+        self.has_run_out = count == 0 && !buffer.is_empty();
         Ok(count)
     }
 }

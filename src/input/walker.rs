@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use super::open::{Content, Opened, Pending, Place};
+use super::open::{Content, Opened, Origin, Pending, Place};
 use super::package::{self, PackageFormat};
 use super::{Binary, InputFile, Storage, Task, directory};
 use crate::error::{Error, ErrorKind};
@@ -85,8 +85,10 @@ impl Walker<'_> {
             }
         });
         let open = |pending: Pending| pending.open(session, plain_files);
-        session.map(weighed, open, |(place, opened)| {
-            self.take(&place, opened, visit)
+        session.map(weighed, open, |(place, parts)| {
+            parts
+                .into_iter()
+                .try_for_each(|part| self.take(&place, part, visit))
         })
     }
 
@@ -208,6 +210,7 @@ fn members_of(library: &Place, archive: &Archive) -> Vec<Pending> {
     let mut members = Vec::new();
     for (index, (name, content)) in archive.members().enumerate() {
         let mut place = library.inside(library.location.member(&name, index));
+        place.origin = Origin::InLibrary;
         if archive.is_thin() {
             place.storage = Storage::InThinArchive;
         }

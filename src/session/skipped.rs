@@ -22,6 +22,8 @@ pub enum SkipCause {
     Excluded,
     /// It is a package that this library cannot open, such as "an RPM package".
     UnreadFormat(&'static str),
+    /// It is named as this, such as "shared library", and has the header of no known format.
+    Misnamed(&'static str),
     /// It has a binary's name, and is a link to nothing.
     DanglingLink,
     /// It has a binary's name, and is a pipe, a socket or a device.
@@ -33,6 +35,7 @@ impl fmt::Display for SkipCause {
         match self {
             Self::Excluded => f.write_str("is excluded"),
             Self::UnreadFormat(format) => write!(f, "is {format}; unpack it first"),
+            Self::Misnamed(noun) => write!(f, "is no {noun} of a known format"),
             Self::DanglingLink => f.write_str("is a link to nothing"),
             Self::SpecialFile => f.write_str("is not a regular file"),
         }

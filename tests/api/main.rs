@@ -7,3 +7,4 @@ mod exercise;
 mod product_names;
 mod properties;
 mod synthetic;
+mod zeroed;

@@ -1,7 +1,9 @@
 //! The `fatbin` program, run as a user runs it.
 
+mod absence;
 mod amd;
 mod annotations;
+mod archives;
 mod check;
 mod check_rules;
 mod contracts;
@@ -18,6 +20,7 @@ mod inputs;
 mod kernels;
 mod link;
 mod list;
+mod long_comments;
 mod pack;
 mod prune;
 mod prune_counts;
@@ -29,6 +32,7 @@ mod select;
 mod size;
 mod support;
 mod tile;
+mod unread;
 mod vendors;
 #[cfg(unix)]
 mod writing;

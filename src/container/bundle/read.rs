@@ -7,14 +7,12 @@ use crate::arch::Target;
 use crate::bytes::{self, Fields};
 use crate::codec::{self, Compression};
 use crate::container::payload::Payload;
-use crate::container::{Container, Detail, Extent, Format, Image, image};
+use crate::container::{Container, Detail, Extent, Format, Image, bare, image};
 use crate::error::{Error, Result};
-use crate::limits::{Limit, MAX_LISTED_IMAGES, MAX_UNPACKED_SIZE};
+use crate::limits::{HEAD_SIZE, Limit, MAX_LISTED_IMAGES, MAX_UNPACKED_SIZE};
 use crate::module::Kind;
 
 const LONGEST_ID: u64 = 1024;
-/// Enough of an image to tell what it is.
-const HEAD_SIZE: u64 = 1024;
 
 /// One record of the directory.
 struct Record {
@@ -126,7 +124,7 @@ pub(crate) fn plain_image(id: &str, extent: Extent<'_>) -> Result<Option<Image>>
         extent.len(),
         extent.max_image_size,
     )?;
-    let head = payload.stored.peek(0, HEAD_SIZE)?.into_owned();
+    let head = bare::head_of(&payload.stored)?.into_owned();
     Ok(Some(image_of(id, payload, &head)))
 }
 
@@ -219,7 +217,9 @@ fn read_heads(
         let head_size = record.size.min(HEAD_SIZE);
         codec::skip(reader, record.offset - position).map_err(damaged)?;
         codec::read_exactly(reader, head_size, &mut heads[index]).map_err(damaged)?;
-        position = record.offset + head_size;
+        let needed = bare::needed_to_identify(&heads[index]).min(record.size);
+        codec::read_exactly(reader, needed - head_size, &mut heads[index]).map_err(damaged)?;
+        position = record.offset + needed;
     }
     codec::skip(reader, stream.size.saturating_sub(position)).map_err(damaged)?;
     Ok(heads)

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Descriptor;
 use crate::arch::Sm;
 use crate::bytes::Fields;
-use crate::container::bare::HEAD_SIZE;
+use crate::container::bare;
 use crate::container::payload::Payload;
 use crate::container::{Container, Detail, Format, Image};
 use crate::error::{Error, Result};
@@ -203,7 +203,7 @@ impl Reader<'_> {
             return Err(broken("whose data is empty or does not end"));
         }
         let payload = Payload::plain(file, start, size, self.max_image_size)?;
-        let content = module::identify(&payload.stored.peek(0, HEAD_SIZE)?);
+        let content = module::identify(&bare::head_of(&payload.stored)?);
         let identity = Identity {
             label: Label::nvidia(kind, sm),
             version: content.and_then(|content| content.version),

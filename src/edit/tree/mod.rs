@@ -106,9 +106,10 @@ impl<'a> Tree<'a> {
                 .reading(&Location::new(&entry.path));
             let task = Task::new(&session, &[&self.task.paths[entry.path_index]]);
             let mut flow = ControlFlow::Continue(());
-            if let Some(source) =
-                task.ok_or_report(&Location::new(&entry.path), spool::open(&entry.path))
-            {
+            if let Some(source) = task.ok_or_report(
+                &Location::new(&entry.path),
+                spool::open(&entry.path, &session),
+            ) {
                 task.for_each_binary_at(&entry.path, &source, |binary| {
                     if flow.is_continue() {
                         flow = visit(&task, &binary);

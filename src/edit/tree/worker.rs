@@ -85,7 +85,7 @@ impl Worker<'_> {
     /// Whether the file that `link` leads to has any.
     pub fn has_device_code(&self, link: &Entry) -> bool {
         let task = self.task_for(link);
-        if let Ok(source) = spool::open(&link.path) {
+        if let Ok(source) = spool::open(&link.path, task.session) {
             task.for_each_binary_at(&link.path, &source, drop);
         }
         task.finish().has_device_code()

@@ -154,6 +154,7 @@ pub(super) fn parse(cubin: &[u8]) -> Result<Elf> {
     if elf.header.machine != EM_CUDA {
         return Err(Error::damaged("is an ELF file, but not a cubin"));
     }
+    elf.check_symbols(cubin)?;
     Ok(elf)
 }
 
