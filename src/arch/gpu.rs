@@ -41,12 +41,12 @@ impl Gpu {
         self.sm() == Some(FUTURE_SM)
     }
 
-    /// As it prints, or `later GPUs` for the one that stands for those.
+    /// As it prints, or `later GPUs` and `other AMD GPUs` for the two that stand for those.
     pub fn report_name(&self) -> String {
-        if self.is_future() {
-            "later GPUs".into()
-        } else {
-            self.to_string()
+        match &self.0 {
+            _ if self.is_future() => "later GPUs".into(),
+            Device::Amd(id) if id.is_spirv() => "other AMD GPUs".into(),
+            _ => self.to_string(),
         }
     }
 

@@ -27,7 +27,7 @@ pub struct TargetRemoval {
 pub enum Fallback {
     /// Other machine code.
     Image(Label),
-    /// PTX, which the driver must compile.
+    /// PTX or HIP's SPIR-V, which must be compiled.
     Jit,
     /// Nothing.
     Nothing,
@@ -43,11 +43,11 @@ pub(super) struct Removals {
 impl Removals {
     pub fn add(&mut self, binary: &Binary) {
         for container in binary.containers().filter(|container| !is_loose(container)) {
-            for image in container
-                .images()
-                .filter(|image| image.kind().has_selection_rules())
-            {
-                self.target(image.label()).saves += image.stored_size();
+            for image in container.images() {
+                let is_hip_spirv = image.kind() == Kind::Spirv && image.vendor().is_some();
+                if image.kind().has_selection_rules() || is_hip_spirv {
+                    self.target(image.label()).saves += image.stored_size();
+                }
             }
             let labels: Vec<_> = container
                 .images()
@@ -88,7 +88,7 @@ impl Removals {
             .certain_candidate(&rest)
             .map(|index| &rest.images()[index])
         {
-            Some(image) if image.kind() == Kind::Ptx => Fallback::Jit,
+            Some(image) if matches!(image.kind(), Kind::Ptx | Kind::Spirv) => Fallback::Jit,
             Some(image) => Fallback::Image(image.label().clone()),
             None => Fallback::Nothing,
         };

@@ -27,6 +27,43 @@ fn an_unknown_processor_number_gives_way_to_the_metadata() {
     }
 }
 
+/// A code object of an unknown processor, whose metadata is replaced by a note of version 2.
+fn with_old_note(kind: u32, content: &[u8]) -> Vec<u8> {
+    const NOTE_HEADER_SIZE: usize = 12;
+
+    let mut object = patched(
+        fixture("gfx942.hsaco"),
+        ELF_MAGIC,
+        PROCESSOR_NUMBER_AT,
+        &[0],
+    );
+    let owner = object.windows(7).position(|bytes| bytes == b"AMDGPU\0");
+    let header = [4, content.len() as u32, kind]
+        .map(u32::to_le_bytes)
+        .concat();
+    let note = [&header, &b"AMD\0"[..], content].concat();
+    let start = owner.unwrap() - NOTE_HEADER_SIZE;
+    object[start..start + note.len()].copy_from_slice(&note);
+    object
+}
+
+#[test]
+fn without_metadata_the_processor_comes_from_a_note() {
+    const ISA_VERSION: u32 = 3;
+    const ISA_NAME: u32 = 11;
+
+    let shell = Shell::new();
+    shell.write(
+        "name.hsaco",
+        with_old_note(ISA_NAME, b"amdgcn-amd-amdhsa--gfx902+xnack\0"),
+    );
+    assert_eq!(shell.archs("name.hsaco"), "gfx902:xnack+");
+
+    let version = [0, 8, 0, 3].map(u32::to_le_bytes).concat();
+    shell.write("version.hsaco", with_old_note(ISA_VERSION, &version));
+    assert_eq!(shell.archs("version.hsaco"), "gfx803");
+}
+
 #[test]
 fn spirv_is_compiled_only_when_no_machine_code_fits() {
     let line = "select hip_spirv.bundle --arch gfx942,gfx1100";
@@ -60,6 +97,21 @@ fn pruning_keeps_the_spirv_that_a_gpu_needs() {
     let shell = Shell::new();
     shell.expect(0, "prune hip_spirv.bundle --arch gfx1100 -o out.bundle");
     assert_eq!(shell.archs("out.bundle"), "amdgcnspirv");
+}
+
+#[test]
+fn info_and_size_count_spirv_as_jit() {
+    let shell = Shell::new();
+    shell.says(0, "info hip_spirv.bundle", &["by JIT", "other AMD GPUs"]);
+    let phrases = ["gfx942: JIT", "other AMD GPUs"];
+    shell.says(0, "size hip_spirv.bundle", &phrases);
+}
+
+#[test]
+fn packing_carries_spirv_over() {
+    let shell = Shell::new();
+    shell.expect(0, "pack hip_spirv.bundle --compress zstd -o out.bundle");
+    shell.expect(0, "check out.bundle --arch amdgcnspirv,gfx942");
 }
 
 #[test]

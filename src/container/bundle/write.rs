@@ -29,6 +29,10 @@ impl BundleEntry {
                 id: format!("hipv4-amdgcn-amd-amdhsa--{id}"),
                 content,
             }),
+            (Kind::Spirv, Some(Target::Amd(id))) => Ok(Self {
+                id: format!("hipv4-spirv64-amd-amdhsa--{id}"),
+                content,
+            }),
             (kind, _) => Err(Error::unsupported(format!(
                 "holds {}, and a bundle is made of AMD code objects",
                 kind.name()
