@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Runs fatbin beside its peers on the pinned corpus, and prints Markdown tables of time and peak memory.
 
-usage: benchmark.py DIR [speed] [agreement] [scale]    (after install-tools.sh and `cargo build --release`)
+usage: benchmark.py DIR [speed] [environment] [agreement] [scale]
+       (after install-tools.sh and `cargo build --release`)
 
-DIR keeps the downloads, and needs about 15 GB.
+DIR keeps the downloads, and needs about 25 GB.
 """
 
 import csv
@@ -36,14 +37,16 @@ class Measure(NamedTuple):
     mebibytes: float
 
 
-def measure(command: Command, runs: int = 1) -> Measure:
+def measure(command: Command, runs: int = 1, setup: Command | None = None) -> Measure:
     """The fastest of `runs`, and the most memory. Each run starts in an empty directory, with nothing left to flush."""
     results = []
     for _ in range(runs):
         shutil.rmtree(SCRATCH, ignore_errors=True)
         SCRATCH.mkdir(parents=True)
+        if setup:
+            subprocess.run(setup, cwd=SCRATCH, check=True)
         os.sync()
-        environment = {
+        variables = {
             **os.environ,
             "PYTHONPATH": str(WORK / "peer"),
             "PATH": f"{CUOBJDUMP.parent}:{os.environ['PATH']}",
@@ -51,7 +54,7 @@ def measure(command: Command, runs: int = 1) -> Measure:
         timed: Command = ["/usr/bin/time", "-f", "%M", "-o", WORK / "peak", *command]
         start = time.perf_counter()
         subprocess.run(
-            timed, cwd=SCRATCH, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True
+            timed, cwd=SCRATCH, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True
         )
         results.append(Measure(time.perf_counter() - start, int((WORK / "peak").read_text()) / 1024))
     return Measure(min(result.seconds for result in results), max(result.mebibytes for result in results))
@@ -110,6 +113,32 @@ def speed() -> None:
             )
     nccl = measure([FATBIN, "kernels", "--json", "--jobs", "64", library("nvidia-nccl-cu13", "libnccl.so.2")])
     print(f"\n`kernels --json --jobs 64` on NCCL: {nccl.seconds:.1f} s, {nccl.mebibytes:.0f} MiB")
+
+
+def tree_mebibytes(root: Path) -> float:
+    return sum(path.lstat().st_size for path in root.rglob("*") if not path.is_dir()) / 2**20
+
+
+def environment() -> None:
+    """Prunes all that pip installs for PyTorch. In place, it works on hard links, as uv leaves them."""
+    (requirement,) = {row["requirement"] for row in CORPUS if row["requirement"].startswith("torch==")}
+    installed = WORK / "torch-env"
+    if not installed.exists():
+        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", installed, requirement], check=True)
+    before = tree_mebibytes(installed)
+    copy = measure(["cp", "-a", installed, "env"], 3)
+    print("| Command | Time | Of `cp -a` | MiB | MiB saved |\n|---|--:|--:|--:|--:|")
+    print(f"| `cp -a`, {before:,.0f} MiB | {copy.seconds:.1f} s | 1.0 | {copy.mebibytes:.0f} | 0 |", flush=True)
+    for flags in ("-o env", "--in-place", "--in-place --embedded"):
+        is_in_place = "--in-place" in flags
+        command: Command = [FATBIN, "prune", "env" if is_in_place else installed, "--arch", "9.0", *flags.split()]
+        ours = measure(command, 3, ["cp", "-al", installed, "env"] if is_in_place else None)
+        print(
+            f"| `prune --arch 9.0 {flags}` | {ours.seconds:.1f} s | {ours.seconds / copy.seconds:.1f} "
+            f"| {ours.mebibytes:.0f} | {before - tree_mebibytes(SCRATCH / 'env'):,.0f} |",
+            flush=True,
+        )
+    assert tree_mebibytes(installed) == before, "a hard link was written through"
 
 
 def agreement() -> None:
@@ -184,7 +213,7 @@ def scale() -> None:
 
 if __name__ == "__main__":
     WORK.mkdir(parents=True, exist_ok=True)
-    for part in (speed, agreement, scale):
+    for part in (speed, environment, agreement, scale):
         if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             part()
             print()

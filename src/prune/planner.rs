@@ -16,6 +16,8 @@ use crate::select::min_driver;
 pub(super) struct Planner<'a> {
     rule: &'a KeepRule,
     compression: Option<Compression>,
+    /// Whether any image says which GPUs it is for.
+    has_targets: bool,
     pub service: Service,
     pub binaries: Vec<BinaryReport>,
     pub targets: BTreeMap<Label, TargetCount>,
@@ -27,6 +29,7 @@ pub(super) struct Planner<'a> {
 impl Editor for Planner<'_> {
     fn plan(&mut self, task: &Task<'_>, binary: &Binary) -> Vec<EditPlan> {
         self.service.add(task, binary);
+        self.has_targets |= binary.images().any(|image| image.target().is_some());
         binary
             .containers()
             .map(|container| self.plan_container(task, container))
@@ -54,7 +57,7 @@ impl Editor for Planner<'_> {
     }
 
     fn wants_changes(&self) -> bool {
-        self.rule.gpus.is_empty() || self.service.serves_any()
+        self.rule.gpus.is_empty() || !self.has_targets || self.service.serves_any()
     }
 }
 
@@ -63,6 +66,7 @@ impl<'a> Planner<'a> {
         Self {
             rule,
             compression,
+            has_targets: false,
             service: Service::new(&rule.gpus),
             binaries: Vec::new(),
             targets: BTreeMap::new(),

@@ -14,6 +14,7 @@
 //! ```
 
 mod breakdown;
+mod compression;
 mod duplicates;
 mod removal;
 mod tree;
@@ -25,6 +26,7 @@ use crate::host::HostKind;
 use crate::input::{Binary, PlainFiles, Reading, Task};
 use crate::session::Session;
 use breakdown::SizeBreakdown;
+pub use compression::CompressionEstimate;
 pub use duplicates::Duplicate;
 use removal::Removals;
 pub use removal::{Fallback, TargetRemoval};
@@ -77,6 +79,8 @@ pub struct Report {
     pub rows: Vec<Row>,
     /// With [`Grouping::Arch`], what dropping each target would do. Largest saving first.
     pub removals: Vec<TargetRemoval>,
+    /// With [`Grouping::Arch`], what zstd would save.
+    pub compression: Option<CompressionEstimate>,
     /// Most waste first. `None` if the kernels were not read.
     pub duplicates: Option<Vec<Duplicate>>,
     /// Stored bytes by file, target, source file and kernel.
@@ -108,6 +112,7 @@ pub fn measure(session: &Session, paths: &[impl AsRef<Path>], options: &Options)
     let task = Task::new(session, paths);
     let mut breakdown = SizeBreakdown::new(&task, options);
     let mut removals = Removals::default();
+    let mut compression = CompressionEstimate::default();
     let mut package_sizes = BTreeMap::new();
     let mut object_size = 0;
 
@@ -115,6 +120,7 @@ pub fn measure(session: &Session, paths: &[impl AsRef<Path>], options: &Options)
         breakdown.add(&binary);
         if options.by == Grouping::Arch {
             removals.add(&binary);
+            compression.add(session, &binary);
         }
         if let Some(size) = package_size(&binary, &task.paths[binary.path_index()]) {
             package_sizes.insert(binary.path_index(), size);
@@ -142,6 +148,7 @@ pub fn measure(session: &Session, paths: &[impl AsRef<Path>], options: &Options)
         download_size: (!package_sizes.is_empty()).then(|| package_sizes.values().sum()),
         rows,
         removals: removals.finish(),
+        compression: (options.by == Grouping::Arch).then_some(compression),
         duplicates: options.reads_kernels().then_some(duplicates),
         tree,
         has_estimates,

@@ -3,6 +3,29 @@
 use crate::support::{Shell, fixture, zip};
 
 #[test]
+fn the_estimate_for_zstd_is_near_what_prune_saves() {
+    let shell = Shell::new();
+    // With this many images, only some are sampled.
+    let containers = [
+        fixture("plain.fatbin"),
+        fixture("cuda12.fatbin"),
+        fixture("lz4.fatbin"),
+    ];
+    shell.write("many.fatbin", containers.concat().repeat(41));
+    for file in ["plain.fatbin", "many.fatbin"] {
+        let estimate = &shell.json(0, &format!("size {file}"))["compressing"];
+        shell.expect(0, &format!("prune {file} --compress zstd -o out"));
+        let saving = (shell.read(file).len() - shell.read("out").len()) as u64;
+        let error = estimate["saves"].as_u64().unwrap().abs_diff(saving);
+        assert!(error < saving / 10, "{file}: {estimate}, and {saving}");
+        assert!(!shell.expect(0, "size out").contains("--compress"));
+    }
+    let phrases = ["--compress zstd", "raises the oldest driver from 525"];
+    shell.expect(0, "pack cuda12.cubin --compress none -o old.fatbin");
+    shell.says(0, "size old.fatbin", &phrases);
+}
+
+#[test]
 fn sizes_add_up_in_every_grouping() {
     let shell = Shell::new();
     let members = [

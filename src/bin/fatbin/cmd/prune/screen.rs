@@ -15,7 +15,7 @@ use crate::render::{Cell, Column, Table, Tone, styled};
 
 /// With the lines around it, the table then fits one screen.
 const FILE_ROWS: usize = 12;
-const NAMED_FILES: usize = 2;
+const NAMED_FILES: usize = 1;
 
 pub(super) fn print(console: &Console, args: &Args, report: &Report, result: &edit::Report) {
     let binaries: Vec<_> = report
@@ -81,7 +81,7 @@ impl Sizes {
 
     fn row(&self, name: String, tone: Tone) -> Vec<Cell> {
         let left = &self.left;
-        let parts = [left.kept, left.embedded, left.bare, left.zeros, left.host];
+        let parts = [left.kept, left.embedded, left.bare, left.host, left.zeros];
         let mut texts = vec![name, size(self.before), size(left.total())];
         texts.extend(parts.map(|bytes| if bytes == 0 { "-".into() } else { size(bytes) }));
         texts.into_iter().map(|text| styled(text, tone)).collect()
@@ -91,7 +91,7 @@ impl Sizes {
 fn print_binaries(console: &Console, mut binaries: Vec<&BinaryReport>) {
     let total = Sizes::of(&binaries);
     // Nearly every file keeps a part of a page.
-    let has_many_zeros = total.left.zeros > total.left.total() / 100;
+    let shows_zeros = total.left.zeros > total.left.total() / 100 || console.verbose;
     let columns = vec![
         Column::path("FILE"),
         Column::right("BEFORE"),
@@ -99,10 +99,10 @@ fn print_binaries(console: &Console, mut binaries: Vec<&BinaryReport>) {
         Column::right("KEPT"),
         Column::right("EMBEDDED").optional(),
         Column::right("BARE").optional(),
-        Column::right("ZEROS").shown_if(has_many_zeros || console.verbose),
         Column::right("HOST").optional(),
+        Column::right("ZEROS").shown_if(shows_zeros),
     ];
-    let mut table = Table::new(&console.out, columns);
+    let mut table = Table::listing(&console.out, columns);
 
     let saving = |binary: &BinaryReport| binary.old_size.saturating_sub(binary.remainder.total());
     binaries.sort_by_key(|binary| Reverse((saving(binary), binary.old_size)));
@@ -127,8 +127,11 @@ fn print_binaries(console: &Console, mut binaries: Vec<&BinaryReport>) {
         table.row(total.row("total".into(), Tone::Heading));
     }
     table.finish();
-    let legend = "AFTER is KEPT images, EMBEDDED containers, BARE images, ZEROS and HOST code.";
-    console.out.styled(Tone::Faint, legend);
+    let legend = "AFTER is KEPT images + EMBEDDED containers + BARE images + HOST code";
+    let zeros = if shows_zeros { " + ZEROS" } else { "" };
+    console
+        .out
+        .styled(Tone::Faint, &format!("{legend}{zeros}."));
 }
 
 /// Why the rest is still there.

@@ -5,7 +5,8 @@ mod screen;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fatbinkit::size::{self, Fallback, TargetRemoval};
+use fatbinkit::arch::MinDriver;
+use fatbinkit::size::{self, CompressionEstimate, Fallback, TargetRemoval};
 use fatbinkit::text::{join_truncated, with_commas};
 use fatbinkit::{demangle, output};
 use schemars::JsonSchema;
@@ -65,6 +66,8 @@ pub struct Report {
     rows: Vec<Row>,
     /// By target: what dropping each would do.
     dropping: Vec<Dropping>,
+    /// By target: what `prune --compress zstd` would do. Otherwise null.
+    compressing: Option<Compressing>,
     /// Null when they were not looked for.
     duplicates: Option<Vec<Duplicate>>,
 }
@@ -96,6 +99,27 @@ struct Dropping {
     to_jit: Vec<String>,
     /// The GPUs for which at least one container would have nothing.
     to_nothing: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Compressing {
+    /// Stored bytes, estimated from a sample.
+    saves: u64,
+    /// The oldest driver that the sampled code needs now, and would need then.
+    min_driver_before: Option<String>,
+    min_driver_after: Option<String>,
+}
+
+impl From<&CompressionEstimate> for Compressing {
+    fn from(estimate: &CompressionEstimate) -> Self {
+        let before = estimate.min_driver_before;
+        let after = before.map(|before| before.max(MinDriver::ZSTD));
+        Self {
+            saves: estimate.saves,
+            min_driver_before: before.map(|driver| driver.number().to_string()),
+            min_driver_after: after.map(|driver| driver.number().to_string()),
+        }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -191,6 +215,7 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
         download_size: report.download_size,
         rows,
         dropping: report.removals.iter().map(Dropping::from).collect(),
+        compressing: report.compression.as_ref().map(Compressing::from),
         duplicates: report
             .duplicates
             .map(|all| all.iter().map(Duplicate::from).collect()),

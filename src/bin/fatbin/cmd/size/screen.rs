@@ -11,6 +11,8 @@ use crate::render::{Column, Table, Tone, group_by, styled, wording};
 
 const BAR_COLUMNS: f64 = 12.0;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+/// Compression is suggested when it saves this percentage of the whole.
+const WORTHWHILE_SAVING: u64 = 5;
 const LISTED_DUPLICATES: usize = 5;
 
 pub(super) fn print(console: &Console, args: &Args, report: &Report, rows: &[Row]) {
@@ -22,6 +24,7 @@ pub(super) fn print(console: &Console, args: &Args, report: &Report, rows: &[Row
         );
     }
     print_removals(console, &report.removals);
+    print_compression(console, report);
     print_duplicates(console, report.duplicates.as_deref().unwrap_or_default());
     if let Some(page) = &args.html {
         console.out.line(&format!("Wrote {}", page.display()));
@@ -139,6 +142,31 @@ fn consequences(removal: &TargetRemoval) -> String {
         });
     }
     clauses.join("; ")
+}
+
+fn print_compression(console: &Console, report: &Report) {
+    let Some(estimate) = &report.compression else {
+        return;
+    };
+    let least_saving = report.total * WORTHWHILE_SAVING / 100;
+    if estimate.saves == 0 || (estimate.saves < least_saving && !console.verbose) {
+        return;
+    }
+    let when = if report.download_size.is_some() {
+        " once installed"
+    } else {
+        ""
+    };
+    console.out.blank();
+    console.out.line(&format!(
+        "`fatbin prune --compress zstd` would save about {}{when}.",
+        size(estimate.saves)
+    ));
+    if let Some(before) = estimate.min_driver_before {
+        console
+            .out
+            .line(&format!("{}.", wording::zstd_and_driver(before)));
+    }
 }
 
 fn print_duplicates(console: &Console, duplicates: &[Duplicate]) {
