@@ -326,7 +326,7 @@ fn write(
     compiler: &Compiler<'_>,
     path: &Path,
 ) -> Result<Status> {
-    compiler.save_log()?;
+    compiler.save_log(session)?;
     let cubin = cubin?;
     session.write_file(path, &cubin)?;
     Ok(Status::Written(cubin.len() as u64))

@@ -100,7 +100,7 @@ impl<'a> ImageResolver<'a> {
                 break;
             }
         }
-        if let Err(error) = self.compiler.save_log() {
+        if let Err(error) = self.compiler.save_log(self.task.session) {
             self.task.report(error);
         }
         self.compiler.remarks

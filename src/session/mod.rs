@@ -156,6 +156,12 @@ impl Session {
         Ok(())
     }
 
+    /// As [`PendingFile::commit`], and tells the observer likewise.
+    pub fn commit_file(&self, file: PendingFile) -> Result<(), Error> {
+        self.tell_remarks(&file.commit_with_remarks()?);
+        Ok(())
+    }
+
     pub(crate) fn tell_remarks(&self, remarks: &[Remark]) {
         for remark in remarks {
             self.observer.replaced(remark);

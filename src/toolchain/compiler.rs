@@ -14,6 +14,7 @@ use crate::container::{Container, Image};
 use crate::error::{Error, ErrorKind, Result};
 use crate::module::{BuildInfo, Kind, Stage};
 use crate::output;
+use crate::session::Session;
 
 const RELOCATABLE_OPTION: &str = "--compile-only";
 const INPUT: &str = "input.ptx";
@@ -101,9 +102,9 @@ impl<'a> Compiler<'a> {
         Ok(self.run("nvlink", command, cubins)?.cubin)
     }
 
-    pub fn save_log(&self) -> Result<()> {
+    pub fn save_log(&self, session: &Session) -> Result<()> {
         match &self.options.log {
-            Some(path) => output::write(path, self.log.as_bytes()),
+            Some(path) => session.write_file(path, self.log.as_bytes()),
             None => Ok(()),
         }
     }

@@ -144,6 +144,26 @@ fn a_hard_link_that_is_split_is_named() {
 }
 
 #[test]
+fn the_stand_in_modes_warn_of_a_split_link_too() {
+    let shell = Shell::new();
+    for (line, output) in [
+        (
+            "fatbinary --create=k --image3=kind=ptx,sm=90,file=a.ptx",
+            "k",
+        ),
+        ("cuobjdump -xelf all b.o", "b.1.sm_80.cubin"),
+        ("nvprune -arch sm_80 plain.fatbin -o pruned", "pruned"),
+    ] {
+        fs::hard_link(shell.path("zstd.fatbin"), shell.path(output)).unwrap();
+        shell.says(
+            0,
+            line,
+            &[&format!("warning : {output}: its hard link was split")],
+        );
+    }
+}
+
+#[test]
 fn there_may_be_more_inputs_than_can_be_open_at_once() {
     let shell = Shell::new();
     for number in 0..150 {

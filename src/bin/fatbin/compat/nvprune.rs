@@ -10,7 +10,7 @@ use fatbinkit::arch::{Requirement, Sm};
 use fatbinkit::edit::Destination;
 use fatbinkit::prune::by_label::{self, Options, Report};
 use fatbinkit::text::{count, join_truncated};
-use fatbinkit::{Location, Session, output};
+use fatbinkit::{Location, output};
 
 use super::flags::{Arguments, Flag, flag};
 use super::text::{self, Level};
@@ -80,7 +80,7 @@ fn prune(out: &Output, arguments: &Arguments) -> Result<()> {
     let mut options = Options::new(labels, destination);
     options.keep_usable = arguments.has("include-possible-codes");
     options.drop_relocatable_cubins = arguments.has("no-relocatable-elf");
-    let report = by_label::prune(&Session::new(), input, &options)?;
+    let report = by_label::prune(&text::session(PROGRAM), input, &options)?;
 
     if arguments.has("verbose") {
         for file in &report.files {

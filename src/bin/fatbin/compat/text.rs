@@ -2,8 +2,11 @@
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use fatbinkit::output::Remark;
+use fatbinkit::{Observer, Session};
 
 use super::flags::{COMMON, Flag};
 use crate::render::{Output, escape};
@@ -41,12 +44,28 @@ pub fn version(program: &str, release: &str) -> String {
 }
 
 pub fn message(out: &Output, program: &str, level: Level, message: &str) {
+    out.send_buffer();
+    print(program, level, message);
+}
+
+/// A session that warns, in the name of `program`, of what is lost when a file is replaced.
+pub fn session(program: &'static str) -> Session {
+    struct Warnings(&'static str);
+
+    impl Observer for Warnings {
+        fn replaced(&self, remark: &Remark) {
+            print(self.0, Level::Warning, &remark.to_string());
+        }
+    }
+    Session::new().observer(Arc::new(Warnings(program)))
+}
+
+fn print(program: &str, level: Level, message: &str) {
     let level = match level {
         Level::Info => "info",
         Level::Warning => "warning",
         Level::Fatal => "fatal",
     };
-    out.send_buffer();
     // If standard error is closed, there is nowhere left to say so.
     let _ = writeln!(
         std::io::stderr(),

@@ -211,7 +211,7 @@ impl<'a> Listing<'a> {
 
     fn commit(&self, name: &str, file: PendingFile) -> Result<()> {
         output::refuse_if_input(name.as_ref(), &[&self.job.path])?;
-        Ok(file.commit()?)
+        Ok(self.job.session.commit_file(file)?)
     }
 
     fn add_functions(&mut self, mut images: Vec<ImageRef<'_>>) -> Result<()> {

@@ -155,7 +155,7 @@ pub fn main(out: &Output, words: &[OsString]) -> Result<ExitCode> {
 
     let job = Job {
         out,
-        session: Session::new().read_options(ReadOptions::default().scan(false)),
+        session: text::session(PROGRAM).read_options(ReadOptions::default().scan(false)),
         arguments: &arguments,
         path: file.canonicalize().unwrap_or_else(|_| file.into()),
         arch: arguments

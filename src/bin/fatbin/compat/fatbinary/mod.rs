@@ -138,11 +138,12 @@ fn create(arguments: &Arguments) -> Result<()> {
     }
 
     let fatbin = write_fatbin(compress(entries, arguments)?)?;
+    let session = text::session(PROGRAM);
     if let Some(path) = binary_path {
-        output::write(path, &fatbin)?;
+        session.write_file(path, &fatbin)?;
     }
     if let Some(path) = source_path {
-        output::write(path, embedded::source(&fatbin, arguments).as_bytes())?;
+        session.write_file(path, embedded::source(&fatbin, arguments).as_bytes())?;
     }
     Ok(())
 }
