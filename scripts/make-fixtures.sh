@@ -74,6 +74,18 @@ tile_and_optix_files() {
     compile "$out/b.optixir" b.cu "80,compute_80" -optix-ir
 }
 
+gated_files() {
+    compile gated_sound.o gated.cu "80,sm_80 89,sm_89 90,sm_90" -c -DCASE=SOUND
+    compile gated_stale.o gated.cu "75,compute_75 80,sm_80" -c -DCASE=STALE
+    compile gated_shadowed.o gated.cu "80,sm_80 89,sm_89 90,sm_90" -c -DCASE=SHADOWED
+    compile gated_traps.o gated.cu "89,sm_89 90,sm_90" -c -DCASE=TRAPS
+    compile gated_dead.o gated.cu "80,sm_80" -c -DCASE=DEAD
+    compile gated_missing.o gated.cu "$both" -c -DCASE=MISSING
+    # The optimiser would remove the launch stub.
+    nvcc -c -Xcompiler -fPIC -o gated_host_only.o gated.cu -gencode=arch=compute_90,code=sm_90 -DCASE=HOST_ONLY
+    cp gated_*.o "$out"
+}
+
 # rdc NAME A_TARGETS B_TARGETS LINK_TARGETS
 rdc() {
     compile ra.o a.cu "$2" -dc
@@ -176,6 +188,7 @@ opencl_files() {
 }
 
 cuda_files
+gated_files
 tile_and_optix_files
 separately_compiled_files
 other_hosts

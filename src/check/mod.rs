@@ -108,7 +108,7 @@ struct Results {
     findings: Vec<Finding>,
     warnings: Vec<Warning>,
     warnings_fail: bool,
-    required_containers: usize,
+    source_files: usize,
     split_by_gpu: Vec<Location>,
     /// The files with device code, as a baseline names them.
     stable_file_names: BTreeSet<String>,
@@ -128,10 +128,11 @@ impl Results {
     }
 
     fn count(&mut self, judged: &JudgedBinary<'_>) {
-        let rows = judged.grid.rows().iter();
-        self.required_containers += rows
-            .filter(|row| row.relevance == Relevance::Required)
-            .count();
+        for row in judged.grid.rows() {
+            // nvcc's link stub is no source file.
+            let is_bystander = row.relevance == Relevance::Empty && !row.container.is_device_linked;
+            self.source_files += usize::from(row.relevance == Relevance::Required || is_bystander);
+        }
         for file in judged.binary.files() {
             if file.containers().next().is_some() {
                 let name = names::stable_name(&file.location().to_string(), judged.path);

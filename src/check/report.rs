@@ -31,8 +31,8 @@ pub struct Report {
     pub warnings_fail: bool,
     /// Whether some path holds only embedded or bare code, and so was judged as one pool.
     pub is_pooled: bool,
-    /// The containers that must each meet the requirements: one for each source file.
-    pub required_containers: usize,
+    /// The containers that programs register, of which each source file makes one.
+pub source_files: usize,
     /// The embedded and bare containers that were not judged, because their paths hold other code.
     pub unjudged_containers: usize,
     /// The files with gaps that seem to keep separate containers for each GPU, and cover the list
@@ -95,7 +95,7 @@ impl Report {
             warnings: results.warnings,
             warnings_fail: results.warnings_fail,
             is_pooled: false,
-            required_containers: results.required_containers,
+            source_files: results.source_files,
             unjudged_containers: 0,
             split_by_gpu: results.split_by_gpu,
             written_baseline: None,

@@ -5,6 +5,8 @@ mod amd;
 mod annotations;
 mod archives;
 mod check;
+mod check_expectations;
+mod check_kernels;
 mod check_rules;
 mod contracts;
 mod cuobjdump;

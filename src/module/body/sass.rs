@@ -241,7 +241,7 @@ mod maxwell {
                 _ => {}
             }
         }
-        found.has_absolute_call |= absolute_jumps > 0;
+        found.has_register_call = absolute_jumps > 0;
         // A return address without its jump belongs to a call through a pointer.
         found.effects.is_opaque = return_addresses > absolute_jumps;
         found

@@ -338,7 +338,7 @@ fn print_verdict(console: &Console, report: &Report) {
     let mut failures = Vec::new();
     let sources = gap_table::by_source(in_sources).len();
     if sources > 0 {
-        let all = count(report.required_containers, "source file");
+        let all = count(report.source_files, "source file");
         let verb = if sources == 1 { "misses" } else { "miss" };
         failures.push(format!(
             "{} of {all} {verb} a GPU",
