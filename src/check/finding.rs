@@ -299,6 +299,7 @@ impl Finding {
             Cause::Uncovered(
                 Reason::NothingFits { .. }
                     | Reason::NoCodeObject { .. }
+                    | Reason::OnlyOtherCodeObjects { .. }
                     | Reason::NoSuchLabel(_)
                     | Reason::NoPtx { .. }
                     | Reason::PtxTooNarrow(_)

@@ -32,7 +32,7 @@ pub struct Report {
     /// Whether some path holds only embedded or bare code, and so was judged as one pool.
     pub is_pooled: bool,
     /// The containers that programs register, of which each source file makes one.
-pub source_files: usize,
+    pub source_files: usize,
     /// The embedded and bare containers that were not judged, because their paths hold other code.
     pub unjudged_containers: usize,
     /// The files with gaps that seem to keep separate containers for each GPU, and cover the list
@@ -120,7 +120,10 @@ impl Report {
             let verdict = whole.coverage.verdict(column);
             report.is_pooled |= verdict.is_pooled();
             let result = RequirementResult::new(requirement, verdict, &report);
-            report.requirements.push(result);
+            // A list that matched nothing has nothing to show.
+            if column < whole.lists.main_count || result.total > 0 || !result.passed {
+                report.requirements.push(result);
+            }
         }
         for path_index in 0..whole.paths.len() {
             report.unjudged_containers += whole.coverage.loose_left_out(path_index);

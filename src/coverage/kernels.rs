@@ -10,7 +10,7 @@ use std::fmt;
 use crate::arch::{Gpu, Sm, Suffix};
 use crate::container::{Container, Image};
 use crate::error::Result;
-use crate::input::ImageRef;
+use crate::input::{ImageRef, Task};
 use crate::module::{Body, KernelBody, Kind, Label};
 use crate::select::{CudaError, Query};
 
@@ -68,7 +68,7 @@ impl fmt::Display for Defect {
 }
 
 /// One kernel that a GPU gets no body for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DefectiveKernel {
     /// The mangled name.
@@ -315,4 +315,24 @@ pub(crate) fn stale_or_shadowed(
         )
     });
     Ok(defective)
+}
+
+/// [`stale_or_shadowed`] for each image and the GPU that takes it, in parallel.
+pub(crate) fn stale_or_shadowed_in_each(
+    task: &Task<'_>,
+    taken: &[(ImageRef<'_>, &Gpu)],
+) -> Vec<Vec<DefectiveKernel>> {
+    let mut found = Vec::with_capacity(taken.len());
+    task.session.for_each(
+        taken.iter(),
+        |(image, _)| image.container().largest_image_size(),
+        |(image, gpu)| stale_or_shadowed(&image.container(), gpu, image.index()),
+        |(image, _), kernels| {
+            found.push(
+                task.ok_or_report(image.location(), kernels)
+                    .unwrap_or_default(),
+            )
+        },
+    );
+    found
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Warning;
 use crate::arch::{Gpu, Requirement};
-use crate::coverage::{Coverage, Criteria, Grid, Relevance, Scope, is_loose};
+use crate::coverage::{Coverage, Criteria, Grid, Relevance, Scope, is_loose, kernels};
 use crate::input::{Binary, ContainerRef, Task};
 use crate::location::Location;
 use crate::select::Outcome;
@@ -15,6 +15,7 @@ pub(super) struct Service {
     coverage: Coverage,
     /// For each GPU, the binaries in which required containers need JIT, and how many do.
     by_jit: Vec<Vec<(Location, usize)>>,
+    kernel_warnings: Vec<Warning>,
 }
 
 impl Service {
@@ -25,6 +26,7 @@ impl Service {
             coverage: Coverage::new(&requirements, Scope::Container, 1),
             requirements,
             by_jit: vec![Vec::new(); gpus.len()],
+            kernel_warnings: Vec::new(),
         }
     }
 
@@ -54,6 +56,36 @@ impl Service {
             let by_jit = cells.filter(|(_, cell)| cell.selection.outcome() == Outcome::Jit);
             if let count @ 1.. = by_jit.count() {
                 binaries.push((binary.location().clone(), count));
+            }
+        }
+        self.find_hollow_kernels(task, binary, containers, &grid);
+    }
+
+    fn find_hollow_kernels(
+        &mut self,
+        task: &Task<'_>,
+        binary: &Binary,
+        containers: &[ContainerRef<'_>],
+        grid: &Grid<'_>,
+    ) {
+        let mut taken = Vec::new();
+        for (column, gpu) in self.gpus.iter().enumerate() {
+            for (row, cell) in grid.required_cells(column) {
+                if let Some(index) = cell.selection.running_image() {
+                    taken.push((containers[row].image(index), gpu));
+                }
+            }
+        }
+        let found = kernels::stale_or_shadowed_in_each(task, &taken);
+        for ((_, gpu), kernels) in taken.iter().zip(found) {
+            for kernel in kernels {
+                let warning = Warning::HollowKernels {
+                    gpu: (*gpu).clone(),
+                    files: vec![binary.location().clone()],
+                    kernels: 1,
+                    example: kernel.into(),
+                };
+                warning.add_to(&mut self.kernel_warnings);
             }
         }
     }
@@ -87,7 +119,7 @@ impl Service {
 
     /// `file` is the one on disk that holds all that was added.
     pub fn warnings(&self, file: &Location) -> Vec<Warning> {
-        let mut warnings = Vec::new();
+        let mut warnings = self.kernel_warnings.clone();
         for (column, gpu) in self.gpus.iter().enumerate() {
             let mut by_jit = self.by_jit[column].clone();
             for pool in self.coverage.verdict(column).pools {

@@ -3,6 +3,8 @@
 use std::fmt;
 
 use crate::arch::Gpu;
+use crate::coverage::DefectiveKernel;
+use crate::demangle;
 use crate::location::Location;
 use crate::text::{count, join_truncated};
 
@@ -22,6 +24,19 @@ pub enum Warning {
         /// How many such containers there are.
         containers: usize,
     },
+    /// The GPU takes images with stale kernels, or with shadowed ones. The images that have their
+    /// bodies may be among those that are dropped.
+    #[non_exhaustive]
+    HollowKernels {
+        /// The GPU.
+        gpu: Gpu,
+        /// The files and members that have such kernels.
+        files: Vec<Location>,
+        /// How many such kernels there are.
+        kernels: usize,
+        /// The first of them, which says which of the two they are.
+        example: Box<DefectiveKernel>,
+    },
 }
 
 impl Warning {
@@ -29,20 +44,22 @@ impl Warning {
     pub fn name(&self) -> &'static str {
         match self {
             Self::RunsByJit { .. } => "jit",
+            Self::HollowKernels { example, .. } if example.is_stale() => "stale",
+            Self::HollowKernels { .. } => "shadowed",
         }
     }
 
     /// The GPU that it is about.
     pub fn gpu(&self) -> &Gpu {
         match self {
-            Self::RunsByJit { gpu, .. } => gpu,
+            Self::RunsByJit { gpu, .. } | Self::HollowKernels { gpu, .. } => gpu,
         }
     }
 
     /// The files and members that it is about.
     pub fn files(&self) -> &[Location] {
         match self {
-            Self::RunsByJit { files, .. } => files,
+            Self::RunsByJit { files, .. } | Self::HollowKernels { files, .. } => files,
         }
     }
 
@@ -55,21 +72,20 @@ impl Warning {
         }
     }
 
-    fn merge(&mut self, later: Self) {
-        match (self, later) {
-            (
-                Self::RunsByJit {
-                    files, containers, ..
-                },
-                Self::RunsByJit {
-                    files: more_files,
-                    containers: more,
-                    ..
-                },
-            ) => {
-                files.extend(more_files);
-                *containers += more;
-            }
+    fn merge(&mut self, mut later: Self) {
+        let (files, number) = self.files_and_number();
+        let (more_files, more) = later.files_and_number();
+        files.append(more_files);
+        files.dedup();
+        *number += *more;
+    }
+
+    fn files_and_number(&mut self) -> (&mut Vec<Location>, &mut usize) {
+        match self {
+            Self::RunsByJit {
+                files, containers, ..
+            } => (files, containers),
+            Self::HollowKernels { files, kernels, .. } => (files, kernels),
         }
     }
 }
@@ -85,6 +101,18 @@ impl fmt::Display for Warning {
                 "{gpu} will run {} by JIT, which is slow at first and needs a driver that knows \
                  the PTX: {names}",
                 count(*containers, "container")
+            ),
+            Self::HollowKernels {
+                gpu,
+                kernels,
+                example,
+                ..
+            } => write!(
+                f,
+                "{gpu} gets {} in {names}: {} is {}",
+                count(*kernels, &format!("{} kernel", self.name())),
+                demangle::template(&example.name),
+                example.defect
             ),
         }
     }

@@ -8,7 +8,7 @@ use crate::container::Container;
 use crate::coverage::{DefectiveKernel, Relevance};
 use crate::input::{ContainerInfo, ContainerRef};
 use crate::module::Label;
-use crate::select::{Fix, Policy, Query, Reason, Rejection, Selection};
+use crate::select::{Fix, Policy, Query, Rejection, Selection};
 use crate::toolchain::CompiledBy;
 
 /// What one GPU takes from one container.
@@ -83,12 +83,13 @@ impl Choice {
         choice
     }
 
-    /// Whether the GPU runs kernels from an image of this very container.
-    pub(super) fn runs_own_kernels(&self) -> bool {
-        matches!(self.relevance, Relevance::Required | Relevance::Optional)
-            && self.selection.is_sure_to_run()
-            && *self.selection.why() != Reason::PartOfLinkedImage
-            && !matches!(self.search, Some(Search::Found(_)))
+    /// The image of this very container whose kernels the GPU runs.
+    pub(super) fn running_image(&self) -> Option<usize> {
+        let has_kernels = matches!(self.relevance, Relevance::Required | Relevance::Optional);
+        if !has_kernels || matches!(self.search, Some(Search::Found(_))) {
+            return None;
+        }
+        self.selection.running_image()
     }
 
     /// Fills in what follows from the selection, which was made among the images of `container`.

@@ -209,7 +209,8 @@ impl Resolution<'_> {
             options.containers.is_empty() || options.containers.contains(&container.number())
         };
         let mut described_gaps = 0;
-        let mut loading = Vec::new();
+        let mut running_choices = Vec::new();
+        let mut running_images = Vec::new();
 
         for (row, &container) in grid.rows_mut().iter_mut().zip(&containers) {
             if !is_asked(&container) {
@@ -248,37 +249,19 @@ impl Resolution<'_> {
                     choice.kernels = container.sample_kernel_names();
                     described_gaps += 1;
                 }
-                if choice.runs_own_kernels() {
-                    loading.push((self.choices.len(), container));
+                if let Some(index) = choice.running_image() {
+                    running_choices.push(self.choices.len());
+                    running_images.push((container.image(index), gpu));
                 }
                 self.choices.push(choice);
             }
         }
         grid.retain_rows(containers.iter().map(is_asked));
         self.coverage.add(binary.path_index(), &grid);
-        self.find_defective_kernels(loading);
-    }
 
-    /// `loading` has the index of each choice to look into, and its container.
-    fn find_defective_kernels(&mut self, loading: Vec<(usize, ContainerRef<'_>)>) {
-        let mut found = Vec::new();
-        let choices = &self.choices;
-        self.task.session.for_each(
-            loading.into_iter(),
-            |(_, container)| container.largest_image_size(),
-            |&(index, container)| {
-                let Choice { gpu, selection, .. } = &choices[index];
-                selection
-                    .index()
-                    .map(|taken| kernels::stale_or_shadowed(&container, gpu, taken))
-            },
-            |(index, container), kernels| found.push((index, container, kernels)),
-        );
-        for (index, container, kernels) in found {
-            let kernels = self
-                .task
-                .ok_or_report(container.location(), kernels.transpose());
-            self.choices[index].defective_kernels = kernels.flatten().unwrap_or_default();
+        let found = kernels::stale_or_shadowed_in_each(task, &running_images);
+        for (choice, kernels) in running_choices.into_iter().zip(found) {
+            self.choices[choice].defective_kernels = kernels;
         }
     }
 }

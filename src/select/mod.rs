@@ -175,6 +175,12 @@ impl Selection {
         self.index
     }
 
+    /// The image whose kernels run. A part of a device link has none: the linked image has them.
+    pub(crate) fn running_image(&self) -> Option<usize> {
+        let runs_itself = self.is_sure_to_run() && self.reason != Reason::PartOfLinkedImage;
+        if runs_itself { self.index } else { None }
+    }
+
     /// Why, in words for people.
     pub fn reason(&self) -> &str {
         self.reason_text

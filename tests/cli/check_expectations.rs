@@ -25,10 +25,16 @@ fn text(shell: &Shell, name: &str) -> String {
 fn what_matches_is_judged_against_its_own_list() {
     let shell = Shell::new();
     for (list, status) in [("8.0", 0), ("8.0 7.5", 1)] {
-        shell.write("c.toml", format!("arch = '8.0 9.0'\n[[expect]]\nsource = 'b.cu'\narch = '{list}'"));
+        shell.write(
+            "c.toml",
+            format!("arch = '8.0 9.0'\n[[expect]]\nsource = 'b.cu'\narch = '{list}'"),
+        );
         shell.expect(status, "check gap.so --config c.toml");
     }
-    assert_eq!(shell.column(1, "check gap.so --config c.toml", "gaps", "source/arch"), "b.cu/sm_75");
+    assert_eq!(
+        shell.column(1, "check gap.so --config c.toml", "gaps", "source/arch"),
+        "b.cu/sm_75"
+    );
 }
 
 #[test]
@@ -39,7 +45,12 @@ fn a_source_files_list_goes_before_its_files() {
         "[[expect]]\nsource = 'b.cu'\narch = '8.0'\n[[expect]]\nfile = 'gap.so'\narch = '9.0'",
     );
     assert_eq!(
-        shell.column(0, "check gap.so --config c.toml", "requirements", "arch/total"),
+        shell.column(
+            0,
+            "check gap.so --config c.toml",
+            "requirements",
+            "arch/total"
+        ),
         "sm_80/1 sm_90/1"
     );
 }
@@ -56,7 +67,11 @@ fn every_glob_must_match_some_code() {
     ] {
         shell.write("c.toml", format!("arch = '8.0'\n[[expect]]\n{table}"));
         let line = "check whole.so --config c.toml";
-        assert_eq!(shell.column(1, line, "violations", "rule"), "expect", "{table}");
+        assert_eq!(
+            shell.column(1, line, "violations", "rule"),
+            "expect",
+            "{table}"
+        );
         shell.says(1, line, &[&format!("{absent} is expected")]);
     }
 }
@@ -65,7 +80,10 @@ fn every_glob_must_match_some_code() {
 fn no_baseline_accepts_an_expected_file_that_is_gone() {
     let shell = Shell::new();
     shell.write("c.toml", "arch = '8.0'\n[[expect]]\nfile = 'attn.so'");
-    shell.expect(1, "check whole.so --config c.toml --write-baseline known.json");
+    shell.expect(
+        1,
+        "check whole.so --config c.toml --write-baseline known.json",
+    );
 }
 
 #[test]
@@ -73,8 +91,15 @@ fn a_list_is_never_met_by_code_that_nothing_judges() {
     let shell = Shell::new();
     shell.write("d/whole.so", fixture("whole.so"));
     shell.write("d/tuned.cubin", fixture("a.sm_80.cubin"));
-    for (file, list, status) in [("*.cubin", "8.0", 0), ("*.cubin", "9.0", 1), ("*.so", "gfx942", 1)] {
-        shell.write("c.toml", format!("arch = '9.0'\n[[expect]]\nfile = '{file}'\narch = '{list}'"));
+    for (file, list, status) in [
+        ("*.cubin", "8.0", 0),
+        ("*.cubin", "9.0", 1),
+        ("*.so", "gfx942", 1),
+    ] {
+        shell.write(
+            "c.toml",
+            format!("arch = '9.0'\n[[expect]]\nfile = '{file}'\narch = '{list}'"),
+        );
         shell.expect(status, "check d --config c.toml");
     }
 }
@@ -82,15 +107,27 @@ fn a_list_is_never_met_by_code_that_nothing_judges() {
 #[test]
 fn a_gpu_that_everything_is_excused_from_warns() {
     let shell = Shell::new();
-    shell.write("c.toml", "arch = '8.0 12.0'\n[[expect]]\nfile = '*'\narch = '8.0'");
-    shell.says(0, "check gap.so --config c.toml", &["excused", "no code at all serves sm_120"]);
+    shell.write(
+        "c.toml",
+        "arch = '8.0 12.0'\n[[expect]]\nfile = '*'\narch = '8.0'",
+    );
+    shell.says(
+        0,
+        "check gap.so --config c.toml",
+        &["excused", "no code at all serves sm_120"],
+    );
     shell.expect(1, "check gap.so --config c.toml --strict");
 }
 
 #[test]
 fn an_expectation_that_says_nothing_is_refused() {
     let shell = Shell::new();
-    for table in ["arch = '8.0'", "file = []", "file = 'gap.so'\narch = []", "files = 'gap.so'"] {
+    for table in [
+        "arch = '8.0'",
+        "file = []",
+        "file = 'gap.so'\narch = []",
+        "files = 'gap.so'",
+    ] {
         shell.write("c.toml", format!("arch = '8.0'\n[[expect]]\n{table}"));
         shell.says(2, "check gap.so --config c.toml", &["c.toml"]);
     }
@@ -99,9 +136,15 @@ fn an_expectation_that_says_nothing_is_refused() {
 #[test]
 fn the_written_config_passes_the_next_version_and_the_unpacked_wheel() {
     let shell = with_release();
-    shell.expect(0, "check p-1.0.whl --arch '8.0 9.0' --write-config fatbin.toml");
+    shell.expect(
+        0,
+        "check p-1.0.whl --arch '8.0 9.0' --write-config fatbin.toml",
+    );
     let written = text(&shell, "fatbin.toml");
-    let settings: Vec<_> = written.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+    let settings: Vec<_> = written
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .collect();
     assert_eq!(
         settings,
         [
@@ -119,22 +162,42 @@ fn the_written_config_passes_the_next_version_and_the_unpacked_wheel() {
         ]
     );
 
-    shell.write("site/p/_core.cpython-313-x86_64-linux-gnu.so", fixture("gap.so"));
+    shell.write(
+        "site/p/_core.cpython-313-x86_64-linux-gnu.so",
+        fixture("gap.so"),
+    );
     shell.write("site/p/hopper.fatbin", fixture("only_a.fatbin"));
-    shell.says(0, "check site --strict", &["using the settings in fatbin.toml"]);
+    shell.says(
+        0,
+        "check site --strict",
+        &["using the settings in fatbin.toml"],
+    );
 }
 
 #[test]
 fn the_written_config_fails_once_a_module_or_a_target_is_lost() {
     let shell = with_release();
-    shell.expect(0, "check p-1.0.whl --arch '8.0 9.0' --write-config fatbin.toml");
+    shell.expect(
+        0,
+        "check p-1.0.whl --arch '8.0 9.0' --write-config fatbin.toml",
+    );
     release(&shell, "p-1.1.whl", "gap.so", None);
-    shell.says(1, "check p-1.1.whl", &["hopper.fatbin is expected", "--write-config"]);
+    shell.says(
+        1,
+        "check p-1.1.whl",
+        &["hopper.fatbin is expected", "--write-config"],
+    );
 
     shell.expect(0, "prune gap.so --arch 8.0 -o pruned.so");
-    shell.write("site/_core.cpython-311-x86_64-linux-gnu.so", shell.read("pruned.so"));
+    shell.write(
+        "site/_core.cpython-311-x86_64-linux-gnu.so",
+        shell.read("pruned.so"),
+    );
     shell.write("site/hopper.fatbin", fixture("only_a.fatbin"));
-    assert_eq!(shell.column(1, "check site", "gaps", "source/arch"), "a.cu/sm_90");
+    assert_eq!(
+        shell.column(1, "check site", "gaps", "source/arch"),
+        "a.cu/sm_90"
+    );
 }
 
 #[test]
@@ -142,8 +205,14 @@ fn without_source_names_a_kernel_stands_for_its_file() {
     let shell = Shell::new();
     shell.expect(0, "select gap.so --arch 8.0 --container 1 -o b.cubin");
     shell.expect(0, "pack b.cubin -o b.fatbin");
-    shell.write("both.fatbin", [fixture("plain.fatbin"), shell.read("b.fatbin")].concat());
-    shell.expect(0, "check both.fatbin --arch '8.0 9.0' --write-config c.toml");
+    shell.write(
+        "both.fatbin",
+        [fixture("plain.fatbin"), shell.read("b.fatbin")].concat(),
+    );
+    shell.expect(
+        0,
+        "check both.fatbin --arch '8.0 9.0' --write-config c.toml",
+    );
     assert!(text(&shell, "c.toml").contains("kernel = \"kb\"\narch = \"8.0\""));
 }
 
@@ -157,9 +226,18 @@ fn a_source_file_for_none_of_the_listed_gpus_is_held_to_its_own_targets() {
 #[test]
 fn warnings_are_recorded_and_failures_are_not() {
     let shell = Shell::new();
-    shell.expect(0, "check gated_shadowed.o gated_traps.o --arch 8.9 --strict --write-config c.toml");
-    shell.expect(1, "check gated_stale.o --arch 9.0 --allow-jit --write-config stale.toml");
-    shell.expect(1, "check new_ptx.fatbin --arch 9.0 --allow-jit --driver 580 --write-config old.toml");
+    shell.expect(
+        0,
+        "check gated_shadowed.o gated_traps.o --arch 8.9 --strict --write-config c.toml",
+    );
+    shell.expect(
+        1,
+        "check gated_stale.o --arch 9.0 --allow-jit --write-config stale.toml",
+    );
+    shell.expect(
+        1,
+        "check new_ptx.fatbin --arch 9.0 --allow-jit --driver 580 --write-config old.toml",
+    );
 }
 
 #[test]
@@ -215,7 +293,10 @@ fn the_config_is_found_only_when_no_flag_gives_a_rule() {
     shell.expect(0, "check gap.so");
     shell.write("build/gap.so", fixture("gap.so"));
     let mut from_below = shell.command(words("check gap.so"));
-    from_below.current_dir(shell.path("build")).assert().success();
+    from_below
+        .current_dir(shell.path("build"))
+        .assert()
+        .success();
 }
 
 #[test]
@@ -223,25 +304,46 @@ fn a_wrong_config_is_reported_in_the_formats_for_ci() {
     let shell = Shell::new();
     shell.write("c.toml", "arch = ");
     let line = "check gap.so --config c.toml --format";
-    assert!(shell.run(&format!("{line} junit")).stdout.contains("<error message=\"c.toml"));
-    assert!(shell.run(&format!("{line} github")).stdout.starts_with("::error"));
+    assert!(
+        shell
+            .run(&format!("{line} junit"))
+            .stdout
+            .contains("<error message=\"c.toml")
+    );
+    assert!(
+        shell
+            .run(&format!("{line} github"))
+            .stdout
+            .starts_with("::error")
+    );
 }
 
 #[test]
 fn the_report_points_to_write_config_only_where_the_gaps_differ() {
     let shell = with_release();
     shell.snapshot("check_release", "check p-1.0.whl --arch '8.0 9.0 10.0'");
-    assert!(!shell.expect(1, "check repeated.so --arch 12.0").contains("--write-config"));
+    assert!(
+        !shell
+            .expect(1, "check repeated.so --arch 12.0")
+            .contains("--write-config")
+    );
 }
 
 #[test]
 fn a_file_with_a_container_for_each_gpu_points_to_scope_file() {
     let shell = Shell::new();
     shell.expect(0, "pack a.sm_80.cubin -o ampere.fatbin");
-    shell.write("split.fatbin", [shell.read("ampere.fatbin"), fixture("only_a.fatbin")].concat());
+    shell.write(
+        "split.fatbin",
+        [shell.read("ampere.fatbin"), fixture("only_a.fatbin")].concat(),
+    );
     shell.says(1, "check split.fatbin --arch 8.0,9.0", &["--scope file"]);
     shell.expect(0, "check split.fatbin --arch 8.0,9.0 --scope file");
-    assert!(!shell.expect(1, "check split.fatbin --arch 8.0,12.0").contains("--scope file"));
+    assert!(
+        !shell
+            .expect(1, "check split.fatbin --arch 8.0,12.0")
+            .contains("--scope file")
+    );
 }
 
 #[test]
@@ -250,6 +352,9 @@ fn nobody_is_told_to_compile_a_vendors_library() {
     shell.write("libcublas.so.13", fixture("gap.so"));
     for flags in ["", "--json", "--format junit", "--scope file"] {
         let printed = shell.expect(1, &format!("check libcublas.so.13 --arch 7.5 {flags}"));
-        assert!(printed.contains("is a vendor") && !printed.contains("-gencode"), "{printed}");
+        assert!(
+            printed.contains("is a vendor") && !printed.contains("-gencode"),
+            "{printed}"
+        );
     }
 }

@@ -92,7 +92,9 @@ def test_a_trap_that_only_ptxas_reveals_is_not_shadowed_by_its_own_ptx(cases, tm
 
 def writes_by_function(cubin, toolkit):
     """Whether nvdisasm shows a write in each text section."""
-    sections = re.split(r"^\s*\.section\s+\.text\.", run(toolkit / "bin/nvdisasm", "-c", cubin).stdout.decode(), flags=re.M)
+    sections = re.split(
+        r"^\s*\.section\s+\.text\.", run(toolkit / "bin/nvdisasm", "-c", cubin).stdout.decode(), flags=re.M
+    )
     return {section.split(",")[0]: bool(WRITE.search(section)) for section in sections[1:]}
 
 

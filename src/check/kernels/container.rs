@@ -66,7 +66,7 @@ impl<'a> JudgedContainer<'a> {
 
         let mut choices = Vec::new();
         match &self.binary.requirements[column] {
-            Requirement::Lto(_) => return None,
+            Requirement::Lto(_) | Requirement::Tile(_) => return None,
             // PTX is asked for on behalf of later GPUs.
             Requirement::Ptx(_) => {
                 choices.push(Choice::new(

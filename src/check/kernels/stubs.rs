@@ -20,7 +20,14 @@ const CLANG_STUB: &str = "__device_stub__";
 /// nvcc puts this before the identifier of a template.
 const WRAPPER: &str = "__wrapper__device_stub_";
 /// The host and the device spell the types of lambdas differently.
-const LAMBDA_MARKS: &[&str] = &["Unvdl", "Unvhdl", "__nv_dl_", "__nv_hdl_", "{lambda", "{unnamed"];
+const LAMBDA_MARKS: &[&str] = &[
+    "Unvdl",
+    "Unvhdl",
+    "__nv_dl_",
+    "__nv_hdl_",
+    "{lambda",
+    "{unnamed",
+];
 
 /// The stubs of one binary whose kernel has not been seen yet, each with the index of its file.
 #[derive(Default)]

@@ -121,8 +121,10 @@ impl Rule for RequireSymbol<'_> {
             return;
         }
         for (column, requirement) in whole.main_list().iter().enumerate() {
-            // The symbols of LTO-IR cannot be read.
-            if !matches!(requirement, Requirement::Lto(_)) && !self.is_defined_for(column, whole) {
+            // The symbols of LTO-IR and Tile IR cannot be read.
+            if !matches!(requirement, Requirement::Lto(_) | Requirement::Tile(_))
+                && !self.is_defined_for(column, whole)
+            {
                 results
                     .findings
                     .push(self.finding(Some(requirement), whole));

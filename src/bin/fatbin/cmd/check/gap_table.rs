@@ -243,8 +243,13 @@ pub(super) fn hints(report: &Report, has_expectations: bool) -> Vec<String> {
         .filter(|gap| gap.is_missing_target() && !gap.is_in_vendor_library);
     let sources = by_source(own_gaps);
     // Where every source file misses the same GPUs, the build simply lacks them.
-    let is_unserved = |gap: &&Finding| report.requirements.iter().any(|result| Some(&result.requirement) == gap.requirement.as_ref() && result.served_by.is_empty());
-let is_uniform = sources.iter().flatten().all(is_unserved) && sources
+    let is_unserved = |gap: &&Finding| {
+        report.requirements.iter().any(|result| {
+            Some(&result.requirement) == gap.requirement.as_ref() && result.served_by.is_empty()
+        })
+    };
+    let is_uniform = sources.iter().flatten().all(is_unserved)
+        && sources
             .iter()
             .all(|gaps| gaps[0].built_for == sources[0][0].built_for);
     let is_out_of_date = !sources.is_empty()

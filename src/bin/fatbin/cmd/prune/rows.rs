@@ -74,7 +74,7 @@ struct Left {
 
 #[derive(Serialize, JsonSchema)]
 struct WarningRow {
-    /// `jit`.
+    /// `jit`, `stale` or `shadowed`.
     kind: &'static str,
     arch: String,
     files: Vec<String>,
