@@ -41,6 +41,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'List each cubin, PTX text and other image')
             [CompletionResult]::new('select', 'select', [CompletionResultType]::ParameterValue, 'Say which image a GPU takes from each container, and why')
             [CompletionResult]::new('check', 'check', [CompletionResultType]::ParameterValue, 'Prove that a build covers the GPUs it claims; made for CI')
+            [CompletionResult]::new('doctor', 'doctor', [CompletionResultType]::ParameterValue, 'Find the installed package that has nothing for a GPU')
             [CompletionResult]::new('kernels', 'kernels', [CompletionResultType]::ParameterValue, 'List each kernel''s registers, memory, spills and occupancy')
             [CompletionResult]::new('symbols', 'symbols', [CompletionResultType]::ParameterValue, 'List variables, texture references and undefined names')
             [CompletionResult]::new('size', 'size', [CompletionResultType]::ParameterValue, 'Show where the bytes go, by target, file, source or kernel')
@@ -159,6 +160,26 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('--no-extra', '--no-extra', [CompletionResultType]::ParameterName, 'Fail on images that no requirement names or needs')
             [CompletionResult]::new('--no-debug', '--no-debug', [CompletionResultType]::ParameterName, 'Fail on device code built for debugging (-G)')
             [CompletionResult]::new('--no-spills', '--no-spills', [CompletionResultType]::ParameterName, 'Fail on code that spills registers')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Short for --format json')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
+            [CompletionResult]::new('--no-scan', '--no-scan', [CompletionResultType]::ParameterName, 'Read the known sections only')
+            [CompletionResult]::new('--deep', '--deep', [CompletionResultType]::ParameterName, 'Also find zstd frames that hold cubins, and PTX strings')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'fatbin;doctor' {
+            [CompletionResult]::new('--arch', '--arch', [CompletionResultType]::ParameterName, 'The GPUs: sm_90, 9.0, h100, gfx942, or a list [default: this machine''s]')
+            [CompletionResult]::new('--driver', '--driver', [CompletionResultType]::ParameterName, 'A driver (535.104.05, or 535 for its newest release) or a CUDA version (12.2) [default: this machine''s; with --arch, one that suits]')
+            [CompletionResult]::new('--pid', '--pid', [CompletionResultType]::ParameterName, 'Examine what this running process has mapped')
+            [CompletionResult]::new('--format', '--format', [CompletionResultType]::ParameterName, 'How to print results [default: table]')
+            [CompletionResult]::new('--exclude', '--exclude', [CompletionResultType]::ParameterName, 'Leave out matching files, directories and members')
+            [CompletionResult]::new('-j', '-j', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')
+            [CompletionResult]::new('--jobs', '--jobs', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')
+            [CompletionResult]::new('--max-image-size', '--max-image-size', [CompletionResultType]::ParameterName, 'Refuse an image that unpacks to more [default: 2GiB]')
+            [CompletionResult]::new('--max-unpacked-size', '--max-unpacked-size', [CompletionResultType]::ParameterName, 'Refuse an archive that unpacks to more [default: 64GiB]')
+            [CompletionResult]::new('--max-members', '--max-members', [CompletionResultType]::ParameterName, 'Refuse an archive with more members [default: 1000000]')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Short for --format json')
             [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
             [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
@@ -495,6 +516,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'List each cubin, PTX text and other image')
             [CompletionResult]::new('select', 'select', [CompletionResultType]::ParameterValue, 'Say which image a GPU takes from each container, and why')
             [CompletionResult]::new('check', 'check', [CompletionResultType]::ParameterValue, 'Prove that a build covers the GPUs it claims; made for CI')
+            [CompletionResult]::new('doctor', 'doctor', [CompletionResultType]::ParameterValue, 'Find the installed package that has nothing for a GPU')
             [CompletionResult]::new('kernels', 'kernels', [CompletionResultType]::ParameterValue, 'List each kernel''s registers, memory, spills and occupancy')
             [CompletionResult]::new('symbols', 'symbols', [CompletionResultType]::ParameterValue, 'List variables, texture references and undefined names')
             [CompletionResult]::new('size', 'size', [CompletionResultType]::ParameterValue, 'Show where the bytes go, by target, file, source or kernel')
@@ -523,6 +545,9 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             break
         }
         'fatbin;help;check' {
+            break
+        }
+        'fatbin;help;doctor' {
             break
         }
         'fatbin;help;kernels' {

@@ -31,6 +31,9 @@ _fatbin() {
             fatbin,diff)
                 cmd="fatbin__subcmd__diff"
                 ;;
+            fatbin,doctor)
+                cmd="fatbin__subcmd__doctor"
+                ;;
             fatbin,extract)
                 cmd="fatbin__subcmd__extract"
                 ;;
@@ -91,6 +94,9 @@ _fatbin() {
             fatbin__subcmd__help,diff)
                 cmd="fatbin__subcmd__help__subcmd__diff"
                 ;;
+            fatbin__subcmd__help,doctor)
+                cmd="fatbin__subcmd__help__subcmd__doctor"
+                ;;
             fatbin__subcmd__help,extract)
                 cmd="fatbin__subcmd__help__subcmd__extract"
                 ;;
@@ -143,7 +149,7 @@ _fatbin() {
 
     case "${cmd}" in
         fatbin)
-            opts="-v -j -h -V --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help"
+            opts="-v -j -h -V --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -450,6 +456,60 @@ _fatbin() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        fatbin__subcmd__doctor)
+            opts="-v -j -h --arch --driver --pid --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --arch)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --driver)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --pid)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --jobs)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -j)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-image-size)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-unpacked-size)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-members)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         fatbin__subcmd__extract)
             opts="-o -f -v -j -h --output --stdout --force --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -563,7 +623,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__help)
-            opts="info list select check kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help"
+            opts="info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -633,6 +693,20 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__help__subcmd__diff)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        fatbin__subcmd__help__subcmd__doctor)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )

@@ -36,6 +36,7 @@
 //! |---|---|
 //! | `input` | Which binaries, containers and images are there? |
 //! | `check` | Does the build cover these GPUs? |
+//! | `doctor` | Which installed package has nothing for this GPU? |
 //! | `summary`, `size`, `diff` | What is this, why is it so big, and what changed? |
 //! | `kernels` | What do the kernels need, and which variables are there? |
 //! | `extract`, `pack`, `prune`, `edit` | Write images, containers and changed files |
@@ -116,8 +117,6 @@ mod session;
 
 #[cfg(feature = "engines")]
 pub mod input;
-// Until a call uses all of it.
-#[allow(dead_code)]
 #[cfg(feature = "engines")]
 mod installed;
 
@@ -128,6 +127,8 @@ pub mod coverage;
 pub mod check;
 #[cfg(feature = "engines")]
 pub mod diff;
+#[cfg(feature = "engines")]
+pub mod doctor;
 #[cfg(feature = "engines")]
 pub mod edit;
 #[cfg(feature = "engines")]

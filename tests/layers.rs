@@ -28,6 +28,7 @@ const LAYERS: &[&str] = &[
     "coverage",
     "check",
     "diff",
+    "doctor",
     "edit",
     "extract",
     "kernels",

@@ -175,7 +175,12 @@ fn fixup(base: Option<u64>, addend: Option<i64>) -> Fixup {
 }
 
 fn dynamic_tags(file: &Source, elf: &Elf) -> Result<HashMap<DynamicTag, u64>> {
-    let mut tags = HashMap::new();
+    Ok(dynamic_entries(file, elf)?.into_iter().collect())
+}
+
+/// The tags and values of the dynamic table, in order.
+pub(crate) fn dynamic_entries(file: &Source, elf: &Elf) -> Result<Vec<(DynamicTag, u64)>> {
+    let mut tags = Vec::new();
     let Some(segment) = elf
         .segments
         .iter()
@@ -190,7 +195,7 @@ fn dynamic_tags(file: &Source, elf: &Elf) -> Result<HashMap<DynamicTag, u64>> {
         if tag == abi::DT_NULL {
             break;
         }
-        tags.insert(tag, elf.header.word(record, width));
+        tags.push((tag, elf.header.word(record, width)));
     }
     Ok(tags)
 }

@@ -27,6 +27,7 @@ use search::Search;
 pub struct ReadOptions {
     scan: bool,
     deep: bool,
+    is_at_run_time: bool,
     max_image_size: u64,
 }
 
@@ -35,6 +36,7 @@ impl Default for ReadOptions {
         Self {
             scan: true,
             deep: false,
+            is_at_run_time: false,
             max_image_size: MAX_IMAGE_SIZE,
         }
     }
@@ -52,6 +54,14 @@ impl ReadOptions {
     #[must_use]
     pub fn deep(self, deep: bool) -> Self {
         Self { deep, ..self }
+    }
+
+    /// Searches for what a running program can load: in its data alone, and for PTX strings too.
+    pub(crate) fn at_run_time(self) -> Self {
+        Self {
+            is_at_run_time: true,
+            ..self
+        }
     }
 
     /// The most that one image may unpack to. 2 GiB by default.

@@ -59,6 +59,14 @@ fn section_role(name: &str, host: HostKind) -> Option<Role> {
     }
 }
 
+/// False for the sections of a linked ELF file that hold the host's code, or a tool's tables.
+fn may_be_data(name: &str) -> bool {
+    const TOOLS_PREFIXES: &[&str] = &[".debug_", ".rela.", ".eh_frame", ".gnu.", ".dyn"];
+
+    let is_table = matches!(name, ".symtab" | ".strtab" | ".gcc_except_table");
+    name != ".text" && !is_table && !TOOLS_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
 /// Where a registration record was found.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum FoundIn {
@@ -130,7 +138,17 @@ impl<'a> Search<'a> {
         self.follow_records(&records, FoundIn::WrapperSection)?;
 
         if self.options.scan {
-            let places = self.scan_gaps(Pattern::USUAL)?;
+            let mut patterns = Pattern::USUAL.to_vec();
+            if self.options.is_at_run_time && !self.options.deep {
+                patterns.retain(|&pattern| pattern != Pattern::PtxPlace);
+                patterns.push(Pattern::Ptx);
+                let not_data = layout
+                    .sections
+                    .iter()
+                    .filter(|section| !may_be_data(&section.name));
+                self.covered.extend(not_data.map(|section| section.range()));
+            }
+            let places = self.scan_gaps(&patterns)?;
             self.follow_records(&places.wrappers, FoundIn::Scan)?;
             self.has_unread_ptx = !self.options.deep && self.is_any_ptx(&places.ptx);
         }

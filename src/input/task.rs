@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::Binary;
+use super::open::Content;
 use super::walker::{PlainFiles, Walker};
+use super::{Binary, directory};
 use crate::error::{Error, Result};
 use crate::location::Location;
 use crate::session::{Session, SkipCause, Skipped};
@@ -145,6 +146,31 @@ impl<'s> Task<'s> {
             }
             ControlFlow::Continue(())
         });
+    }
+
+    /// The files under `directory`, for a call that chooses among them. What cannot be listed or
+    /// is excluded is reported for the path at `path_index`, as in a walk.
+    pub fn files_under(
+        &self,
+        path_index: usize,
+        directory: &Path,
+        is_left_out: impl Fn(&Path) -> bool,
+    ) -> Vec<PathBuf> {
+        let is_excluded =
+            |path: &Path| is_left_out(path) || self.excludes(path_index, &Location::new(path));
+        let mut files = Vec::new();
+        for (path, content) in directory::files_under(directory, is_excluded) {
+            match content {
+                Content::Failed(error) => self.report_unread(path_index, error.in_path(&path)),
+                Content::Skipped(_) if is_left_out(&path) => {}
+                Content::Skipped(cause) => {
+                    let location = Location::new(path);
+                    self.report_skipped(path_index, Skipped { location, cause });
+                }
+                _ => files.push(path),
+            }
+        }
+        files
     }
 
     fn note(&self, binary: &Binary) {

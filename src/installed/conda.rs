@@ -14,6 +14,7 @@ use crate::text;
 struct Manifest {
     name: String,
     version: String,
+    requested_spec: Option<String>,
     #[serde(default)]
     files: Vec<Box<str>>,
     /// Old releases of conda do not write it.
@@ -41,7 +42,10 @@ pub(super) fn read(path: &Path) -> Result<Vec<Listing>> {
     let manifest: Manifest = serde_json::from_str(&text::read_file(path)?).map_err(|error| {
         Error::damaged(format!("not a valid conda package record: {error}")).in_path(path)
     })?;
+    // For a dependency, conda writes Python's word for nothing.
+    let spec = manifest.requested_spec.unwrap_or_default();
     let package = Arc::new(Package {
+        is_requested: !matches!(spec.as_str(), "" | "None"),
         name: manifest.name,
         version: manifest.version,
         installer: Installer::Conda,

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::source::Source;
+pub(crate) use record::project_name;
 pub(crate) use update::{Fingerprint, Updater, updated_record};
 
 const CONDA_META: &str = "conda-meta";
@@ -33,6 +34,8 @@ pub(crate) struct Package {
     pub name: String,
     pub version: String,
     pub installer: Installer,
+    /// Whether the user asked for it by name, and it did not come as a dependency.
+    pub is_requested: bool,
     /// Its `RECORD` or its file in `conda-meta`, in a directory whose links are resolved.
     pub manifest: PathBuf,
 }

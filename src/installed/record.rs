@@ -23,6 +23,7 @@ pub(super) fn read(dist_info: &Path) -> Result<Vec<Listing>> {
         name: project_name(name),
         version: version.to_owned(),
         installer: Installer::Pip,
+        is_requested: dist_info.join("REQUESTED").exists(),
         manifest,
     });
 

@@ -13,6 +13,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("arch", "h100 15.0"),
     ("check", "gap.so v2.fatbin --arch 9.0 --no-spills"),
     ("diff", "v1.fatbin v2.fatbin"),
+    ("doctor", "gap.so hip.so --arch 9.0"),
     ("extract", "gap.so -o out"),
     ("info", "a.o legacy_elf64.o hip.so"),
     ("kernels", "v1.fatbin resources.ptx hip.so"),

@@ -10,8 +10,8 @@ use fatbinkit::output;
 
 use crate::args::Global;
 use crate::cmd::{
-    arch, check, diff, extract, generate, info, kernels, link, list, pack, prune, select, size,
-    symbols,
+    arch, check, diff, doctor, extract, generate, info, kernels, link, list, pack, prune, select,
+    size, symbols,
 };
 use crate::console::{Console, ExitStatus};
 use crate::render::{Format, Stream};
@@ -22,7 +22,7 @@ const GROUPS: &[(&str, &[&str])] = &[
         "Inspect",
         &["info", "list", "kernels", "symbols", "size", "arch"],
     ),
-    ("Check", &["check", "select", "diff"]),
+    ("Check", &["check", "doctor", "select", "diff"]),
     ("Write", &["extract", "pack", "prune", "link"]),
     (
         "Stand in for NVIDIA's tools",
@@ -67,6 +67,7 @@ pub enum Command {
     List(list::Args),
     Select(select::Args),
     Check(Box<check::Args>),
+    Doctor(doctor::Args),
     Kernels(kernels::Args),
     Symbols(symbols::Args),
     Size(size::Args),
@@ -162,6 +163,7 @@ impl Command {
             Self::List(args) => list::run(console, &args),
             Self::Select(args) => select::run(console, args),
             Self::Check(args) => check::run(console, *args),
+            Self::Doctor(args) => doctor::run(console, args),
             Self::Kernels(args) => kernels::run(console, &args),
             Self::Symbols(args) => symbols::run(console, &args),
             Self::Size(args) => size::run(console, &args),

@@ -8,7 +8,9 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::{arch, check, diff, extract, info, kernels, link, pack, prune, select, size, symbols};
+use super::{
+    arch, check, diff, doctor, extract, info, kernels, link, pack, prune, select, size, symbols,
+};
 use crate::console::{Console, ExitStatus, Problem};
 use crate::render::json::SCHEMA_VERSION;
 use crate::render::rows::ImageRow;
@@ -67,11 +69,12 @@ pub fn manpages(console: &Console, args: &Manpages, command: clap::Command) -> R
 }
 
 /// Each command that has JSON output, and the schema of its own keys.
-fn command_schemas() -> [(&'static str, Value); 13] {
+fn command_schemas() -> [(&'static str, Value); 14] {
     [
         ("arch", schema_of::<arch::Report>()),
         ("check", schema_of::<check::Report>()),
         ("diff", schema_of::<diff::Report>()),
+        ("doctor", schema_of::<doctor::Report>()),
         ("extract", schema_of_rows::<extract::Row>()),
         ("info", schema_of::<info::Report>()),
         ("kernels", schema_of_rows::<kernels::Row>()),

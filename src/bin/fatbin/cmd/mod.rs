@@ -3,6 +3,7 @@
 pub mod arch;
 pub mod check;
 pub mod diff;
+pub mod doctor;
 pub mod extract;
 pub mod generate;
 pub mod info;
