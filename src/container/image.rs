@@ -169,18 +169,6 @@ impl Image {
         Module::can_read(self.kind()) && self.is_decodable()
     }
 
-    /// Whether it is shown to have neither kernels nor variables.
-    pub(super) fn is_shown_to_be_empty(&self) -> bool {
-        if self.kind() != Kind::TileIr {
-            return self
-                .module()
-                .is_ok_and(|module| !module.has_kernels_or_variables());
-        }
-        self.decode().is_ok_and(|content| {
-            tile::Bytecode::parse(&content).is_ok_and(|code| code.is_placeholder())
-        })
-    }
-
     /// Its label, with the `a` that only its header's copy of the cubin's records may show. nvcc
     /// labels a Tile cubin sm_100 although it is sm_100a code, which runs on no other GPU.
     pub(crate) fn true_label(&self) -> Label {
@@ -342,7 +330,7 @@ impl Image {
             && self.offset() == other.offset()
     }
 
-    fn add_context(&self, error: Error) -> Error {
+    pub(super) fn add_context(&self, error: Error) -> Error {
         error.within(&format!("the {} image", self.label), self.offset())
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod bare;
 pub(crate) mod bundle;
+mod emptiness;
 mod extent;
 pub(crate) mod fatbin;
 mod image;
@@ -17,7 +18,7 @@ use sha2::{Digest, Sha256};
 use crate::arch::Vendor;
 use crate::bytes;
 use crate::error::{Error, Result};
-use crate::module::{Kind, Module};
+use crate::module::Module;
 pub(crate) use extent::Extent;
 use fatbin::EntryHeader;
 pub use image::Image;
@@ -89,7 +90,8 @@ pub struct Container {
     pub(crate) is_device_linked: bool,
     pub(crate) images: Vec<Image>,
     pub(crate) detail: Detail,
-    has_kernels_or_variables: OnceLock<bool>,
+    /// Whether it is shown to have neither kernels nor variables.
+    is_empty: OnceLock<Result<bool>>,
 }
 
 /// What only one format records.
@@ -104,10 +106,6 @@ pub(crate) enum Detail {
     /// A HIP wrapper whose code was moved to a `.kpack` archive.
     Kpack,
 }
-
-/// An image without kernels or variables takes a few kilobytes, and less than this even with debug
-/// information. A larger one need not be decoded to know that it has some.
-const LARGEST_IMAGE_WITHOUT_CODE: u64 = 512 << 10;
 
 /// How much of a SHA-256 makes a key.
 pub(crate) const KEY_BYTES: usize = 8;
@@ -130,7 +128,7 @@ impl Container {
             is_device_linked: false,
             images,
             detail,
-            has_kernels_or_variables: OnceLock::new(),
+            is_empty: OnceLock::new(),
         }
     }
 
@@ -226,7 +224,7 @@ impl Container {
         Self {
             images,
             section: None,
-            has_kernels_or_variables: OnceLock::new(),
+            is_empty: OnceLock::new(),
             ..self.clone()
         }
     }
@@ -277,29 +275,9 @@ impl Container {
         }
     }
 
-    /// False only when every image is shown to have neither, as in nvcc's link stub.
-    pub(crate) fn has_kernels_or_variables(&self) -> bool {
-        *self
-            .has_kernels_or_variables
-            .get_or_init(|| !self.is_shown_to_be_empty())
-    }
-
     /// nvcc runs a device link even for a program without relocatable code. This is its result.
     pub(crate) fn is_link_stub(&self) -> bool {
         self.is_device_linked && !self.has_kernels_or_variables()
-    }
-
-    fn is_shown_to_be_empty(&self) -> bool {
-        let code = || {
-            self.images
-                .iter()
-                .filter(|image| image.kind() != Kind::Debug)
-        };
-        // With no image at all, nothing shows what the source file had.
-        if self.images.is_empty() || code().any(|image| image.size() > LARGEST_IMAGE_WITHOUT_CODE) {
-            return false;
-        }
-        code().all(Image::is_shown_to_be_empty)
     }
 
     /// The sorted names of the kernels in its smallest image that has any. That is cheap, and

@@ -59,7 +59,8 @@ impl<'a> Grid<'a> {
         decode_ahead(task, &plain, requirements, criteria);
         let grid = Self::judge_decoded(&plain, requirements, criteria);
         for (row, container) in grid.rows.iter().zip(containers) {
-            for error in row.cells.iter().filter_map(|cell| cell.as_ref().err()) {
+            let errors = row.cells.iter().filter_map(|cell| cell.as_ref().err());
+            for error in errors.chain(container.damage_in_code()) {
                 task.report(error.clone().in_file(container.location()));
             }
         }

@@ -163,6 +163,14 @@ impl Elf {
         Ok(())
     }
 
+    /// The kind of the table that has all the symbols. A stripped file keeps only the dynamic one.
+    pub fn fullest_symbol_table(&self) -> SectionType {
+        match self.section_of_kind(abi::SHT_SYMTAB) {
+            Some(_) => abi::SHT_SYMTAB,
+            None => abi::SHT_DYNSYM,
+        }
+    }
+
     /// The symbols of the table of this kind. There are none if there is no such table.
     pub fn symbols<R: ReadAt + ?Sized>(&self, data: &R, kind: SectionType) -> Result<Vec<Symbol>> {
         let mut symbols = Vec::new();

@@ -3,7 +3,7 @@
 //! Zeros parse as an empty table, a nameless section or a null symbol. They are also what is left
 //! of an unfinished download or a lost sector, so no table may have them where an entry belongs.
 
-use object::elf::{SHT_DYNSYM, SHT_NULL, SHT_STRTAB, SHT_SYMTAB, STT_NOTYPE};
+use object::elf::{SHT_NULL, SHT_STRTAB, STT_NOTYPE};
 
 use super::{Elf, Section, Symbol};
 use crate::bytes;
@@ -34,16 +34,17 @@ impl Elf {
         if self.sections.is_empty() {
             return self.check_is_bare_header();
         }
-        let kind = match self.section_of_kind(SHT_SYMTAB) {
-            Some(_) => SHT_SYMTAB,
-            None => SHT_DYNSYM,
-        };
+        let kind = self.fullest_symbol_table();
         let Some(table) = self.section_of_kind(kind) else {
             return Err(Error::damaged("has no symbol table"));
         };
         let broken = |fault| Err(Error::damaged(format!("has a symbol table {fault}")));
         if self.linked_section(table).map(|names| names.kind) != Some(SHT_STRTAB) {
             return broken("without names");
+        }
+
+        if table.size == 0 {
+            return broken("that is empty");
         }
 
         let names = self.symbol_names(image, kind);

@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use object::elf::{
-    NoteType, SHF_WRITE, SHT_DYNSYM, SHT_NOTE, SHT_SYMTAB, STT_FUNC, STT_NOTYPE, STT_OBJECT,
-    SymbolType,
-};
+use object::elf::{NoteType, SHF_WRITE, SHT_NOTE, STT_FUNC, STT_NOTYPE, STT_OBJECT, SymbolType};
 use rmpv::ValueRef;
 
 use super::{BuildInfo, DebugInfo, Function, Module, Stage, Symbol, SymbolKind};
@@ -35,6 +32,7 @@ pub(super) fn target(header: &Header) -> Option<Target> {
 fn parse(bytes: &[u8]) -> Result<Elf> {
     let elf = Elf::parse(bytes).map_err(|error| error.about("is not a valid code object:"))?;
     elf.check_fits(bytes)?;
+    elf.check_symbols(bytes)?;
     Ok(elf)
 }
 
@@ -156,9 +154,11 @@ pub(super) fn module(bytes: &[u8]) -> Result<Module> {
             module.functions.push(kernel(name, description, code_size));
         }
     }
-    // What the metadata does not name is a device function.
+    let described = names_with_descriptor(&elf, bytes)?;
+    // What the metadata does not name is a device function, unless it has a kernel's descriptor.
     for (name, size) in code_sizes {
         module.functions.push(Function {
+            is_kernel: described.contains(name.as_bytes()),
             name,
             code_size: Some(size),
             footprint: size,
@@ -168,12 +168,20 @@ pub(super) fn module(bytes: &[u8]) -> Result<Module> {
     Ok(module)
 }
 
+fn names_with_descriptor<'a>(elf: &Elf, bytes: &'a [u8]) -> Result<BTreeSet<&'a [u8]>> {
+    let table = elf.fullest_symbol_table();
+    let names = elf.symbol_names(bytes, table);
+    let mut described = BTreeSet::new();
+    for symbol in elf.symbols(bytes, table)? {
+        let name = bytes::string_at(names, symbol.name.into());
+        described.extend(name.strip_suffix(DESCRIPTOR_SUFFIX.as_bytes()));
+    }
+    Ok(described)
+}
+
 /// Adds the variables to `module`, and gives the code size of each function.
 fn read_symbols(elf: &Elf, bytes: &[u8], module: &mut Module) -> Result<BTreeMap<String, u64>> {
-    let table = match elf.section_of_kind(SHT_SYMTAB) {
-        Some(_) => SHT_SYMTAB,
-        None => SHT_DYNSYM,
-    };
+    let table = elf.fullest_symbol_table();
     let names = elf.symbol_names(bytes, table);
     let mut symbols = Vec::new();
     for symbol in elf.symbols(bytes, table)? {
