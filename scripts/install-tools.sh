@@ -6,6 +6,7 @@ mkdir -p "$1"
 tools=$(cd "$1" && pwd)
 
 packages=(clang-19 clang-tools-19 lld-19 llvm-19 g++ patchelf cmake make zip unzip zstd xz-utils bzip2 time shellcheck chromium)
+packages+=(mold g++-aarch64-linux-gnu qemu-user)
 command -v npm >/dev/null || packages+=(npm)
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
     as_root=()

@@ -9,9 +9,8 @@ use super::placement::{self, Slot};
 use super::remark::{Remark, RemarkKind};
 use super::scratch::Scratch;
 use super::splice::Splice;
-use super::verify::{self, Expected, ExpectedImage};
+use super::verify::{self, Expected, ExpectedFile};
 use super::{EditPlan, Report, archive, container, zip};
-use crate::container::{Format, Role};
 use crate::error::{Error, Result};
 use crate::host::HEAD_SIZE;
 use crate::host::archive::Archive;
@@ -36,7 +35,7 @@ struct Change {
 
 /// What the written file must be found to hold.
 enum Check {
-    Containers(Vec<Expected>),
+    Containers(Vec<ExpectedFile>),
     /// The members with these indexes, whose containers have been checked.
     ZipMembers(Vec<usize>),
 }
@@ -167,6 +166,7 @@ impl Draft {
     ) -> Result<Option<Splice>> {
         let mut remarks = Vec::new();
         let mut slots = Vec::new();
+        let mut containers = Vec::new();
         let is_in_package = file.is_in_package();
         if is_in_package && plans.iter().any(EditPlan::changes_images) {
             remarks.push(RemarkKind::LeftInPackage);
@@ -180,22 +180,13 @@ impl Draft {
             results
                 .outcomes
                 .push(ContainerOutcome::new(container, new.as_ref()));
-            let (new_content, images) = match new {
-                Some(new) => (Some(new.content), new.images),
-                None => (
-                    None,
-                    container
-                        .images
-                        .iter()
-                        .map(ExpectedImage::as_it_is)
-                        .collect(),
-                ),
-            };
-            // The scan takes an embedded fatbin without images for a stray signature.
-            let is_embedded_fatbin =
-                container.role == Role::Embedded && container.format == Format::Fatbin;
-            if !(is_embedded_fatbin && images.is_empty()) {
-                results.expected.push(Expected::new(container, images));
+            let mut new_content = None;
+            match new {
+                Some(new) => {
+                    new_content = Some(new.content);
+                    containers.push(Expected::changed(container, new.images));
+                }
+                None => containers.push(Expected::unchanged(container)),
             }
             slots.push(Slot {
                 container,
@@ -204,11 +195,18 @@ impl Draft {
         }
 
         let mut content = None;
+        let mut pinned = Vec::new();
         if slots.iter().any(|slot| slot.new_content.is_some()) {
             let placement = placement::place(file.host(), slots)?;
             remarks.extend(placement.remarks);
             content = Some(placement.content);
+            pinned = placement.pinned;
         }
+        results.expected.push(ExpectedFile {
+            original: file.host().source().clone(),
+            containers,
+            pinned,
+        });
         for kind in remarks {
             self.remarks.push(Remark {
                 location: file.location().clone(),
@@ -279,7 +277,7 @@ impl Draft {
 
 #[derive(Default)]
 struct ContainerResults {
-    expected: Vec<Expected>,
+    expected: Vec<ExpectedFile>,
     outcomes: Vec<ContainerOutcome>,
 }
 

@@ -24,6 +24,7 @@
 //! A container can grow in a file of containers and in an ELF object, also inside a static library
 //! or a wheel. In a linked file no address may move, so its section must have room.
 
+mod addresses;
 mod archive;
 mod bundle;
 mod container;

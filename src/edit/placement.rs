@@ -21,12 +21,46 @@ impl Slot<'_> {
             .as_ref()
             .is_some_and(|content| content.len() > self.container.size)
     }
+
+    pub fn new_size(&self) -> u64 {
+        let content = self.new_content.as_ref();
+        content.map_or(self.container.size, Splice::len)
+    }
+
+    /// Its bytes after the edit. `file` is the one that it is in now.
+    pub fn content(&self, file: &Source) -> Result<Splice> {
+        match &self.new_content {
+            Some(content) => Ok(content.clone()),
+            None => Ok(Splice::of(
+                file.slice(self.container.offset, self.container.size)?,
+            )),
+        }
+    }
+
+    pub fn alignment(&self) -> u64 {
+        match self.container.format {
+            Format::OffloadBundle => bundle::ALIGNMENT,
+            _ => fatbin::ALIGNMENT,
+        }
+    }
 }
 
 /// A file with its new containers in it.
 pub(super) struct Placement {
     pub content: Splice,
     pub remarks: Vec<RemarkKind>,
+    /// The old offsets of the containers in fatbin sections that had to keep their addresses.
+    pub pinned: Vec<u64>,
+}
+
+impl Placement {
+    pub fn of(content: Splice) -> Self {
+        Self {
+            content,
+            remarks: Vec::new(),
+            pinned: Vec::new(),
+        }
+    }
 }
 
 /// Why a file cannot be resized.
@@ -59,10 +93,7 @@ pub(super) fn place(host: &HostFile, mut slots: Vec<Slot<'_>>) -> Result<Placeme
     slots.sort_by_key(|slot| slot.container.offset);
     if host.kind() == HostKind::Containers {
         let packed = Packed::new(host.source(), &slots, 0)?;
-        return Ok(Placement {
-            content: packed.content,
-            remarks: Vec::new(),
-        });
+        return Ok(Placement::of(packed.content));
     }
 
     match elf::resize(host, &slots) {
@@ -72,8 +103,8 @@ pub(super) fn place(host: &HostFile, mut slots: Vec<Slot<'_>>) -> Result<Placeme
             let mut edits = Edits::default();
             overwrite(&slots, &obstacle, &mut edits)?;
             Ok(Placement {
-                content: edits.apply(host.source())?,
                 remarks: vec![RemarkKind::KeptLength(obstacle)],
+                ..Placement::of(edits.apply(host.source())?)
             })
         }
     }
@@ -117,21 +148,10 @@ impl Packed {
     pub fn new(file: &Source, slots: &[Slot<'_>], base: u64) -> Result<Self> {
         let mut content = Splice::default();
         let mut moves = Vec::new();
-        for Slot {
-            container,
-            new_content,
-        } in slots
-        {
-            let alignment = if container.format == Format::OffloadBundle {
-                bundle::ALIGNMENT
-            } else {
-                fatbin::ALIGNMENT
-            };
-            content.pad_to(content.len().next_multiple_of(alignment));
-            let bytes = match new_content {
-                Some(bytes) => bytes.clone(),
-                None => Splice::of(file.slice(container.offset, container.size)?),
-            };
+        for slot in slots {
+            let container = slot.container;
+            content.pad_to(content.len().next_multiple_of(slot.alignment()));
+            let bytes = slot.content(file)?;
             moves.push(Move {
                 from: container.offset - base,
                 to: content.len(),

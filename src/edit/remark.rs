@@ -30,9 +30,10 @@ pub enum RemarkKind {
         /// Why they were not cut.
         obstacle: Obstacle,
     },
-    /// Read-only data joined an executable segment.
+    /// Read-only data joined an executable segment. No edit leads to this any more.
     DataMappedWithText,
-    /// This many of the freed bytes went to padding between two segments.
+    /// This many of the freed bytes went to padding between two segments. No edit leads to this
+    /// any more.
     PaddingAdded(u64),
     /// A `--concat` group kept the members that were to be removed.
     GroupKept,
@@ -53,6 +54,9 @@ pub enum RemarkKind {
 }
 
 /// Why containers cannot be moved, or freed bytes cannot be cut from a file.
+///
+/// `NotPositionIndependent`, `UnreferencedContainer`, `WritableSegment` and `AlignmentTakesSaving`
+/// stop no edit any more.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Obstacle {
@@ -80,6 +84,14 @@ pub enum Obstacle {
     NoRoomForSegment,
     /// Padding would take as much as was freed.
     AlignmentTakesSaving,
+    /// The freed bytes lie between containers whose addresses the program may hold.
+    AddressHeld,
+    /// The freed bytes lie in pieces that each hold no whole page.
+    Scattered,
+    /// The freed bytes are part of a segment that cannot be split, such as `PT_GNU_RELRO`.
+    InsideOtherSegment,
+    /// Its segments are out of order, or disagree with its sections.
+    UnusualSegments,
 }
 
 impl fmt::Display for Remark {
@@ -163,6 +175,14 @@ impl fmt::Display for Obstacle {
             Self::AlignmentTakesSaving => {
                 f.write_str("the alignment of its segments would use up the saving")
             }
+            Self::AddressHeld => {
+                f.write_str("the program may hold the addresses of containers, which cannot move")
+            }
+            Self::Scattered => f.write_str("the freed bytes lie in pieces without a whole page"),
+            Self::InsideOtherSegment => {
+                f.write_str("the freed bytes lie in a segment that cannot be split")
+            }
+            Self::UnusualSegments => f.write_str("its segments are not laid out as a linker would"),
         }
     }
 }

@@ -1,9 +1,10 @@
 //! A new file, as pieces of the old one and new bytes. Nothing is copied until it is written.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use crate::error::{Error, Result};
-use crate::source::Source;
+use crate::source::{Source, truncated_file};
 
 const WRITE_SIZE: u64 = 256 << 10;
 
@@ -25,6 +26,42 @@ impl Piece {
             Self::Copy(source) => source.len(),
             Self::Zeros(count) => *count,
         }
+    }
+
+    fn part(&self, start: u64, len: u64) -> Result<Self> {
+        Ok(match self {
+            Self::Copy(source) => Self::Copy(source.slice(start, len)?),
+            Self::Zeros(_) => Self::Zeros(len),
+        })
+    }
+}
+
+/// Hands out the parts of a splice, from its start to its end.
+struct Cursor<'a> {
+    pieces: &'a [Piece],
+    /// Where the first of `pieces` starts.
+    position: u64,
+}
+
+impl Cursor<'_> {
+    /// `range` must not start before an earlier one.
+    fn take(&mut self, range: &Range<u64>) -> Result<Splice> {
+        let mut taken = Splice::default();
+        while range.start + taken.len < range.end {
+            let Some((piece, rest)) = self.pieces.split_first() else {
+                return Err(truncated_file(range.end, self.position));
+            };
+            let start = range.start + taken.len - self.position;
+            if start < piece.len() {
+                let len = piece.len().min(range.end - self.position) - start;
+                taken.pieces.push(piece.part(start, len)?);
+                taken.len += len;
+            } else {
+                self.position += piece.len();
+                self.pieces = rest;
+            }
+        }
+        Ok(taken)
     }
 }
 
@@ -58,6 +95,17 @@ impl Splice {
 
     pub fn pad_to(&mut self, len: u64) {
         self.append(Self::zeros(len.saturating_sub(self.len)));
+    }
+
+    fn cursor(&self) -> Cursor<'_> {
+        Cursor {
+            pieces: &self.pieces,
+            position: 0,
+        }
+    }
+
+    pub fn slice(&self, range: &Range<u64>) -> Result<Self> {
+        self.cursor().take(range)
     }
 
     /// Thousands of pieces are small, so they are gathered: whole, aligned blocks write much
@@ -98,10 +146,10 @@ pub(super) fn resized_in_steps(old: u64, needed: u64, step: u64) -> u64 {
 }
 
 /// Replacements of ranges of one file, by offsets in the original.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Edits(Vec<Replacement>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Replacement {
     offset: u64,
     length: u64,
@@ -129,8 +177,17 @@ impl Edits {
         self.overwrite(offset, &value.to_le_bytes());
     }
 
+    pub fn set_u16(&mut self, offset: u64, value: u16) {
+        self.overwrite(offset, &value.to_le_bytes());
+    }
+
+    pub fn apply(self, source: &Source) -> Result<Splice> {
+        self.apply_to(&Splice::of(source.clone()))
+    }
+
     /// Fails if two edits overlap, which only a malformed file leads to.
-    pub fn apply(mut self, source: &Source) -> Result<Splice> {
+    pub fn apply_to(mut self, original: &Splice) -> Result<Splice> {
+        let mut cursor = original.cursor();
         self.0.sort_by_key(|edit| (edit.offset, edit.length));
         let mut result = Splice::default();
         let mut position = 0;
@@ -140,15 +197,17 @@ impl Edits {
             content,
         } in self.0
         {
-            let Some(kept) = offset.checked_sub(position) else {
+            if offset < position {
                 return Err(Error::damaged("the file has parts that overlap").at(offset));
-            };
-            result.append(Splice::of(source.slice(position, kept)?));
+            }
+            result.append(cursor.take(&(position..offset))?);
             result.append(content);
             position = offset.saturating_add(length);
         }
-        let rest = source.len().saturating_sub(position);
-        result.append(Splice::of(source.slice(position, rest)?));
+        if position > original.len {
+            return Err(truncated_file(position, original.len));
+        }
+        result.append(cursor.take(&(position..original.len))?);
         Ok(result)
     }
 }
@@ -176,6 +235,21 @@ mod tests {
             .write_to(&mut output)
             .unwrap();
         assert_eq!(output, b"a\0dEf");
+    }
+
+    #[test]
+    fn a_slice_spans_pieces() {
+        let mut splice = Splice::from_bytes(b"abc".into());
+        splice.pad_to(5);
+        splice.append(Splice::from_bytes(b"def".into()));
+        let mut output = Vec::new();
+        splice
+            .slice(&(2..6))
+            .unwrap()
+            .write_to(&mut output)
+            .unwrap();
+        assert_eq!(output, b"c\0\0d");
+        assert!(splice.slice(&(2..9)).is_err());
     }
 
     #[test]

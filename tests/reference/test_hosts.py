@@ -41,6 +41,7 @@ LINKS = {
     "relr": ["-Wl,-z,pack-relative-relocs"],
     "gold": ["-fuse-ld=gold"],
     "lld": [f"-B{LLVM}/bin", "-fuse-ld=lld"],
+    "mold": ["-B/usr/libexec/mold"],
 }
 WIDE = gencode("75,sm_75", "80,sm_80", "86,sm_86", "90,sm_90", "100,sm_100", "120,sm_120")
 
@@ -58,11 +59,11 @@ def objects(tmp_path_factory):
 
 
 def layout(path):
-    """Section addresses, notes and the number of note segments."""
+    """The addresses of code and data, the build id, and the number of note segments."""
     result = run("readelf", "-SlnW", path)
     assert result.stderr == b""
     text = result.stdout.decode()
-    sections = re.findall(r"\] (\S+) +\S+ +([0-9a-f]{16})", text)
+    sections = re.findall(r"\] (?!\.fatbin\.|\.interp)(\S+) +(?:PROG|NO)BITS +([0-9a-f]{16})", text)
     return sections, re.findall(r"Build ID: \w+", text), len(re.findall(r"\n  NOTE ", text))
 
 
@@ -75,12 +76,12 @@ def assert_works(path, is_library):
     fatbin("check", path, "--arch", "9.0", "--verify")
 
 
-@pytest.mark.parametrize("kind", ["-shared", "-pie", "patchelf"])
+@pytest.mark.parametrize("kind", ["-shared", "-pie", "-no-pie", "patchelf"])
 @pytest.mark.parametrize("linker", LINKS)
 def test_a_pruned_linked_file_is_shorter_and_still_works(linker, kind, objects, tmp_path):
     whole, pruned = tmp_path / "whole", tmp_path / "pruned"
-    is_library = kind != "-pie"
-    run("g++", "-shared" if is_library else "-pie", "-Wl,--build-id", *LINKS[linker], *objects, *RUNTIME, "-o", whole)
+    is_library = kind in ("-shared", "patchelf")
+    run("g++", "-shared" if is_library else kind, "-Wl,--build-id", *LINKS[linker], *objects, *RUNTIME, "-o", whole)
     if kind == "patchelf":
         run("patchelf", "--set-rpath", "$ORIGIN/" + "y" * 200, whole)
     report = fatbin("prune", whole, "--arch", "9.0", "-o", pruned)
@@ -96,13 +97,6 @@ def test_a_pruned_linked_file_is_shorter_and_still_works(linker, kind, objects, 
             assert_works(changed, is_library)
         else:
             assert kind == "patchelf" or change[0] == "patchelf"
-
-
-def test_a_fixed_address_executable_is_pruned_in_place(objects, tmp_path):
-    run("g++", "-no-pie", *objects, *RUNTIME, "-o", tmp_path / "whole")
-    report = fatbin("prune", tmp_path / "whole", "--arch", "9.0", "-o", tmp_path / "pruned")
-    assert report["before"] == report["after"] and "not position-independent" in report["notes"][0]
-    assert_works(tmp_path / "pruned", is_library=False)
 
 
 @pytest.mark.parametrize("archiver", [["ar"], [LLVM / "bin/llvm-ar", "--format=bsd"]], ids=["gnu", "bsd"])
@@ -164,17 +158,13 @@ def test_a_library_with_both_fatbin_sections_is_pruned(linked_for, tmp_path):
     fatbin("check", tmp_path / "k.so", "--arch", "9.0", "--verify")
 
 
-def test_a_library_with_segments_aligned_to_2_mib_gets_shorter(nvjpeg, tmp_path):
-    report = fatbin("prune", nvjpeg["zstd"], "--arch", "9.0", "-o", tmp_path / "pruned.so")
+@pytest.mark.parametrize("codec", ["zstd", "lz4"], ids=["aligned-to-2-mib", "with-a-container-that-nothing-names"])
+def test_a_library_of_nvidias_gets_shorter(codec, nvjpeg, tmp_path):
+    report = fatbin("prune", nvjpeg[codec], "--arch", "9.0", "-o", tmp_path / "pruned.so")
     assert report["after"] < report["before"]
-    assert layout(tmp_path / "pruned.so") == layout(nvjpeg["zstd"])
+    assert layout(tmp_path / "pruned.so") == layout(nvjpeg[codec])
     for number, change in enumerate([["true"], ["strip"], ["patchelf", "--set-rpath", "$ORIGIN/" + "x" * 300]]):
         changed = shutil.copy(tmp_path / "pruned.so", tmp_path / f"{number}.so")
         assert run(*change, changed).stderr == b""
         assert ctypes.CDLL(str(changed)).nvjpegGetProperty(0, ctypes.byref(ctypes.c_int())) == 0
         fatbin("check", changed, "--arch", "9.0", "--verify")
-
-
-def test_a_container_that_no_relocation_names_keeps_the_file_its_length(nvjpeg):
-    report = fatbin("prune", nvjpeg["lz4"], "--arch", "9.0", "--dry-run")
-    assert report["after"] == report["before"] and "no relocation names" in report["notes"][0]

@@ -1,23 +1,20 @@
-//! Resizing the fatbin sections of a 64-bit little-endian ELF file.
+//! Resizing a 64-bit little-endian ELF file around its new containers.
 
-mod linked;
+pub(super) mod linked;
 mod object;
-mod pointers;
 mod sections;
-mod segments;
 
 use ::object::Endianness;
 use ::object::elf::{EM_AARCH64, EM_X86_64};
 
 use super::placement::{Attempt, Placement, Slot};
 use super::remark::Obstacle;
-use super::splice::Edits;
 use crate::elf::{self, Elf};
 use crate::host::HostFile;
-use sections::PackedSection;
+pub(super) use sections::is_fatbin_section;
 
 /// Where the fields that change lie in their records.
-mod field {
+pub(super) mod field {
     use std::mem::offset_of;
 
     use object::LittleEndian;
@@ -26,6 +23,10 @@ mod field {
     pub const SEGMENTS_OFFSET: u64 = offset_of!(FileHeader64<LittleEndian>, e_phoff) as u64;
     pub const SECTIONS_OFFSET: u64 = offset_of!(FileHeader64<LittleEndian>, e_shoff) as u64;
     pub const SEGMENT_COUNT: u64 = offset_of!(FileHeader64<LittleEndian>, e_phnum) as u64;
+    pub const SECTION_COUNT: u64 = offset_of!(FileHeader64<LittleEndian>, e_shnum) as u64;
+    pub const NAMES_INDEX: usize = offset_of!(FileHeader64<LittleEndian>, e_shstrndx);
+    pub const SECTION_NAME: usize = offset_of!(SectionHeader64<LittleEndian>, sh_name);
+    pub const SECTION_RECORD_SIZE: usize = offset_of!(SectionHeader64<LittleEndian>, sh_entsize);
     pub const SECTION_OFFSET: usize = offset_of!(SectionHeader64<LittleEndian>, sh_offset);
     pub const SECTION_SIZE: usize = offset_of!(SectionHeader64<LittleEndian>, sh_size);
     pub const SYMBOL_VALUE: u64 = offset_of!(Sym64<LittleEndian>, st_value) as u64;
@@ -47,18 +48,14 @@ pub(super) fn resize(host: &HostFile, slots: &[Slot<'_>]) -> Attempt<Placement> 
         return Err(Obstacle::OtherProcessor.into());
     }
 
-    let mut edits = Edits::default();
-    let sections = PackedSection::all(file, &elf, slots, &mut edits)?;
-    let mut remarks = Vec::new();
-    if header.is_relocatable() {
-        object::resize(file, &elf, &sections, &mut edits)?;
-    } else {
-        remarks = linked::shorten(file, &elf, &sections, &mut edits)?;
+    if elf.sections.is_empty() {
+        return Err(Obstacle::NoSectionHeaders.into());
     }
-    Ok(Placement {
-        content: edits.apply(file)?,
-        remarks,
-    })
+    if header.is_relocatable() {
+        object::resize(file, &elf, slots).map(Placement::of)
+    } else {
+        linked::shorten(file, &elf, slots)
+    }
 }
 
 /// How far each part of the old file moves.
@@ -74,14 +71,6 @@ struct Shift {
 impl Shifts {
     fn add(&mut self, from: u64, by: i64) {
         self.0.push(Shift { from, by });
-    }
-
-    fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    fn has_any_in(&self, offsets: std::ops::RangeInclusive<u64>) -> bool {
-        self.0.iter().any(|shift| offsets.contains(&shift.from))
     }
 
     fn moved(&self, offset: u64) -> u64 {

@@ -2,25 +2,32 @@
 
 use object::elf::{SHT_SYMTAB, STT_SECTION};
 
-use super::sections::{self, PackedSection};
+use super::sections::{FatbinSection, PackedSection};
 use super::{Shifts, field};
-use crate::edit::placement::Attempt;
+use crate::bytes;
+use crate::edit::placement::{self, Attempt, Packed, Slot};
 use crate::edit::remark::Obstacle;
-use crate::edit::splice::{Edits, resized_in_steps};
+use crate::edit::splice::{Edits, Splice, resized_in_steps};
 use crate::elf::{Elf, Relocation, Symbol};
+use crate::error::Result;
 use crate::source::Source;
 
 const SMALLEST_STEP: u64 = 8;
 /// No tool needs a section to be aligned more strictly than this in the file.
 const LARGEST_STEP: u64 = 64;
 
-pub(super) fn resize(
-    file: &Source,
-    elf: &Elf,
-    packed: &[PackedSection],
-    edits: &mut Edits,
-) -> Attempt<()> {
-    move_relocations(file, elf, packed, edits)?;
+pub(super) fn resize(file: &Source, elf: &Elf, slots: &[Slot<'_>]) -> Attempt<Splice> {
+    let (sections, elsewhere) = FatbinSection::changed(elf, slots);
+    if sections.is_empty() {
+        return Err(Obstacle::OutsideSections.into());
+    }
+    let mut edits = Edits::default();
+    placement::overwrite(&elsewhere, &Obstacle::OutsideSections, &mut edits)?;
+    let mut packed = Vec::new();
+    for section in &sections {
+        packed.push(pack(file, section)?);
+    }
+    move_relocations(file, elf, &packed, &mut edits)?;
 
     // Later sections move by a multiple of this, and so stay as aligned as they were.
     let strictest = elf
@@ -31,13 +38,30 @@ pub(super) fn resize(
         .unwrap_or(0);
     let step = strictest.clamp(SMALLEST_STEP, LARGEST_STEP);
     let mut shifts = Shifts::default();
-    for section in packed {
-        section.move_symbols(file, elf, 0, edits)?;
+    for section in &packed {
+        let stray_symbols = section.move_symbols(file, elf, 0, &mut edits)?;
+        if stray_symbols > 0 {
+            return Err(Obstacle::ReferenceIntoContainer.into());
+        }
         let length = resized_in_steps(section.header.size, section.content.len(), step);
-        section.write(length, edits);
+        section.write(length, &mut edits);
         shifts.add(section.end(), length as i64 - section.header.size as i64);
     }
-    Ok(sections::write_table(file, elf, packed, &shifts, edits)?)
+    write_section_table(file, elf, &packed, &shifts, &mut edits)?;
+    Ok(edits.apply(file)?)
+}
+
+fn pack(file: &Source, section: &FatbinSection<'_>) -> Attempt<PackedSection> {
+    let Packed { content, moves } = Packed::new(file, &section.slots, section.header.offset)?;
+    if content.len() > section.header.size && !section.slots.iter().any(Slot::grows) {
+        return Err(Obstacle::Unaligned.into());
+    }
+    Ok(PackedSection {
+        index: section.index,
+        header: section.header,
+        content,
+        moves,
+    })
 }
 
 fn move_relocations(
@@ -81,4 +105,30 @@ fn new_addend(relocation: &Relocation, symbol: &Symbol, section: &PackedSection)
         section.move_at(symbol.value)?.to
     };
     Some(target.to.wrapping_sub(new_symbol_value))
+}
+
+/// Rewrites the section table with the new sizes and offsets.
+fn write_section_table(
+    file: &Source,
+    elf: &Elf,
+    packed: &[PackedSection],
+    shifts: &Shifts,
+    edits: &mut Edits,
+) -> Result<()> {
+    let start = elf.header.sections_offset;
+    let record_size = elf.header.section_header_size();
+    let mut table = file
+        .read(start, elf.sections.len() as u64 * record_size)?
+        .into_owned();
+    for (index, record) in table.chunks_mut(record_size as usize).enumerate() {
+        let offset = shifts.moved(elf.sections[index].offset);
+        bytes::put(record, field::SECTION_OFFSET, &offset.to_le_bytes());
+        if let Some(packed) = packed.iter().find(|packed| packed.index == index) {
+            let size = packed.content.len();
+            bytes::put(record, field::SECTION_SIZE, &size.to_le_bytes());
+        }
+    }
+    edits.overwrite(start, &table);
+    edits.set_u64(field::SECTIONS_OFFSET, shifts.moved(start));
+    Ok(())
 }

@@ -1,16 +1,62 @@
-//! Moving a section's containers up against each other, and the symbols and headers that follow.
+//! The sections that hold only containers, and the symbols that follow those when they move.
 
 use object::elf::{SHT_DYNSYM, SHT_SYMTAB, STT_SECTION};
 
-use super::{Shifts, field};
-use crate::bytes;
-use crate::edit::placement::{self, Attempt, Move, Packed, Slot};
-use crate::edit::remark::Obstacle;
+use super::field;
+use crate::edit::placement::{Move, Slot};
 use crate::edit::splice::{Edits, Splice};
 use crate::elf::{Elf, Section};
 use crate::error::Result;
 use crate::source::Source;
 
+pub(in crate::edit) fn is_fatbin_section(elf: &Elf, section: &Section) -> bool {
+    matches!(
+        elf.name(section),
+        b".nv_fatbin" | b"__nv_relfatbin" | b".hip_fatbin"
+    )
+}
+
+pub(super) struct FatbinSection<'a> {
+    pub index: usize,
+    pub header: Section,
+    /// All its containers, in order.
+    pub slots: Vec<Slot<'a>>,
+}
+
+impl<'a> FatbinSection<'a> {
+    /// The fatbin sections that change, and the containers that are in no fatbin section.
+    pub fn changed(elf: &Elf, slots: &[Slot<'a>]) -> (Vec<Self>, Vec<Slot<'a>>) {
+        let mut sections = Vec::new();
+        let mut elsewhere = slots.to_vec();
+        for (index, &header) in elf.sections.iter().enumerate() {
+            if !is_fatbin_section(elf, &header) {
+                continue;
+            }
+            let span = header.offset..header.offset + elf.file_size(&header);
+            let slots: Vec<_> = elsewhere
+                .extract_if(.., |slot| span.contains(&slot.container.offset))
+                .collect();
+            if slots.iter().any(|slot| slot.new_content.is_some()) {
+                sections.push(Self {
+                    index,
+                    header,
+                    slots,
+                });
+            }
+        }
+        (sections, elsewhere)
+    }
+
+    pub fn container_addresses(&self) -> impl Iterator<Item = u64> {
+        let distances = self
+            .slots
+            .iter()
+            .map(|s| s.container.offset - self.header.offset);
+        distances.map(|distance| self.header.address + distance)
+    }
+}
+
+/// A fatbin section with its containers in their new places.
 pub(super) struct PackedSection {
     pub index: usize,
     pub header: Section,
@@ -19,51 +65,6 @@ pub(super) struct PackedSection {
 }
 
 impl PackedSection {
-    /// Packs each fatbin section that changes. Containers elsewhere are overwritten where they are.
-    pub fn all(
-        file: &Source,
-        elf: &Elf,
-        slots: &[Slot<'_>],
-        edits: &mut Edits,
-    ) -> Attempt<Vec<Self>> {
-        if elf.sections.is_empty() {
-            return Err(Obstacle::NoSectionHeaders.into());
-        }
-        let mut sections = Vec::new();
-        let mut elsewhere = slots.to_vec();
-        for (index, &header) in elf.sections.iter().enumerate() {
-            if !matches!(
-                elf.name(&header),
-                b".nv_fatbin" | b"__nv_relfatbin" | b".hip_fatbin"
-            ) {
-                continue;
-            }
-            let span = header.offset..header.offset + elf.file_size(&header);
-            let inside: Vec<_> = elsewhere
-                .extract_if(.., |slot| span.contains(&slot.container.offset))
-                .collect();
-            if inside.iter().all(|slot| slot.new_content.is_none()) {
-                continue;
-            }
-            let Packed { content, moves } = Packed::new(file, &inside, header.offset)?;
-            if content.len() > header.size && !inside.iter().any(Slot::grows) {
-                return Err(Obstacle::Unaligned.into());
-            }
-            sections.push(Self {
-                index,
-                header,
-                content,
-                moves,
-            });
-        }
-        if sections.is_empty() {
-            return Err(Obstacle::OutsideSections.into());
-        }
-        placement::overwrite(&elsewhere, &Obstacle::OutsideSections, edits)?;
-        sections.sort_by_key(|section| section.header.offset);
-        Ok(sections)
-    }
-
     /// Where the section ends in the old file.
     pub fn end(&self) -> u64 {
         self.header.offset + self.header.size
@@ -86,14 +87,16 @@ impl PackedSection {
     }
 
     /// Points symbols at their containers' new places. `base` is the value of the section's start.
+    ///
+    /// Gives the number of its symbols that are at no container's start, and were left alone.
     pub fn move_symbols(
         &self,
         file: &Source,
         elf: &Elf,
         base: u64,
         edits: &mut Edits,
-    ) -> Attempt<()> {
-        let mut has_stray_symbol = false;
+    ) -> Result<usize> {
+        let mut strays = 0;
         for table in elf
             .sections
             .iter()
@@ -104,7 +107,7 @@ impl PackedSection {
                     return;
                 }
                 let Some(moved) = self.move_at(symbol.value.wrapping_sub(base)) else {
-                    has_stray_symbol = true;
+                    strays += 1;
                     return;
                 };
                 let spans_container = symbol.size >= moved.old_size;
@@ -118,38 +121,6 @@ impl PackedSection {
                 edits.set_u64(record + field::SYMBOL_SIZE, size);
             })?;
         }
-        if has_stray_symbol {
-            return Err(Obstacle::ReferenceIntoContainer.into());
-        }
-        Ok(())
+        Ok(strays)
     }
-}
-
-/// Rewrites the section table with the new sizes and offsets.
-pub(super) fn write_table(
-    file: &Source,
-    elf: &Elf,
-    packed: &[PackedSection],
-    shifts: &Shifts,
-    edits: &mut Edits,
-) -> Result<()> {
-    let start = elf.header.sections_offset;
-    let record_size = elf.header.section_header_size();
-    let mut table = file
-        .read(start, elf.sections.len() as u64 * record_size)?
-        .into_owned();
-    for (index, record) in table.chunks_mut(record_size as usize).enumerate() {
-        let offset = shifts.moved(elf.sections[index].offset);
-        bytes::put(record, field::SECTION_OFFSET, &offset.to_le_bytes());
-        if let Some(packed) = packed.iter().find(|packed| packed.index == index) {
-            bytes::put(
-                record,
-                field::SECTION_SIZE,
-                &packed.content.len().to_le_bytes(),
-            );
-        }
-    }
-    edits.overwrite(start, &table);
-    edits.set_u64(field::SECTIONS_OFFSET, shifts.moved(start));
-    Ok(())
 }

@@ -1,0 +1,294 @@
+//! Taking holes out of a linked file, and writing the headers that describe what is left.
+
+use std::ops::Range;
+
+use object::elf::{
+    PF_R, PT_LOAD, PT_PHDR, ProgramFlags, SHF_ALLOC, SHT_DYNSYM, SHT_NULL, SHT_SYMTAB,
+};
+
+use super::holes::Hole;
+use super::loads::{self, Loads, has_stale_offset, offsets_of, without_execution};
+use super::room::{self, Eviction, Front, MARKER_NAME, MARKER_SIZE};
+use super::section_table::SectionTable;
+use crate::edit::elf::{Shifts, field};
+use crate::edit::splice::{Edits, Splice, resized_in_steps};
+use crate::elf::{self, Elf, Segment};
+use crate::error::Result;
+use crate::source::Source;
+
+/// What the parts of a file that are not loaded stay aligned to.
+const UNLOADED_ALIGNMENT: u64 = 8;
+
+/// Gives the file with `edits`, which change no length, and without `holes`.
+pub(super) fn cut(
+    file: &Source,
+    elf: &Elf,
+    loads: &Loads,
+    front: &Front<'_>,
+    mut holes: Vec<Hole>,
+    mut edits: Edits,
+) -> Result<Splice> {
+    let mut sections = SectionTable::read(file, elf)?;
+    sections.split(&holes);
+    let eviction = front.make_room(loads::split(elf, &holes).len(), loads.page);
+    if let Some(eviction) = &eviction {
+        let marker = eviction.marker..eviction.marker + MARKER_SIZE;
+        sections.add(MARKER_NAME, front.addresses_at(&marker).start, marker);
+        holes.splice(..0, eviction.hole.clone());
+    }
+
+    let mut layout = Layout {
+        elf,
+        loads,
+        shifts: Shifts::default(),
+        moved: None,
+    };
+    let mut resizes = Edits::default();
+    for hole in &holes {
+        layout.resize(
+            hole.offsets.start,
+            hole.cut,
+            Splice::default(),
+            &mut resizes,
+        );
+    }
+    let names = sections.entries[sections.names_index].header;
+    let new_names = Splice::from_bytes(sections.names.clone());
+    let new_names = layout.padded(names.offset, names.size, new_names);
+    layout.resize(names.offset, names.size, new_names, &mut resizes);
+    sections.entries[sections.names_index].header.size = sections.names.len() as u64;
+
+    // The section table says where it is itself, so its length is settled before its content.
+    let table_start = elf.header.sections_offset;
+    let record_size = elf.header.section_header_size();
+    let old_size = elf.sections.len() as u64 * record_size;
+    let blank = Splice::zeros(sections.entries.len() as u64 * record_size);
+    let new_size = layout.padded(table_start, old_size, blank).len();
+    layout
+        .shifts
+        .add(table_start + old_size, (new_size - old_size) as i64);
+
+    if let Some(eviction) = &eviction {
+        let moved = layout.place_tables(front, eviction);
+        moved.update_references(file, elf, &mut edits)?;
+        layout.moved = Some(moved);
+    }
+    let content = edits.apply(file)?;
+    if let Some(moved) = &layout.moved {
+        let mut inserted = Splice::zeros(moved.padding);
+        inserted.append(content.slice(&moved.old_offsets)?);
+        inserted.pad_to(moved.inserted_size());
+        resizes.replace(loads.end_offset(), 0, inserted);
+    }
+
+    layout.place_sections(&mut sections);
+    let mut table = Splice::from_bytes(sections.encode());
+    table.pad_to(new_size);
+    resizes.replace(table_start, old_size, table);
+
+    let segments = layout.place_segments(front, loads::split(elf, &holes));
+    let mut headers = program_header_edits(&segments, eviction.as_ref());
+    headers.set_u64(field::SECTIONS_OFFSET, layout.unloaded_offset(table_start));
+    headers.set_u16(field::SECTION_COUNT, sections.entries.len() as u16);
+    resizes.apply_to(&headers.apply_to(&content)?)
+}
+
+/// Where each part of the old file goes.
+struct Layout<'a> {
+    elf: &'a Elf,
+    loads: &'a Loads,
+    shifts: Shifts,
+    moved: Option<MovedTables>,
+}
+
+/// The tables that made room, in their new segment after all the others.
+struct MovedTables {
+    old_offsets: Range<u64>,
+    old_address: u64,
+    /// The zeros before the segment, which keep the tables aligned.
+    padding: u64,
+    segment: Segment,
+}
+
+impl Layout<'_> {
+    fn resize(&mut self, offset: u64, length: u64, content: Splice, resizes: &mut Edits) {
+        let growth = content.len() as i64 - length as i64;
+        self.shifts.add(offset + length, growth);
+        resizes.replace(offset, length, content);
+    }
+
+    /// Pads the new content of an unloaded part, so that whatever follows stays aligned.
+    fn padded(&self, offset: u64, old_size: u64, mut content: Splice) -> Splice {
+        // patchelf leaves such parts before segments.
+        let step = if offset < self.loads.end_offset() {
+            self.loads.page
+        } else {
+            UNLOADED_ALIGNMENT
+        };
+        content.pad_to(resized_in_steps(old_size, content.len(), step));
+        content
+    }
+
+    fn place_tables(&self, front: &Front<'_>, eviction: &Eviction) -> MovedTables {
+        let old_offsets = eviction.offsets.clone();
+        let old_address = front.addresses_at(&old_offsets).start;
+        let sections = self.elf.sections.iter();
+        let alignment = sections
+            .filter(|section| old_offsets.contains(&section.offset))
+            .map(|section| section.align)
+            .fold(1, u64::max);
+        let end_of_loads = self.shifts.moved(self.loads.end_offset());
+        let padding = old_address.wrapping_sub(end_of_loads) % alignment;
+        let offset = end_of_loads + padding;
+        let address = self.loads.next_free_page() + offset % self.loads.page;
+        let size = old_offsets.end - old_offsets.start;
+        MovedTables {
+            old_offsets,
+            old_address,
+            padding,
+            segment: Segment {
+                kind: PT_LOAD,
+                flags: ProgramFlags(without_execution(front.load.flags).0 | PF_R.0),
+                offset,
+                address,
+                physical_address: address,
+                file_size: size,
+                memory_size: size,
+                align: self.loads.page,
+            },
+        }
+    }
+
+    fn unloaded_offset(&self, offset: u64) -> u64 {
+        let inserted = match &self.moved {
+            Some(moved) if offset >= self.loads.end_offset() => moved.inserted_size(),
+            _ => 0,
+        };
+        self.shifts.moved(offset).saturating_add(inserted)
+    }
+
+    /// The new offset and address of something that is loaded from `offsets`.
+    fn loaded_place(&self, offsets: Range<u64>, address: u64) -> (u64, u64) {
+        match &self.moved {
+            Some(moved) if !offsets.is_empty() && moved.old_offsets.contains(&offsets.start) => {
+                let distance = offsets.start - moved.old_offsets.start;
+                (
+                    moved.segment.offset + distance,
+                    moved.segment.address + distance,
+                )
+            }
+            _ => (self.shifts.moved(offsets.start), address),
+        }
+    }
+
+    fn place_sections(&self, sections: &mut SectionTable) {
+        for (index, entry) in sections.entries.iter_mut().enumerate() {
+            let header = &mut entry.header;
+            // The marker lies where the tables were, and stays.
+            let is_added = index >= self.elf.sections.len();
+            if header.kind == SHT_NULL {
+                continue;
+            } else if is_added {
+                header.offset = self.shifts.moved(header.offset);
+            } else if header.has_flag(SHF_ALLOC) {
+                let offsets = header.offset..header.offset + self.elf.file_size(header);
+                (header.offset, header.address) = self.loaded_place(offsets, header.address);
+            } else {
+                header.offset = self.unloaded_offset(header.offset);
+            }
+        }
+    }
+
+    fn place_segments(&self, front: &Front<'_>, mut segments: Vec<Segment>) -> Vec<Segment> {
+        let count = segments.len() + usize::from(self.moved.is_some());
+        for segment in &mut segments {
+            let old_address = segment.address;
+            if segment.is_load() {
+                segment.offset = self.shifts.moved(segment.offset);
+                segment.align = segment.align.min(self.loads.page);
+            } else if segment.kind == PT_PHDR {
+                segment.offset = elf::HEADER_SIZE;
+                segment.address = front.load.address + elf::HEADER_SIZE;
+                segment.file_size = count as u64 * self.elf.header.segment_header_size();
+                segment.memory_size = segment.file_size;
+            } else if has_stale_offset(self.elf, segment) {
+                segment.offset = self.shifts.moved(segment.offset);
+            } else {
+                (segment.offset, segment.address) =
+                    self.loaded_place(offsets_of(segment), segment.address);
+            }
+            if segment.address != old_address {
+                segment.physical_address = segment.address;
+            }
+        }
+        if let Some(moved) = &self.moved {
+            let last_load = segments.iter().rposition(Segment::is_load);
+            segments.insert(last_load.map_or(0, |last| last + 1), moved.segment);
+        }
+        segments
+    }
+}
+
+impl MovedTables {
+    fn inserted_size(&self) -> u64 {
+        (self.padding + self.segment.file_size).next_multiple_of(UNLOADED_ALIGNMENT)
+    }
+
+    fn new_address(&self, old: u64) -> Option<u64> {
+        let distance = old.checked_sub(self.old_address)?;
+        (distance < self.segment.file_size).then(|| self.segment.address + distance)
+    }
+
+    /// Points the dynamic section and the symbols at the tables' new place.
+    fn update_references(&self, file: &Source, elf: &Elf, edits: &mut Edits) -> Result<()> {
+        for tag in room::table_tags(file, elf)? {
+            if let Some(address) = self.new_address(tag.value) {
+                edits.set_u64(tag.offset, address);
+            }
+        }
+        for table in &elf.sections {
+            if !matches!(table.kind, SHT_SYMTAB | SHT_DYNSYM) {
+                continue;
+            }
+            elf.each_symbol(file, table, |index, symbol| {
+                if let Some(section) = elf.section_of(&symbol)
+                    && self.old_offsets.contains(&section.offset)
+                    && let Some(address) = self.new_address(symbol.value)
+                {
+                    let record = table.offset + index as u64 * elf.header.symbol_size();
+                    edits.set_u64(record + field::SYMBOL_VALUE, address);
+                }
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// Writes the table behind the ELF header, and clears what was there.
+fn program_header_edits(segments: &[Segment], eviction: Option<&Eviction>) -> Edits {
+    let mut table = Vec::new();
+    for segment in segments {
+        table.extend(segment.kind.0.to_le_bytes());
+        table.extend(segment.flags.0.to_le_bytes());
+        for field in [
+            segment.offset,
+            segment.address,
+            segment.physical_address,
+            segment.file_size,
+            segment.memory_size,
+            segment.align,
+        ] {
+            table.extend(field.to_le_bytes());
+        }
+    }
+    let mut table = Splice::from_bytes(table);
+    if let Some(eviction) = eviction {
+        table.pad_to(eviction.offsets.end.saturating_sub(elf::HEADER_SIZE));
+    }
+
+    let mut edits = Edits::default();
+    edits.replace(elf::HEADER_SIZE, table.len(), table);
+    edits.set_u64(field::SEGMENTS_OFFSET, elf::HEADER_SIZE);
+    edits.set_u16(field::SEGMENT_COUNT, segments.len() as u16);
+    edits
+}

@@ -1,0 +1,154 @@
+//! Shortening a linked ELF file. docs/layout.md describes the result.
+//!
+//! The containers of each fatbin section are packed together, and others shrink where they lie.
+//! The pages that this frees become holes: they leave the file, and no address changes for that.
+
+mod code;
+mod cut;
+mod holes;
+pub(in crate::edit) mod loads;
+mod packing;
+pub(in crate::edit) mod pointers;
+mod references;
+pub(in crate::edit) mod room;
+mod section_table;
+
+use object::elf::{SHF_ALLOC, SHN_LORESERVE, SHT_PROGBITS};
+
+use super::sections::{FatbinSection, PackedSection};
+use crate::bytes;
+use crate::edit::addresses::{Addresses, byte_at, overlap};
+use crate::edit::placement::{self, Attempt, Placement, Slot};
+use crate::edit::remark::{Obstacle, RemarkKind};
+use crate::edit::splice::Edits;
+use crate::elf::Elf;
+use crate::error::Result;
+use crate::source::Source;
+use holes::{Fill, Freed};
+use loads::Loads;
+use references::References;
+use room::Front;
+
+/// A hole adds at most two sections, and there are fewer holes than this.
+const MOST_ADDED_SECTIONS: usize = 2048;
+
+pub(super) fn shorten(file: &Source, elf: &Elf, slots: &[Slot<'_>]) -> Attempt<Placement> {
+    let loads = Loads::read(elf, file.len()).ok_or(Obstacle::UnusualSegments)?;
+    let mut front = Front::read(file, elf, &loads)?.ok_or(Obstacle::UnusualSegments)?;
+    if elf.sections.len() + MOST_ADDED_SECTIONS > SHN_LORESERVE.into() {
+        return Err(Obstacle::UnusualSegments.into());
+    }
+    let (sections, elsewhere) = FatbinSection::changed(elf, slots);
+    let is_loaded = |section: &FatbinSection<'_>| section.header.has_flag(SHF_ALLOC);
+    if !sections.iter().all(is_loaded) {
+        return Err(Obstacle::OutsideSections.into());
+    }
+    let references = References::find(file, elf, &sections, front.readable_addresses())?;
+    front.pin(&references.held);
+
+    let mut edits = Edits::default();
+    placement::overwrite(&elsewhere, &Obstacle::OutsideSections, &mut edits)?;
+    let mut freed: Vec<_> = elsewhere.iter().filter_map(|s| freed_by(elf, s)).collect();
+    let mut pinned = Vec::new();
+    for section in &sections {
+        let packing = packing::pack(file, elf, section, &references)?;
+        write_section(file, elf, &packing.section, &references, &mut edits)?;
+        freed.extend(packing.freed);
+        pinned.extend(packing.pinned);
+    }
+
+    let spare_headers = front.spare_headers().ok_or(Obstacle::NoRoomForSegment)?;
+    let holes = holes::choose(elf, &loads, &mut freed, spare_headers);
+    let remarks = remarks_on(elf, &freed, loads.page);
+    let mut content = None;
+    if !holes.is_empty() {
+        let shortened = cut::cut(file, elf, &loads, &front, holes, edits.clone())?;
+        content = Some(shortened).filter(|content| content.len() < file.len());
+    }
+    let content = match content {
+        Some(content) => content,
+        // With nothing cut, the containers need not move either, unless one needs another's room.
+        None if slots.iter().any(Slot::grows) => edits.apply(file)?,
+        None => return Err(main_obstacle(&remarks).into()),
+    };
+    Ok(Placement {
+        content,
+        remarks,
+        pinned,
+    })
+}
+
+/// What a container outside the fatbin sections leaves behind it. Its owner may know its length.
+fn freed_by(elf: &Elf, slot: &Slot<'_>) -> Option<Freed> {
+    let start = slot.container.offset;
+    let offsets = start + slot.new_content.as_ref()?.len()..start + slot.container.size;
+    let section = elf.sections.iter().position(|section| {
+        section.kind == SHT_PROGBITS
+            && section.offset <= start
+            && offsets.end <= section.offset.saturating_add(section.size)
+    })?;
+    let is_loaded = elf.sections[section].has_flag(SHF_ALLOC);
+    Some(Freed {
+        offsets,
+        section,
+        fill: Fill::Zeros,
+        obstacle: (!is_loaded).then_some(Obstacle::OutsideSections),
+    })
+}
+
+/// Writes a packed section over the old one, and points all that names its containers at them.
+fn write_section(
+    file: &Source,
+    elf: &Elf,
+    section: &PackedSection,
+    references: &References,
+    edits: &mut Edits,
+) -> Result<()> {
+    let base = section.header.address;
+    section.write(section.header.size, edits);
+    section.move_symbols(file, elf, base, edits)?;
+    for (&offset, target) in &references.words {
+        if let Some(moved) = section.move_at(target.wrapping_sub(base)) {
+            edits.set_u64(offset, base + moved.to);
+        }
+    }
+    Ok(())
+}
+
+/// For each section and obstacle, the freed bytes that stay, if they come to a page. Most first.
+fn remarks_on(elf: &Elf, freed: &[Freed], page: u64) -> Vec<RemarkKind> {
+    let mut totals: Vec<(&[u8], &Obstacle, u64)> = Vec::new();
+    for part in freed {
+        let Some(obstacle) = &part.obstacle else {
+            continue;
+        };
+        let name = elf.name(&elf.sections[part.section]);
+        let size = part.offsets.end - part.offsets.start;
+        let mut known = totals.iter_mut();
+        match known.find(|(section, cause, _)| *section == name && *cause == obstacle) {
+            Some((_, _, total)) => *total += size,
+            None => totals.push((name, obstacle, size)),
+        }
+    }
+    totals.sort_by_key(|&(_, _, total)| std::cmp::Reverse(total));
+
+    let mut remarks = Vec::new();
+    for (name, obstacle, total) in totals.into_iter().filter(|&(_, _, total)| total >= page) {
+        remarks.push(RemarkKind::SectionKeptLength {
+            section: bytes::text(name),
+            freed: total,
+            obstacle: match obstacle {
+                Obstacle::LessThanPage => Obstacle::Scattered,
+                other => other.clone(),
+            },
+        });
+    }
+    remarks
+}
+
+fn main_obstacle(remarks: &[RemarkKind]) -> Obstacle {
+    match remarks.first() {
+        Some(RemarkKind::SectionKeptLength { obstacle, .. }) => obstacle.clone(),
+        _ => Obstacle::LessThanPage,
+    }
+}

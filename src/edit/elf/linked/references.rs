@@ -1,0 +1,169 @@
+//! What in a linked file depends on the addresses of its containers.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use object::elf::{
+    EM_X86_64, ET_EXEC, SHF_ALLOC, SHF_EXECINSTR, SHT_DYNSYM, SHT_PROGBITS, SHT_SYMTAB, STT_SECTION,
+};
+
+use super::pointers::{self, Origin, POINTER_SIZE, Pointer, addresses_of, wrapper_sections};
+use super::{Addresses, byte_at, code};
+use crate::bytes::Fields;
+use crate::edit::elf::sections::{FatbinSection, is_fatbin_section};
+use crate::edit::placement::Attempt;
+use crate::edit::remark::Obstacle;
+use crate::elf::{Elf, Section};
+use crate::error::Result;
+use crate::source::Source;
+
+const READ_SIZE: u64 = 256 << 10;
+
+pub(super) struct References {
+    /// By file offset, the words that hold the start of a container, and can be changed.
+    pub words: BTreeMap<u64, u64>,
+    /// The addresses that cannot follow what they name.
+    pub held: Addresses,
+    /// The addresses that are known to more than the registration wrappers. Such an owner may
+    /// know a length too.
+    pub shared: Addresses,
+}
+
+impl References {
+    /// Finds those that lead into `sections`, or to `other` addresses, which are then all held.
+    pub fn find(
+        file: &Source,
+        elf: &Elf,
+        sections: &[FatbinSection<'_>],
+        other: impl Iterator<Item = Range<u64>>,
+    ) -> Attempt<Self> {
+        let of_sections = || sections.iter().map(|section| addresses_of(&section.header));
+        let watched: Addresses = of_sections().chain(other).collect();
+        let mut starts: Vec<_> = sections
+            .iter()
+            .flat_map(FatbinSection::container_addresses)
+            .collect();
+        starts.sort_unstable();
+        let mut finder = Finder {
+            file,
+            elf,
+            starts,
+            words: BTreeMap::new(),
+            held: code::held_addresses(file, elf, &watched)?,
+            shared: Vec::new(),
+        };
+
+        let pointers = pointers::find(file, elf, &watched)?;
+        let is_in_section = |slot: &u64| of_sections().any(|section| section.contains(slot));
+        if pointers.patched.iter().any(is_in_section) {
+            return Err(Obstacle::ReferenceIntoContainer.into());
+        }
+        finder.add_pointers(&pointers.list);
+        finder.add_symbols(sections)?;
+        if elf.header.kind == ET_EXEC {
+            for section in elf.sections.iter().filter(|&s| may_hold_pointers(elf, s)) {
+                finder.add_plain_words(section, &watched)?;
+            }
+        }
+        finder.shared.extend(finder.held.iter().cloned());
+        Ok(Self {
+            words: finder.words,
+            held: finder.held.into_iter().collect(),
+            shared: finder.shared.into_iter().collect(),
+        })
+    }
+}
+
+/// Whether the section may hold pointers that nothing lists.
+fn may_hold_pointers(elf: &Elf, section: &Section) -> bool {
+    // AArch64 keeps constants between its functions.
+    let is_only_code = section.has_flag(SHF_EXECINSTR) && elf.header.machine == EM_X86_64;
+    section.kind == SHT_PROGBITS
+        && section.has_flag(SHF_ALLOC)
+        && !is_only_code
+        && !is_fatbin_section(elf, section)
+        && wrapper_sections(elf).all(|wrappers| wrappers.address != section.address)
+}
+
+struct Finder<'a> {
+    file: &'a Source,
+    elf: &'a Elf,
+    /// The containers' addresses, in order.
+    starts: Vec<u64>,
+    words: BTreeMap<u64, u64>,
+    held: Vec<Range<u64>>,
+    shared: Vec<Range<u64>>,
+}
+
+impl Finder<'_> {
+    fn is_start(&self, address: u64) -> bool {
+        self.starts.binary_search(&address).is_ok()
+    }
+
+    fn add_pointers(&mut self, pointers: &[Pointer]) {
+        let wrappers: Addresses = wrapper_sections(self.elf).map(addresses_of).collect();
+        for pointer in pointers {
+            let target = pointer.target;
+            if !wrappers.contains(pointer.slot) {
+                self.shared.push(byte_at(target));
+            }
+            let can_follow = self.is_start(target) && pointer.slot.is_multiple_of(POINTER_SIZE);
+            match pointer.origin {
+                Origin::Word(offset) if can_follow => {
+                    self.words.insert(offset, target);
+                }
+                Origin::Symbol if can_follow => {}
+                Origin::Word(_) | Origin::Symbol => self.held.push(byte_at(target)),
+                Origin::Sum(base) => self.held.extend([byte_at(base), byte_at(target)]),
+            }
+        }
+    }
+
+    /// A symbol follows its container if it names just that.
+    fn add_symbols(&mut self, sections: &[FatbinSection<'_>]) -> Result<()> {
+        let elf = self.elf;
+        for table in &elf.sections {
+            if !matches!(table.kind, SHT_SYMTAB | SHT_DYNSYM) {
+                continue;
+            }
+            elf.each_symbol(self.file, table, |_, symbol| {
+                let is_home = |section: &&FatbinSection<'_>| {
+                    symbol.section_index() == Some(section.index) && symbol.kind != STT_SECTION
+                };
+                let Some(section) = sections.iter().find(is_home) else {
+                    return;
+                };
+                let section = addresses_of(&section.header);
+                let named = symbol.value..symbol.value.saturating_add(symbol.size.max(1));
+                let next = self.starts.partition_point(|&start| start <= named.start);
+                let spans_containers = self.starts.get(next).is_some_and(|&at| at < named.end);
+                let is_inside = section.contains(&named.start);
+                if is_inside && (spans_containers || !self.is_start(named.start)) {
+                    self.held.push(named);
+                } else if table.kind == SHT_DYNSYM || named.start == section.end {
+                    self.shared.push(section);
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// A file that is loaded at a fixed address does not tell its pointers from its numbers.
+    fn add_plain_words(&mut self, section: &Section, watched: &Addresses) -> Result<()> {
+        let content = self.file.slice(section.offset, section.size)?;
+        for start in (0..content.len()).step_by(READ_SIZE as usize) {
+            let part = content.peek(start, READ_SIZE + POINTER_SIZE - 1)?;
+            for (index, word) in part.windows(POINTER_SIZE as usize).enumerate() {
+                let value = word.u64_at(0);
+                let address = section.address.wrapping_add(start + index as u64);
+                // Unaligned bytes are seldom a pointer, and often happen to look like one.
+                if watched.contains(value)
+                    && (address.is_multiple_of(POINTER_SIZE) || self.is_start(value))
+                {
+                    self.held.push(byte_at(value));
+                }
+            }
+        }
+        Ok(())
+    }
+}
