@@ -10,7 +10,7 @@ use super::remark::{Remark, RemarkKind};
 use super::scratch::Scratch;
 use super::splice::Splice;
 use super::verify::{self, Expected, ExpectedFile};
-use super::{EditPlan, Report, archive, container, zip};
+use super::{EditPlan, Report, archive, container, elf, zip};
 use crate::error::{Error, Result};
 use crate::host::HEAD_SIZE;
 use crate::host::archive::Archive;
@@ -171,9 +171,13 @@ impl Draft {
         if is_in_package && plans.iter().any(EditPlan::changes_images) {
             remarks.push(RemarkKind::LeftInPackage);
         }
+        let unchangeable = elf::unchangeable_containers(file.host(), plans)?;
+        if !unchangeable.is_empty() {
+            remarks.push(RemarkKind::EmbeddedKept(unchangeable.len()));
+        }
         for (number, (container, plan)) in file.host().containers().iter().zip(plans).enumerate() {
             let mut new = None;
-            if !is_in_package {
+            if !is_in_package && !unchangeable.contains(&container.offset) {
                 let rewritten = container::rewrite(file.host(), container, plan, &mut remarks);
                 new = rewritten.map_err(|error| error.about(&format!("container {number}:")))?;
             }

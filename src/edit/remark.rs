@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::location::Location;
-use crate::text::with_commas;
+use crate::text::{count, with_commas};
 
 /// Something about one file. It prints as a sentence that names the file.
 #[derive(Clone, Debug)]
@@ -51,6 +51,8 @@ pub enum RemarkKind {
     BundleKept,
     /// A HIP bundle inside a host file was plain, and is now compressed.
     BundleCompressed,
+    /// This many embedded containers were not changed, because a relocation points into each.
+    EmbeddedKept(usize),
 }
 
 /// Why containers cannot be moved, or freed bytes cannot be cut from a file.
@@ -136,6 +138,11 @@ impl fmt::Display for Remark {
             RemarkKind::SignatureIsStale => {
                 f.write_str("the wheel's signature no longer matches its RECORD; sign it again")
             }
+            RemarkKind::EmbeddedKept(number) => write!(
+                f,
+                "{} kept whole, because the program has pointers to the images inside",
+                count(*number, "embedded container")
+            ),
             RemarkKind::BundleKept => f.write_str(
                 "a compressed HIP bundle was kept whole, because it cannot be made smaller",
             ),

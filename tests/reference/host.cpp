@@ -1,7 +1,7 @@
 // A program with fatbins in every place that fatbin edits. It needs no CUDA runtime, so it also runs under qemu.
 //
 // report() prints, for each container, its number of images and a checksum of the one for sm_90.
-// Each of the macros HOLD_* makes the program depend on the address of the container `second` in another way.
+// Each of the macros HOLD_* makes the program depend on an address in another way, as a rule that of `second`.
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
@@ -79,6 +79,9 @@ static void use_held_address() {
 #elif defined(HOLD_INNER_POINTER)
     static const unsigned char *volatile pointer = second + 16;
     describe("held", pointer - 16);
+#elif defined(HOLD_EMBEDDED_IMAGE)
+    static const unsigned char *volatile image = constant + 16;
+    std::printf("first image: sm_%u\n", field<uint32_t>(image + 28));
 #endif
 }
 

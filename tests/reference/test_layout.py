@@ -257,3 +257,12 @@ def test_what_is_freed_between_held_containers_stays_and_is_named(workshop, tmp_
     assert pruned.output() == with_images(whole.output(), 1)
     assert pruned.listed_by_cuobjdump() == ["90"] * len(REGISTERED)
     assert any(".nv_fatbin" in note and "may hold the addresses" in note for note in pruned.report["notes"])
+
+
+def test_an_embedded_container_with_a_pointer_to_one_of_its_images_is_kept_whole(workshop, tmp_path):
+    whole = workshop.link(X86_64, "shared", tmp_path / "libhost.so", ["-DHOLD_EMBEDDED_IMAGE"])
+    pruned = whole.pruned("pruned", "9.0", "--embedded")
+    output = pruned.output()
+    assert "first image: sm_80" in output and "after constant: 4 images" in output
+    assert "after variable: 1 images" in output
+    assert any("1 embedded container kept whole" in note for note in pruned.report["notes"])

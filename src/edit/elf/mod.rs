@@ -7,10 +7,13 @@ mod sections;
 use ::object::Endianness;
 use ::object::elf::{EM_AARCH64, EM_X86_64};
 
-use super::placement::{Attempt, Placement, Slot};
+use super::placement::{Attempt, Placement, Refusal, Slot};
+use super::plan::EditPlan;
 use super::remark::Obstacle;
+use crate::container::Role;
 use crate::elf::{self, Elf};
-use crate::host::HostFile;
+use crate::error::Result;
+use crate::host::{HostFile, HostKind};
 pub(super) use sections::is_fatbin_section;
 
 /// Where the fields that change lie in their records.
@@ -35,6 +38,36 @@ pub(super) mod field {
 }
 
 pub(super) fn resize(host: &HostFile, slots: &[Slot<'_>]) -> Attempt<Placement> {
+    let elf = supported_elf(host)?;
+    if elf.sections.is_empty() {
+        return Err(Obstacle::NoSectionHeaders.into());
+    }
+    if elf.header.is_relocatable() {
+        object::resize(host.source(), &elf, slots).map(Placement::of)
+    } else {
+        linked::shorten(host.source(), &elf, slots)
+    }
+}
+
+/// The offsets of the embedded containers that `plans` would change, and that must not change.
+pub(super) fn unchangeable_containers(host: &HostFile, plans: &[EditPlan]) -> Result<Vec<u64>> {
+    let mut changing = Vec::new();
+    for (container, plan) in host.containers().iter().zip(plans) {
+        if container.role == Role::Embedded && !plan.is_empty() {
+            changing.push(container);
+        }
+    }
+    if changing.is_empty() || host.kind() != HostKind::Linked {
+        return Ok(Vec::new());
+    }
+    match supported_elf(host) {
+        Ok(elf) => linked::embedded::pointed_into(host.source(), &elf, &changing),
+        Err(Refusal::Unsafe(_)) => Ok(Vec::new()),
+        Err(Refusal::Failed(error)) => Err(error),
+    }
+}
+
+fn supported_elf(host: &HostFile) -> Attempt<Elf> {
     let file = host.source();
     if *file.peek(0, elf::MAGIC.len() as u64)? != *elf::MAGIC {
         return Err(Obstacle::NotElf(host.host().to_owned()).into());
@@ -47,15 +80,7 @@ pub(super) fn resize(host: &HostFile, slots: &[Slot<'_>]) -> Attempt<Placement> 
     {
         return Err(Obstacle::OtherProcessor.into());
     }
-
-    if elf.sections.is_empty() {
-        return Err(Obstacle::NoSectionHeaders.into());
-    }
-    if header.is_relocatable() {
-        object::resize(file, &elf, slots).map(Placement::of)
-    } else {
-        linked::shorten(file, &elf, slots)
-    }
+    Ok(elf)
 }
 
 /// How far each part of the old file moves.

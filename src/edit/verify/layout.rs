@@ -259,7 +259,7 @@ impl Comparison {
         let mut start = part.start;
         while start < part.end {
             // Reads end between words, so that none is judged by halves.
-            let address = section.address + start;
+            let address = section.address.wrapping_add(start);
             let size = (READ_SIZE - address % POINTER_SIZE).min(part.end - start) as usize;
             let (old, new) = (&mut old_bytes[..size], &mut new_bytes[..size]);
             self.old.file.read_into(section.offset + start, old)?;
@@ -285,7 +285,7 @@ impl Comparison {
         let symbol_size = self.old.elf.header.symbol_size();
         for index in (0..old.len()).filter(|&index| old[index] != new[index]) {
             let distance = start + index as u64;
-            let in_word = (section.address + distance) % POINTER_SIZE;
+            let in_word = section.address.wrapping_add(distance) % POINTER_SIZE;
             let is_explained = index.checked_sub(in_word as usize).is_some_and(|word| {
                 let (old, new) = (old.u64_at(word), new.u64_at(word));
                 new == self.container_address(old)

@@ -134,7 +134,7 @@ impl Layout<'_> {
         let old_address = front.addresses_at(&old_offsets).start;
         let sections = self.elf.sections.iter();
         let alignment = sections
-            .filter(|section| old_offsets.contains(&section.offset))
+            .filter(|section| section.has_flag(SHF_ALLOC) && old_offsets.contains(&section.offset))
             .map(|section| section.align)
             .fold(1, u64::max);
         let end_of_loads = self.shifts.moved(self.loads.end_offset());

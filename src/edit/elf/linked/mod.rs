@@ -5,6 +5,7 @@
 
 mod code;
 mod cut;
+pub(super) mod embedded;
 mod holes;
 pub(in crate::edit) mod loads;
 mod packing;

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 use object::elf::{
-    SHF_ALLOC, SHF_WRITE, SHN_XINDEX, SHT_NOBITS, SHT_PROGBITS, SectionFlags, SectionType,
+    SHF_ALLOC, SHF_WRITE, SHN_XINDEX, SHT_NOBITS, SHT_NULL, SHT_PROGBITS, SectionFlags, SectionType,
 };
 
 use super::holes::{Fill, Hole};
@@ -95,7 +95,9 @@ impl SectionTable {
         for index in 0..self.entries.len() {
             let whole = self.entries[index].clone();
             let Section { offset, size, .. } = whole.header;
-            if whole.header.kind == SHT_NOBITS || !whole.header.has_flag(SHF_ALLOC) {
+            if matches!(whole.header.kind, SHT_NULL | SHT_NOBITS)
+                || !whole.header.has_flag(SHF_ALLOC)
+            {
                 continue;
             }
             let offsets = offset..offset + size;

@@ -1,0 +1,104 @@
+"""Proves on an H100 or H200 that PyTorch gives the same results once it and all its NVIDIA libraries are pruned.
+
+usage: python3 tests/gpu/pruned_pytorch.py PATH_TO_FATBIN [DEVICE]
+
+Needs PyTorch for CUDA 13 as pip installs it, and room for a copy. With the device `cpu`, it shows only that the
+pruned libraries load.
+"""
+
+import importlib.util
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+FATBIN = Path(sys.argv[1]).resolve()
+DEVICE = sys.argv[2] if len(sys.argv) > 2 else "cuda"
+OPERATIONS = Path(__file__).resolve().with_name("pytorch_operations.py")
+SITE = Path(importlib.util.find_spec("torch").origin).resolve().parents[1]
+# Each of these must have been changed, and be mapped from the pruned copy.
+REQUIRED = ["libtorch_cuda.", "libcublas.", "libcublasLt.", "libcudnn_", "libcufft.", "libcurand.", "libcusolver."]
+REQUIRED += ["libcusparse.", "libcusparseLt.", "libnccl."]
+# Not every build of PyTorch has this.
+OPTIONAL_OPERATIONS = {"semi_structured_sparse"}
+# For results that differ between two runs of the original too, because of atomic additions.
+TOLERANCE = 1e-3
+
+
+def run(*command, **options):
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False, **options)
+    assert result.returncode == 0, (command, result.returncode, result.stdout[-1500:], result.stderr[-1500:])
+    return result.stdout
+
+
+def run_operations(site):
+    directories = sorted({str(library.parent) for library in (site / "nvidia").rglob("*.so*")})
+    environment = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")]),
+        "LD_LIBRARY_PATH": os.pathsep.join([*directories, os.environ.get("LD_LIBRARY_PATH", "")]),
+        "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
+        "CUDA_CACHE_DISABLE": "1",
+    }
+    return json.loads(run(sys.executable, OPERATIONS, DEVICE, env=environment).splitlines()[-1])
+
+
+def prune_into(site, flags):
+    """Gives the saving of each changed file, by its path in the copy."""
+    savings = {}
+    for package in ("torch", "nvidia"):
+        report = json.loads(run(FATBIN, "prune", SITE / package, "--arch", "9.0", *flags, "-o", site / package, "--json"))
+        for row in report["files"]:
+            if row["status"] == "changed":
+                savings[site / Path(row["file"]).relative_to(SITE)] = row["before"] - row["after"]
+    return savings
+
+
+def result_faults(original, again, pruned):
+    for name, expected in original.items():
+        actual = pruned[name]
+        if "error" in expected:
+            print(f"  {name}: fails in the original too: {expected['error']}")
+            if DEVICE != "cpu" and name not in OPTIONAL_OPERATIONS:
+                yield f"{name} was not tried"
+        elif actual == expected:
+            print(f"  {name}: the same bytes, {actual['digest']}")
+        elif again[name] != expected and math.isclose(actual.get("norm", 0), expected["norm"], rel_tol=TOLERANCE):
+            print(f"  {name}: the same norm; the original's bytes vary too")
+        else:
+            yield f"{name} gave {actual}, not {expected}"
+
+
+def mapping_faults(mapped, savings):
+    pruned_names = {path.name for path in savings}
+    for path in map(Path, mapped):
+        if path in savings:
+            print(f"  mapped {path}, {savings[path] >> 20} MiB smaller")
+        elif path.name in pruned_names:
+            yield f"{path} is mapped in place of its pruned copy"
+    names = [path.name for path in savings if str(path) in mapped]
+    for start in REQUIRED if DEVICE != "cpu" else REQUIRED[:1]:
+        if not any(name.startswith(start) for name in names):
+            yield f"no pruned {start}* is mapped"
+
+
+def main():
+    original, again = (run_operations(SITE)["results"] for _ in range(2))
+    failed = False
+    for flags in ([], ["--embedded"]):
+        with tempfile.TemporaryDirectory() as directory:
+            site = Path(directory).resolve()
+            savings = prune_into(site, flags)
+            print(f"prune {' '.join(flags)}: {len(savings)} files, {sum(savings.values()) >> 20} MiB smaller", flush=True)
+            pruned = run_operations(site)
+        faults = [*result_faults(original, again, pruned["results"]), *mapping_faults(pruned["mapped"], savings)]
+        print(*(f"FAILED {fault}" for fault in faults), "FAILED" if faults else "ok", sep="\n", flush=True)
+        failed |= bool(faults)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
