@@ -19,7 +19,7 @@ FATBIN = Path(sys.argv[1]).resolve()
 DEVICE = sys.argv[2] if len(sys.argv) > 2 else "cuda"
 OPERATIONS = Path(__file__).resolve().with_name("pytorch_operations.py")
 SITE = Path(importlib.util.find_spec("torch").origin).resolve().parents[1]
-# Each of these must have been changed, and be mapped from the pruned copy.
+# Each of these must be mapped from the pruned copy. Only --embedded changes cuFFT.
 REQUIRED = ["libtorch_cuda.", "libcublas.", "libcublasLt.", "libcudnn_", "libcufft.", "libcurand.", "libcusolver."]
 REQUIRED += ["libcusparse.", "libcusparseLt.", "libnccl."]
 # Not every build of PyTorch has this.
@@ -47,14 +47,16 @@ def run_operations(site):
 
 
 def prune_into(site, flags):
-    """Gives the saving of each changed file, by its path in the copy."""
-    savings = {}
+    """Gives the saving of each changed file, by its path in the copy, and the problems that were reported."""
+    savings, problems = {}, []
     for package in ("torch", "nvidia"):
-        report = json.loads(run(FATBIN, "prune", SITE / package, "--arch", "9.0", *flags, "-o", site / package, "--json"))
+        command = [FATBIN, "prune", SITE / package, "--arch", "9.0", *flags, "-o", site / package, "--json"]
+        report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+        problems += [f"{problem['file']}: {problem['message']}" for problem in report["problems"]]
         for row in report["files"]:
             if row["status"] == "changed":
                 savings[site / Path(row["file"]).relative_to(SITE)] = row["before"] - row["after"]
-    return savings
+    return savings, problems
 
 
 def result_faults(original, again, pruned):
@@ -72,14 +74,16 @@ def result_faults(original, again, pruned):
             yield f"{name} gave {actual}, not {expected}"
 
 
-def mapping_faults(mapped, savings):
+def mapping_faults(mapped, site, savings):
+    if not savings:
+        yield "no file was changed"
     pruned_names = {path.name for path in savings}
     for path in map(Path, mapped):
         if path in savings:
             print(f"  mapped {path}, {savings[path] >> 20} MiB smaller")
         elif path.name in pruned_names:
             yield f"{path} is mapped in place of its pruned copy"
-    names = [path.name for path in savings if str(path) in mapped]
+    names = [path.name for path in map(Path, mapped) if path.is_relative_to(site)]
     for start in REQUIRED if DEVICE != "cpu" else REQUIRED[:1]:
         if not any(name.startswith(start) for name in names):
             yield f"no pruned {start}* is mapped"
@@ -91,10 +95,12 @@ def main():
     for flags in ([], ["--embedded"]):
         with tempfile.TemporaryDirectory() as directory:
             site = Path(directory).resolve()
-            savings = prune_into(site, flags)
-            print(f"prune {' '.join(flags)}: {len(savings)} files, {sum(savings.values()) >> 20} MiB smaller", flush=True)
+            savings, faults = prune_into(site, flags)
+            print(
+                f"prune {' '.join(flags)}: {len(savings)} files, {sum(savings.values()) >> 20} MiB smaller", flush=True
+            )
             pruned = run_operations(site)
-        faults = [*result_faults(original, again, pruned["results"]), *mapping_faults(pruned["mapped"], savings)]
+        faults += [*result_faults(original, again, pruned["results"]), *mapping_faults(pruned["mapped"], site, savings)]
         print(*(f"FAILED {fault}" for fault in faults), "FAILED" if faults else "ok", sep="\n", flush=True)
         failed |= bool(faults)
     return int(failed)

@@ -45,28 +45,19 @@ pub(super) fn cut(
     };
     let mut resizes = Edits::default();
     for hole in &holes {
-        layout.resize(
-            hole.offsets.start,
-            hole.cut,
-            Splice::default(),
-            &mut resizes,
-        );
+        let start = hole.offsets.start;
+        layout.shifts.add(start + hole.cut, -(hole.cut as i64));
+        resizes.replace(start, hole.cut, Splice::default());
     }
-    let names = sections.entries[sections.names_index].header;
-    let new_names = Splice::from_bytes(sections.names.clone());
-    let new_names = layout.padded(names.offset, names.size, new_names);
-    layout.resize(names.offset, names.size, new_names, &mut resizes);
-    sections.entries[sections.names_index].header.size = sections.names.len() as u64;
-
-    // The section table says where it is itself, so its length is settled before its content.
-    let table_start = elf.header.sections_offset;
+    let names_index = sections.names_index;
+    let old_names = sections.entries[names_index].header;
+    let names_size = sections.names.len() as u64;
+    let names = layout.resize(old_names.offset, old_names.size, names_size);
+    // The section table holds offsets, so its length is settled before its content.
     let record_size = elf.header.section_header_size();
     let old_size = elf.sections.len() as u64 * record_size;
-    let blank = Splice::zeros(sections.entries.len() as u64 * record_size);
-    let new_size = layout.padded(table_start, old_size, blank).len();
-    layout
-        .shifts
-        .add(table_start + old_size, (new_size - old_size) as i64);
+    let new_size = sections.entries.len() as u64 * record_size;
+    let table = layout.resize(elf.header.sections_offset, old_size, new_size);
 
     if let Some(eviction) = &eviction {
         let moved = layout.place_tables(front, eviction);
@@ -81,16 +72,42 @@ pub(super) fn cut(
         resizes.replace(loads.end_offset(), 0, inserted);
     }
 
+    let mut appendix = Appendix {
+        start: layout.unloaded_offset(file.len()),
+        content: Splice::default(),
+    };
     layout.place_sections(&mut sections);
-    let mut table = Splice::from_bytes(sections.encode());
-    table.pad_to(new_size);
-    resizes.replace(table_start, old_size, table);
+    let new_names = sections.names.clone();
+    let names_header = &mut sections.entries[names_index].header;
+    names_header.size = names_size;
+    names_header.offset = layout.write(names, new_names, &mut resizes, &mut appendix);
+    let table_offset = layout.write(table, sections.encode(), &mut resizes, &mut appendix);
 
     let segments = layout.place_segments(front, loads::split(elf, &holes));
     let mut headers = program_header_edits(&segments, eviction.as_ref());
-    headers.set_u64(field::SECTIONS_OFFSET, layout.unloaded_offset(table_start));
+    headers.set_u64(field::SECTIONS_OFFSET, table_offset);
     headers.set_u16(field::SECTION_COUNT, sections.entries.len() as u16);
-    resizes.apply_to(&headers.apply_to(&content)?)
+    let mut result = resizes.apply_to(&headers.apply_to(&content)?)?;
+    result.append(appendix.content);
+    Ok(result)
+}
+
+/// Where the new content of a part that is not loaded goes.
+#[derive(Clone, Copy)]
+enum Place {
+    Same {
+        offset: u64,
+        old_size: u64,
+        new_size: u64,
+    },
+    /// It grows, and patchelf has left it before a segment or inside one.
+    Appendix,
+}
+
+/// What follows the last byte of the old file.
+struct Appendix {
+    start: u64,
+    content: Splice,
 }
 
 /// Where each part of the old file goes.
@@ -111,22 +128,48 @@ struct MovedTables {
 }
 
 impl Layout<'_> {
-    fn resize(&mut self, offset: u64, length: u64, content: Splice, resizes: &mut Edits) {
-        let growth = content.len() as i64 - length as i64;
-        self.shifts.add(offset + length, growth);
-        resizes.replace(offset, length, content);
+    /// Makes room for a part that is not loaded to grow to `needed` bytes.
+    fn resize(&mut self, offset: u64, old_size: u64, needed: u64) -> Place {
+        if needed > old_size && offset < self.loads.end_offset() {
+            return Place::Appendix;
+        }
+        let new_size = resized_in_steps(old_size, needed, UNLOADED_ALIGNMENT);
+        let growth = new_size as i64 - old_size as i64;
+        self.shifts.add(offset + old_size, growth);
+        Place::Same {
+            offset,
+            old_size,
+            new_size,
+        }
     }
 
-    /// Pads the new content of an unloaded part, so that whatever follows stays aligned.
-    fn padded(&self, offset: u64, old_size: u64, mut content: Splice) -> Splice {
-        // patchelf leaves such parts before segments.
-        let step = if offset < self.loads.end_offset() {
-            self.loads.page
-        } else {
-            UNLOADED_ALIGNMENT
-        };
-        content.pad_to(resized_in_steps(old_size, content.len(), step));
-        content
+    /// Gives the offset of `bytes` in the new file.
+    fn write(
+        &self,
+        place: Place,
+        bytes: Vec<u8>,
+        resizes: &mut Edits,
+        appendix: &mut Appendix,
+    ) -> u64 {
+        let mut content = Splice::from_bytes(bytes);
+        match place {
+            Place::Same {
+                offset,
+                old_size,
+                new_size,
+            } => {
+                content.pad_to(new_size);
+                resizes.replace(offset, old_size, content);
+                self.unloaded_offset(offset)
+            }
+            Place::Appendix => {
+                let end = appendix.start + appendix.content.len();
+                let offset = end.next_multiple_of(UNLOADED_ALIGNMENT);
+                appendix.content.pad_to(offset - appendix.start);
+                appendix.content.append(content);
+                offset
+            }
+        }
     }
 
     fn place_tables(&self, front: &Front<'_>, eviction: &Eviction) -> MovedTables {
