@@ -103,7 +103,7 @@ fn prune_file(task: &Task<'_>, rule: &KeepRule, options: &Options) -> Result<Rep
 
     let mut report = Report::default();
     report.unserved.clone_from(&rule.gpus);
-    planner.service.remove_served(&mut report.unserved);
+    report.remove_served(&planner.service);
     if !report.unserved.is_empty() || !task.reading().has_device_code() {
         return Ok(report);
     }
@@ -126,12 +126,11 @@ fn prune_file(task: &Task<'_>, rule: &KeepRule, options: &Options) -> Result<Rep
 
 fn prune_tree(task: &Task<'_>, rule: &KeepRule, options: &Options) -> Result<Report, Error> {
     let tree = Tree::list(task, &options.destination)?;
-    let mut report = Report::default();
-    if let Some(unserved) = unserved_by(&tree, &rule.gpus) {
-        report.unserved = unserved;
-        return Ok(report);
+    if let Some(refusal) = unserved_by(&tree, &rule.gpus) {
+        return Ok(refusal);
     }
 
+    let mut report = Report::default();
     let edited = tree.edit(|| Planner::new(rule, options.compression))?;
     for file in edited.files {
         report.add(file);
@@ -143,17 +142,20 @@ fn prune_tree(task: &Task<'_>, rule: &KeepRule, options: &Options) -> Result<Rep
 }
 
 /// `None` as soon as there is device code, and some file for each of `gpus`.
-fn unserved_by(tree: &Tree<'_>, gpus: &[Gpu]) -> Option<Vec<Gpu>> {
-    let mut unserved = gpus.to_vec();
+fn unserved_by(tree: &Tree<'_>, gpus: &[Gpu]) -> Option<Report> {
+    let mut report = Report {
+        unserved: gpus.to_vec(),
+        ..Report::default()
+    };
     let search = tree.search(|task, binary| {
-        let mut service = Service::new(&unserved);
+        let mut service = Service::new(&report.unserved);
         service.add(task, binary);
-        service.remove_served(&mut unserved);
-        if unserved.is_empty() {
+        report.remove_served(&service);
+        if report.unserved.is_empty() {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
         }
     });
-    search.is_continue().then_some(unserved)
+    search.is_continue().then_some(report)
 }

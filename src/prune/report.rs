@@ -6,11 +6,13 @@ use std::path::PathBuf;
 
 use super::Warning;
 use super::planner::Planner;
+use super::service::Service;
 use crate::arch::{Gpu, MinDriver};
 use crate::edit::{self, EditedFile, FileStatus};
 use crate::input::Reading;
 use crate::location::Location;
 use crate::module::Label;
+use crate::select::Reason;
 
 /// What [`prune`](super::prune) did. A file that was left as it is counts only in `files`.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +23,8 @@ pub struct Report {
     pub result: Option<edit::Report>,
     /// The listed GPUs that no container serves.
     pub unserved: Vec<Gpu>,
+    /// Where one of those has code, why none of its drivers loads it.
+    pub past_last_driver: BTreeMap<Gpu, Reason>,
     /// For the other GPUs, how many containers had nothing for them to begin with.
     pub gaps: BTreeMap<Gpu, usize>,
     /// What became of the images of each kind and target.
@@ -121,6 +125,15 @@ impl AddAssign for Remainder {
 }
 
 impl Report {
+    /// Strikes from `unserved` the GPUs that one more file serves.
+    pub(super) fn remove_served(&mut self, service: &Service) {
+        service.remove_served(&mut self.unserved);
+        self.past_last_driver
+            .extend(service.past_last_driver.clone());
+        self.past_last_driver
+            .retain(|gpu, _| self.unserved.contains(gpu));
+    }
+
     pub(super) fn add(&mut self, file: EditedFile<Planner<'_>>) {
         let mut binaries = Vec::new();
         if matches!(file.status, FileStatus::Changed | FileStatus::Unchanged) {

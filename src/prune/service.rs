@@ -7,7 +7,7 @@ use crate::arch::{Gpu, Requirement};
 use crate::coverage::{Coverage, Criteria, Grid, Relevance, Scope, is_loose, kernels};
 use crate::input::{Binary, ContainerRef, Task};
 use crate::location::Location;
-use crate::select::Outcome;
+use crate::select::{Outcome, Reason};
 
 pub(super) struct Service {
     gpus: Vec<Gpu>,
@@ -16,6 +16,8 @@ pub(super) struct Service {
     /// For each GPU, the binaries in which required containers need JIT, and how many do.
     by_jit: Vec<Vec<(Location, usize)>>,
     kernel_warnings: Vec<Warning>,
+    /// See [`Report::past_last_driver`](super::Report::past_last_driver).
+    pub past_last_driver: BTreeMap<Gpu, Reason>,
 }
 
 impl Service {
@@ -27,6 +29,7 @@ impl Service {
             requirements,
             by_jit: vec![Vec::new(); gpus.len()],
             kernel_warnings: Vec::new(),
+            past_last_driver: BTreeMap::new(),
         }
     }
 
@@ -59,6 +62,18 @@ impl Service {
             }
         }
         self.find_hollow_kernels(task, binary, containers, &grid);
+        self.find_code_past_last_driver(&grid);
+    }
+
+    fn find_code_past_last_driver(&mut self, grid: &Grid<'_>) {
+        for (column, gpu) in self.gpus.iter().enumerate() {
+            for cell in grid.rows().iter().filter_map(|row| row.cell(column)) {
+                let reason = cell.selection.why();
+                if matches!(reason, Reason::PastLastDriver { .. }) {
+                    self.past_last_driver.insert(gpu.clone(), reason.clone());
+                }
+            }
+        }
     }
 
     fn find_hollow_kernels(

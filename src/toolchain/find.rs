@@ -7,9 +7,11 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// Where NVIDIA's installer, and Arch Linux, put the toolkit.
 const DEFAULT_HOMES: &[&str] = &["/usr/local/cuda", "/opt/cuda"];
+/// Lists other such places, as `PATH` does. Empty, it keeps the system's toolkits out of reach.
+const DEFAULT_HOMES_VARIABLE: &str = "FATBIN_CUDA_HOMES";
 
-/// The program `tool`: at `given`, which may be its directory, or else on `PATH`, in a CUDA
-/// installation, or in NVIDIA's pip packages.
+/// The program `tool`: at `given`, which may be its directory, or else on `PATH`, in `CUDA_HOME`,
+/// in NVIDIA's pip packages, or where NVIDIA's installer puts it.
 pub fn find(tool: &'static str, given: Option<&Path>) -> Result<PathBuf> {
     Ok(find_all(tool, given)?.swap_remove(0))
 }
@@ -23,8 +25,9 @@ pub(super) fn find_all(tool: &'static str, given: Option<&Path>) -> Result<Vec<P
         None => {
             let directories = [
                 directories_in("PATH"),
-                toolkit_directories(),
+                toolkit_directories(named_homes()),
                 pip_directories(),
+                toolkit_directories(default_homes()),
             ];
             directories
                 .iter()
@@ -67,19 +70,25 @@ fn directories_in(variable: &str) -> Vec<PathBuf> {
         .collect()
 }
 
-/// The toolkit that the environment names, or else the default one, and the releases that are
-/// installed beside it as `cuda-12.9`.
-fn toolkit_directories() -> Vec<PathBuf> {
+fn named_homes() -> Vec<PathBuf> {
     let named = ["CUDA_HOME", "CUDA_PATH"]
         .into_iter()
         .filter_map(env::var_os);
-    let mut homes: Vec<_> = named
+    named
         .filter(|home| !home.is_empty())
         .map(PathBuf::from)
-        .collect();
-    if homes.is_empty() && cfg!(unix) {
-        homes.extend(DEFAULT_HOMES.iter().map(PathBuf::from));
+        .collect()
+}
+
+fn default_homes() -> Vec<PathBuf> {
+    if env::var_os(DEFAULT_HOMES_VARIABLE).is_some() || !cfg!(unix) {
+        return directories_in(DEFAULT_HOMES_VARIABLE);
     }
+    DEFAULT_HOMES.iter().map(PathBuf::from).collect()
+}
+
+/// The `bin` of these toolkits, and of the releases that are installed beside them as `cuda-12.9`.
+fn toolkit_directories(mut homes: Vec<PathBuf>) -> Vec<PathBuf> {
     for home in homes.clone() {
         if let Some(parent) = home.parent()
             && (home.ends_with("cuda") || is_named(&home, "cuda-"))

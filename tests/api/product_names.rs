@@ -52,5 +52,22 @@ fn the_names_of_clouds_shops_and_older_drivers_are_read() {
         ("AMD Radeon(TM) 8060S Graphics", "gfx1151"),
         ("Radeon RX 6800M", "gfx1031"),
         ("rx7900xtx", "gfx1100"),
+        ("8x H100 SXM", "sm_90"),
+        ("8xH100", "sm_90"),
+        ("H100PCIe", "sm_90"),
+        ("RTX 4070S Ti", "sm_89"),
+        ("RTX PRO 6000 WS", "sm_120"),
+        ("RTX 6000 Ada Lovelace", "sm_89"),
+        ("RTX 3060 LHR", "sm_86"),
+        ("GRID T4-2B", "sm_75"),
+        ("GeForce GTX TITAN X (Pascal)", "sm_61"),
+        ("GeForce GTX TITAN Black", "sm_35"),
+        ("GTX 960M Laptop GPU", "sm_50"),
+        (
+            "Jetson Orin Nano Engineering Reference Developer Kit Super",
+            "sm_87",
+        ),
+        ("Jetson Thor T5000", "sm_110"),
+        ("MI300A APU", "gfx942"),
     ]);
 }

@@ -57,6 +57,19 @@ fn a_cubin_is_not_advised_where_its_toolkit_is_too_new_as_well() {
 }
 
 #[test]
+fn prune_says_why_code_for_a_retired_gpu_does_not_serve_it() {
+    let shell = shell_with_ptx("8.8", "sm_50", "none");
+    shell.write(
+        "tree/k.fatbin",
+        std::fs::read(shell.path("k.fatbin")).unwrap(),
+    );
+    let phrases = ["serves sm_53", "the last for sm_53 is L4T 32"];
+    for input in ["k.fatbin", "tree"] {
+        shell.says(1, &format!("prune {input} --arch 5.3,7.0 -o out"), &phrases);
+    }
+}
+
+#[test]
 fn zstd_fails_on_kepler() {
     let shell = shell_with_ptx("7.0", "sm_35", "zstd");
     let line = "check k.fatbin --arch k80 --allow-jit";

@@ -51,12 +51,25 @@ fn the_one_on_the_path_is_run_unless_it_is_too_old_for_the_ptx() {
 }
 
 #[test]
+fn the_systems_toolkit_is_run_only_where_the_chosen_ones_cannot_do_the_job() {
+    let shell = Shell::new();
+    install_ptxas(&shell, "cuda/bin", "13.5");
+    install_ptxas(&shell, PIP_12, "12.4");
+    install_ptxas(&shell, "usr/local/cuda/bin", "12.9");
+    assert_runs(&shell, "8.0", "9.0", "13.5");
+    assert_runs(&shell, "8.0", "7.0", "12.4");
+    assert_runs(&shell, "8.8", "7.0", "12.9");
+}
+
+#[test]
 fn ptxas_is_found_wherever_pip_or_nvidias_installer_puts_it() {
     for directory in [
         format!("home/.local/{PIP_13}"),
         format!("home/.pyenv/versions/3.12.4/{PIP_13}"),
         "cuda/bin".to_owned(),
         "cuda-13.5/bin".to_owned(),
+        "usr/local/cuda/bin".to_owned(),
+        "usr/local/cuda-13.5/bin".to_owned(),
     ] {
         let shell = Shell::new();
         install_ptxas(&shell, &directory, "13.5");

@@ -93,6 +93,7 @@ impl Shell {
             .env_clear()
             .env("PATH", self.path("bin"))
             .env("CUDA_HOME", self.path("cuda"))
+            .env("FATBIN_CUDA_HOMES", self.path("usr/local/cuda"))
             .env("TMPDIR", self.0.path());
         command
     }

@@ -34,6 +34,8 @@ const RELEASES: &[Release] = &[
 
 /// Lower numbers are CUDA versions.
 pub(super) const FIRST_L4T: u32 = RELEASES[0].l4t.major as u32;
+/// This leaves room for releases to come, which must not be taken for CUDA versions.
+pub(super) const LAST_L4T: u32 = 49;
 
 /// The CUDA version of an L4T release such as 36.4.3.
 pub(super) fn cuda_of_l4t(number: &[u32]) -> Option<Version> {

@@ -162,6 +162,9 @@ impl FromStr for Driver {
         let prefix = prefixes.into_iter().find(|prefix| text.starts_with(prefix));
         let digits = text[prefix.map_or(0, str::len)..].trim_start_matches(['r', 'v', ' ', '-']);
         let number = split_numbers(digits).ok_or_else(refusal)?;
+        if let (None, Some(nvidias_number)) = (prefix, from_device_manager(&number)) {
+            return nvidias_number.parse();
+        }
 
         let cuda = |major: u32, minor: u32| Self::of_cuda(Version::new(major as u16, minor as u16));
         match (prefix, &number[..]) {
@@ -169,7 +172,7 @@ impl FromStr for Driver {
                 format!("JetPack {digits}"),
                 jetson::cuda_of_jetpack(&number),
             ),
-            (Some("l4t"), _) | (None, [jetson::FIRST_L4T..FIRST_BRANCH, ..]) => {
+            (Some("l4t"), _) | (None, [jetson::FIRST_L4T..=jetson::LAST_L4T, ..]) => {
                 Self::of_jetson(format!("L4T {digits}"), jetson::cuda_of_l4t(&number))
             }
             (_, &[major @ 1..FIRST_BRANCH]) => Ok(cuda(major, 0)),
@@ -184,6 +187,16 @@ impl FromStr for Driver {
             _ => Err(refusal()),
         }
     }
+}
+
+/// `560.94` from `32.0.15.6094`. Windows shows a driver so, with NVIDIA's number in the last five
+/// digits.
+fn from_device_manager(number: &[u32]) -> Option<String> {
+    let &[_, _, high @ 11..20, low @ ..10_000] = number else {
+        return None;
+    };
+    let digits = high % 10 * 10_000 + low;
+    Some(format!("{}.{:02}", digits / 100, digits % 100))
 }
 
 fn split_numbers(text: &str) -> Option<Vec<u32>> {
@@ -411,6 +424,19 @@ mod tests {
         for text in ["41.1", "JetPack 8", "L4T 12.2"] {
             let error = text.parse::<Driver>().unwrap_err().to_string();
             assert!(error.contains("not a known Jetson release"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_number_far_past_jetsons_is_a_cuda_version() {
+        let driver: Driver = "99".parse().unwrap();
+        assert_eq!(driver.cuda(), Version::parse("99.0"));
+    }
+
+    #[test]
+    fn windows_own_number_for_a_driver_is_no_jetson_release() {
+        for (shown, number) in [("32.0.15.6094", "560.94"), ("30.0.14.7111", "471.11")] {
+            assert_eq!(shown.parse::<Driver>().unwrap().to_string(), number);
         }
     }
 

@@ -2,7 +2,6 @@
 
 use crate::arch::requirement::Requirement;
 use crate::arch::target::{Sm, Suffix};
-use crate::error::{Error, Result};
 
 /// The image that a label such as `sm_90a` names.
 pub(super) fn label(word: &str) -> Option<Requirement> {
@@ -25,13 +24,11 @@ pub(super) fn arch_alone(arch: Requirement) -> Vec<Requirement> {
     }
 }
 
-/// The architecture that the source is compiled for, which nvcc wants to be a virtual one.
-pub(super) fn virtual_arch(word: &str) -> Result<Sm> {
-    match label(word) {
-        Some(Requirement::Ptx(sm) | Requirement::Lto(sm)) => Ok(sm),
-        _ => Err(Error::invalid(format!(
-            "with code, the arch must be a virtual one such as compute_90, not '{word}'"
-        ))),
+/// The architecture that the source is compiled for, if `word` names a virtual one.
+pub(super) fn virtual_arch(word: &str) -> Option<Sm> {
+    match label(word)? {
+        Requirement::Ptx(sm) | Requirement::Lto(sm) => Some(sm),
+        _ => None,
     }
 }
 

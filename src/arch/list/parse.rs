@@ -35,6 +35,7 @@ const IGNORED_WORDS: &[&str] = &[
     "--generate-code",
     "--offload-arch",
     "--cuda-gpu-arch",
+    "--amdgpu-target",
     "--action_env",
     "--repo_env",
     "export",
@@ -43,6 +44,8 @@ const IGNORED_WORDS: &[&str] = &[
 const ARCH_FLAGS: &[&str] = &["-arch", "--gpu-architecture"];
 const CODE_FLAGS: &[&str] = &["-code", "--gpu-code"];
 
+/// What rocminfo prints before a target ID.
+const AMD_TRIPLE: &str = "amdgcn-amd-amdhsa--";
 const NATIVE: &str = "native";
 const PTX_ENDING: &str = "+ptx";
 const LONGEST_PRODUCT_NAME: usize = 16;
@@ -61,7 +64,10 @@ pub(super) fn items(text: &str, native: &[Gpu]) -> Result<Vec<Item>> {
         is_cmake: words
             .iter()
             .any(|word| word.text.ends_with("real") || word.text.ends_with("virtual")),
-        arch_of_code_flags: arch_of_code_flags(&words)?,
+        has_code_flag: words
+            .iter()
+            .any(|word| CODE_FLAGS.contains(&word.text.as_str())),
+        last_arch_flag: last_arch_flag(&words),
     };
     while !parser.rest.is_empty() {
         parser.read_next()?;
@@ -72,21 +78,11 @@ pub(super) fn items(text: &str, native: &[Gpu]) -> Result<Vec<Item>> {
     Ok(parser.items)
 }
 
-/// The value of `-arch`, if there is a `-code` too. It may come before or after.
-fn arch_of_code_flags(words: &[Word]) -> Result<Option<Sm>> {
-    if !words
-        .iter()
-        .any(|word| CODE_FLAGS.contains(&word.text.as_str()))
-    {
-        return Ok(None);
-    }
-    let mut arch = None;
-    for pair in words.windows(2) {
-        if ARCH_FLAGS.contains(&pair[0].text.as_str()) {
-            arch = Some(nvcc::virtual_arch(&pair[1].text)?);
-        }
-    }
-    Ok(arch)
+/// The virtual architecture of the last `-arch`, which may come before or after its `-code`.
+fn last_arch_flag(words: &[Word]) -> Option<Sm> {
+    let mut pairs = words.windows(2);
+    let pair = pairs.rfind(|pair| ARCH_FLAGS.contains(&pair[0].text.as_str()))?;
+    nvcc::virtual_arch(&pair[1].text)
 }
 
 fn without_ptx(word: &str) -> &str {
@@ -100,7 +96,8 @@ struct Parser<'a> {
     /// In CMake's lists, a bare number asks for PTX as well as machine code.
     is_cmake: bool,
     /// With `-code`, `-arch` only names the virtual architecture and emits nothing.
-    arch_of_code_flags: Option<Sm>,
+    has_code_flag: bool,
+    last_arch_flag: Option<Sm>,
 }
 
 impl<'a> Parser<'a> {
@@ -193,47 +190,77 @@ impl<'a> Parser<'a> {
     /// Reads `-arch`, `-code`, or the two halves of a `-gencode`, if one is next.
     fn read_nvcc_flag(&mut self) -> Result<bool> {
         let flag = self.peek(0);
-        let is_arch_flag = ARCH_FLAGS.contains(&flag);
-        if !is_arch_flag && !CODE_FLAGS.contains(&flag) && !matches!(flag, "arch" | "code") {
-            return Ok(false);
-        }
+        let read_value = match flag {
+            "arch" => Self::read_gencode,
+            "code" => Self::read_gencode_with_code_first,
+            _ if ARCH_FLAGS.contains(&flag) => Self::read_arch_flag,
+            _ if CODE_FLAGS.contains(&flag) => Self::read_code_flag,
+            _ => return Ok(false),
+        };
         if self.rest.len() == 1 {
             return Err(Error::invalid(format!("'{flag}' needs a value")));
         }
         self.skip(1);
+        read_value(self)?;
+        Ok(true)
+    }
 
-        let mut arch = self.arch_of_code_flags;
-        if is_arch_flag {
-            if let Some(value) = nvcc::label(self.peek(0)) {
-                self.skip(1);
-                if arch.is_none() {
-                    for image in nvcc::arch_alone(value) {
-                        self.push_label(image);
-                    }
-                }
-            }
-            return Ok(true);
+    /// A value that is no label, such as `native`, is left to be read as a word of the list.
+    fn read_arch_flag(&mut self) -> Result<()> {
+        let Some(value) = nvcc::label(self.peek(0)) else {
+            return Ok(());
+        };
+        if self.has_code_flag {
+            self.take_arch()?;
+            return Ok(());
         }
+        for image in nvcc::arch_alone(value) {
+            self.push_label(image);
+        }
+        self.skip(1);
+        Ok(())
+    }
 
-        if flag == "arch" {
-            if self.peek(1) != "code" || nvcc::label(self.peek(2)).is_none() {
-                return Err(Error::invalid(
-                    "-gencode needs both arch=compute_NN and code=",
-                ));
-            }
-            arch = Some(nvcc::virtual_arch(self.peek(0))?);
-            self.skip(2);
-        }
+    fn read_code_flag(&mut self) -> Result<()> {
         let codes = self.take_codes();
-        if flag == "code" {
-            arch = None;
-            if self.peek(0) == "arch" && !codes.is_empty() {
-                arch = Some(nvcc::virtual_arch(self.peek(1))?);
-                self.skip(2);
-            }
+        self.push_codes(self.last_arch_flag, codes);
+        Ok(())
+    }
+
+    fn read_gencode(&mut self) -> Result<()> {
+        let has_code =
+            self.peek(1) == "code" && self.peek(2).contains(|c: char| c.is_ascii_digit());
+        if !has_code {
+            return Err(incomplete_gencode());
+        }
+        let arch = self.take_arch()?;
+        self.skip(1);
+        let codes = self.take_codes();
+        self.push_codes(arch, codes);
+        Ok(())
+    }
+
+    fn read_gencode_with_code_first(&mut self) -> Result<()> {
+        let codes = self.take_codes();
+        let mut arch = None;
+        if self.peek(0) == "arch" && !codes.is_empty() {
+            self.skip(1);
+            arch = self.take_arch()?;
         }
         self.push_codes(arch, codes);
-        Ok(true)
+        Ok(())
+    }
+
+    /// Takes the architecture that some code is compiled from. nvcc refuses a real one there, which
+    /// is asked for so that no target is lost.
+    fn take_arch(&mut self) -> Result<Option<Sm>> {
+        let word = self.peek(0);
+        let label = nvcc::label(word).ok_or_else(incomplete_gencode)?;
+        if label.is_machine_code() {
+            self.push_label(label);
+        }
+        self.skip(1);
+        Ok(nvcc::virtual_arch(word))
     }
 
     /// Takes labels for as long as commas join them.
@@ -264,10 +291,9 @@ impl<'a> Parser<'a> {
         let Some((arch, first)) = self.peek(0).split_once(':') else {
             return Ok(false);
         };
-        let (Some(_), Some(first)) = (nvcc::label(arch), nvcc::label(first)) else {
+        let (Some(arch), Some(first)) = (nvcc::virtual_arch(arch), nvcc::label(first)) else {
             return Ok(false);
         };
-        let arch = nvcc::virtual_arch(arch)?;
         let has_more = self.rest[0].gap.starts_with(',');
         self.skip(1);
 
@@ -281,7 +307,7 @@ impl<'a> Parser<'a> {
 
     /// Reads `8.0-9.0`, `8.0 to 9.0` or `up to 9.0`, if one is next.
     fn read_range(&mut self) -> Result<bool> {
-        let (ends, length) = if matches!(self.peek(1), "to" | "-") {
+        let (ends, length) = if matches!(self.peek(1), "to" | "-" | "–") {
             let first = match self.peek(0) {
                 "up" => Some(Hardware::all()[0].sm),
                 word => range::end(word),
@@ -312,7 +338,7 @@ impl<'a> Parser<'a> {
             )));
         }
         let name = without_ptx(word);
-        if let Some(id) = AmdId::parse(word) {
+        if let Some(id) = AmdId::parse(word.strip_prefix(AMD_TRIPLE).unwrap_or(word)) {
             self.push_label(Requirement::Amd(id));
         } else if let Some(number) = word.strip_prefix("lto") {
             self.push_label(Requirement::Lto(self.parse_sm(number)?));
@@ -357,6 +383,7 @@ impl<'a> Parser<'a> {
         if self.rest[0].gap == "("
             && let Some(arch) = Sm::parse(without_ptx(self.peek(1)))
             && self.peek(1).contains('.')
+            && arch.number <= sm.number
         {
             ptx.push(arch);
             self.skip(1);
@@ -390,6 +417,10 @@ impl<'a> Parser<'a> {
             name.join(" ")
         ))
     }
+}
+
+fn incomplete_gencode() -> Error {
+    Error::invalid("-gencode needs both arch=compute_NN and code=")
 }
 
 /// `90` from `90-real` or `90_real`.

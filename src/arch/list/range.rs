@@ -12,7 +12,8 @@ pub(super) fn split(word: &str) -> Option<(u32, u32)> {
 }
 
 pub(super) fn end(word: &str) -> Option<u32> {
-    let sm = Sm::parse(word.strip_prefix("sm_").unwrap_or(word))?;
+    let number = word.strip_prefix("sm_").or(word.strip_prefix("sm"));
+    let sm = Sm::parse(number.unwrap_or(word))?;
     (sm.suffix == Suffix::Plain).then_some(sm.number)
 }
 

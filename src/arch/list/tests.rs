@@ -74,6 +74,32 @@ fn a_family_reaches_no_further_than_its_flag() {
 }
 
 #[test]
+fn flags_that_nvcc_refuses_are_read_where_their_targets_are_clear() {
+    for flags in [
+        "-gencode arch=sm_80,code=sm_80",
+        "-gencode arch=compute_80,code=80",
+        "-arch=sm_80 -code=sm_80",
+        "-arch=80 -code=sm_80",
+    ] {
+        assert_eq!(read(flags), "sm_80", "{flags}");
+    }
+}
+
+#[test]
+fn an_amd_target_may_be_named_as_rocminfo_prints_it() {
+    assert_eq!(
+        read("amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack+ p100"),
+        "gfx90a:sramecc+:xnack+ sm_60"
+    );
+}
+
+#[test]
+fn a_series_takes_its_model_from_the_next_argument() {
+    assert_eq!(read("RTX\n4090\nJetson\nOrin"), "sm_89 sm_87");
+    assert_eq!(read("TITAN RTX, A100"), "sm_75 sm_80");
+}
+
+#[test]
 fn bazel_lists() {
     let flag = "--@rules_cuda//cuda:archs=compute_61:compute_61,sm_61;compute_80:sm_86";
     assert_eq!(read(flag), "compute_61 sm_61 sm_86");
@@ -105,6 +131,13 @@ fn the_name_of_a_list_takes_no_target_with_it() {
         "config.cudaCapabilities = [ \"7.0\" \"8.0\" ];",
         "cuda_compute_capabilities = ['7.0', '8.0']",
         "--cuda-compute-capabilities=7.0,8.0",
+        "$env:TORCH_CUDA_ARCH_LIST = \"7.0;8.0\"",
+        "CMAKE_CUDA_ARCHITECTURES:UNINITIALIZED=70;80",
+        "TORCH_CUDA_ARCH_LIST += 7.0 8.0",
+        "TORCH_CUDA_ARCH_LIST_12.6=7.0;8.0",
+        "TORCH_CUDA_ARCH_LIST_CU126: 7.0 8.0",
+        "set(CMAKE_CUDA_ARCHITECTURES_DEFAULT 70 80)",
+        "compute_cap,7.0,8.0",
         "compute_cap\r\n7.0\r\n8.0\r\n",
         "# old Macs end lines like this\r7.0\r8.0",
     ] {
@@ -120,10 +153,8 @@ fn nothing_that_could_name_a_target_is_dropped() {
         "TORCH_CUDA_ARCH_LIST;8.0",
         "8.0 TORCH_CUDA_ARCH_LIST",
         "TORCH_CUDA_ARCH_LIST7.0;8.0",
-        "TORCH_CUDA_ARCH_LIST_70 80",
         "7.0TORCH_CUDA_ARCH_LIST=8.0",
-        "-arch=sm_70 -code=sm_80",
-        "-gencode arch=sm_70,code=sm_80",
+        "-gencode arch=compute_70,code= -gencode arch=compute_80,code=sm_80",
         "lto_90+PTX",
         "mi300x+PTX",
         "a100-h100",
@@ -132,6 +163,9 @@ fn nothing_that_could_name_a_target_is_dropped() {
     ] {
         assert!(text.parse::<ArchList>().is_err(), "{text}");
     }
+    assert_eq!(read("-arch=sm_70 -code=sm_80"), "sm_70 sm_80");
+    assert_eq!(read("-gencode arch=sm_70,code=sm_80"), "sm_70 sm_80");
+    assert_eq!(read("8.6(9.0)"), "sm_86 sm_90");
     assert_eq!(read("Ampere+Tegra+PTX"), "sm_87 compute_87");
     assert_eq!(read("H100 80 90a"), "sm_90 sm_80 sm_90a");
     assert_eq!(read("RTX 30 80"), "sm_86 sm_80");
@@ -153,6 +187,7 @@ fn a_range_has_jetson_parts_only_if_it_ends_at_one() {
         "sm_80-sm_90",
         "8.0 to 9.0",
         "8.0 - 9.0",
+        "sm80 – sm90",
     ] {
         assert_eq!(read(text), "sm_80 sm_86 sm_89 sm_90", "{text}");
     }

@@ -20,9 +20,14 @@ const NAME_ENDINGS: &[&str] = &[
     "rocm_arch",
 ];
 const TENSORFLOW_NAME_ENDING: &str = "compute_capabilities";
+/// The `--@` of `--@rules_cuda//cuda:archs`, once dashes are underscores.
+const BAZEL_LABEL_START: &str = "__@";
 
-/// The type in CMake's `-DNAME:STRING=`.
-const CMAKE_TYPE: &str = ":string";
+/// The heading of nvidia-smi's column. It is no variable, so it may stand anywhere.
+const NVIDIA_SMI_HEADING: &str = "compute_cap";
+
+/// These mean nothing alone, so they take the next word whatever separates the two.
+const SERIES: &[&str] = &["rtx", "gtx", "rx", "jetson"];
 
 /// One word, in lower case.
 #[derive(Clone, Debug)]
@@ -37,12 +42,16 @@ pub(super) struct Word {
 impl Word {
     /// Whether the next word can belong to the same product name.
     pub fn is_continued(&self) -> bool {
-        !self.gap.contains(|c| SEPARATORS.contains(c))
+        SERIES.contains(&self.text.as_str()) || !self.gap.contains(|c| SEPARATORS.contains(c))
+    }
+
+    fn is_assigned_to(&self) -> bool {
+        self.gap.contains('=')
     }
 
     /// Whether `character` goes on with this word despite a gap: `9.0 + PTX` is one word.
     fn awaits(&self, character: char) -> bool {
-        let ends_with_lone_plus = self.text.ends_with('+') && !self.text.starts_with("gfx");
+        let ends_with_lone_plus = self.text.ends_with('+') && !self.text.contains("gfx");
         character == '+' || (character == 'p' && ends_with_lone_plus)
     }
 }
@@ -53,11 +62,14 @@ pub(super) fn split(text: &str) -> Result<Vec<Word>> {
     let mut kept = Vec::new();
     let mut is_for_tensorflow = false;
     for (index, mut word) in words.into_iter().enumerate() {
+        if word.text == NVIDIA_SMI_HEADING {
+            continue;
+        }
         if let Some((name, value)) = split_name(&word) {
             is_for_tensorflow = name.ends_with(TENSORFLOW_NAME_ENDING);
             if value.is_empty() {
-                let is_assigned = word.gap.contains('=');
-                if !is_assigned && (index + 1 == count || word.gap.contains([',', ';'])) {
+                let has_no_value = index + 1 == count || word.gap.contains([',', ';']);
+                if has_no_value && !word.is_assigned_to() {
                     return Err(Error::invalid(format!(
                         "'{}' is the name of a list; give its value",
                         word.text
@@ -75,33 +87,34 @@ pub(super) fn split(text: &str) -> Result<Vec<Word>> {
     Ok(kept)
 }
 
-/// The name of a list that starts `word`, and what follows its colon.
+/// The name of a list that starts `word`, up to its known ending, and what follows its colon.
 fn split_name(word: &Word) -> Option<(String, String)> {
-    let text = word.text.strip_suffix(CMAKE_TYPE).unwrap_or(&word.text);
-    let normal = text.replace('-', "_");
-    let (start, ending) = NAME_ENDINGS.iter().find_map(|ending| {
-        let start = normal.rfind(ending)?;
-        let rest = &normal[start + ending.len()..];
-        // A name may go on, as `ARCH_LIST_CU126=` does, only where the `=` shows its end.
-        let goes_on = word.gap.contains('=') && rest.chars().all(is_name_character);
-        (rest.is_empty() || rest.starts_with(':') || goes_on).then_some((start, ending))
-    })?;
-
-    // Anything else before the ending may be a target, or a variable that was not expanded.
-    let head = &normal[..start];
-    let is_bazel_label = head.starts_with("__@");
-    let is_name = head.chars().all(|c| is_name_character(c) || c == '.')
-        && !head.starts_with(|c: char| c.is_ascii_digit());
-    if !is_name && !is_bazel_label {
+    let normal = word.text.replace('-', "_");
+    // A target may be stuck to the front of a name.
+    if normal.starts_with(|c: char| c.is_ascii_digit()) {
         return None;
     }
-    let end = start + ending.len();
-    let value = text[end..].strip_prefix(':').unwrap_or_default();
-    Some((normal[..end].to_owned(), value.to_owned()))
+    NAME_ENDINGS.iter().find_map(|ending| {
+        let end = normal.rfind(ending)? + ending.len();
+        let name = normal[..end].to_owned();
+        // All before an `=` is the name, as in `$env:NAME=`, `-DNAME:INTERNAL=` and `NAME+=`.
+        if word.is_assigned_to() {
+            return Some((name, String::new()));
+        }
+
+        // Without one, anything else may be a target, or a variable that was not expanded.
+        let (tail, value) = word.text[end..]
+            .split_once(':')
+            .unwrap_or((&word.text[end..], ""));
+        let starts_as_name = name.starts_with(BAZEL_LABEL_START) || is_identifier(&name);
+        let ends_as_name = tail.is_empty() || (tail.starts_with('_') && is_identifier(tail));
+        (starts_as_name && ends_as_name).then(|| (name, value.to_owned()))
+    })
 }
 
-fn is_name_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_'
+fn is_identifier(text: &str) -> bool {
+    text.chars()
+        .all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'))
 }
 
 fn all_words(text: &str) -> Vec<Word> {

@@ -7,56 +7,110 @@ use std::sync::LazyLock;
 
 use super::amd::AmdId;
 use super::gpu::Gpu;
+use super::target::Vendor;
 
-/// What may stand before a model: makers, brands and systems.
+/// What may stand before one vendor's models: its name, brands and systems.
+#[rustfmt::skip]
+const BRANDS: &[(Vendor, &[&str])] = &[
+    (Vendor::Nvidia, &[
+        "nvidia", "geforce", "tesla", "quadro", "rtx", "grid", "dgx", "hgx", "jetson", "agx", "igx",
+        "drive",
+    ]),
+    (Vendor::Amd, &["amd", "radeon", "instinct"]),
+];
+
+/// What may stand before any model, such as the maker of the board.
 #[rustfmt::skip]
 const PREFIXES: &[&str] = &[
-    "nvidia", "geforce", "tesla", "quadro", "rtx", "grid", "dgx", "hgx", "jetson", "agx", "igx",
-    "drive", "amd", "radeon", "instinct", "ai", "pro", "asrock", "asus", "evga", "gigabyte", "msi",
-    "pny", "powercolor", "sapphire", "xfx", "zotac",
+    "ai", "pro", "asrock", "asus", "evga", "gigabyte", "msi", "pny", "powercolor", "sapphire",
+    "xfx", "zotac",
 ];
 
 /// Endings of a model that never change its architecture. `M` and `S` do, on a Radeon.
-const VARIANTS: &[&str] = &["super", "ti", "xtx", "xt", "gre", "d"];
+#[rustfmt::skip]
+const VARIANTS: &[&str] = &[
+    "super", "ti", "xtx", "xt", "gre", "pcie", "nvl", "sxm", "sxm2", "sxm4", "sxm5", "sxm6",
+];
+
+/// On a Radeon, and before Pascal, a laptop's part may have another architecture than the desktop
+/// part of the same number.
+const LAPTOP_WORDS: &[&str] = &["laptop", "mobile"];
+const FIRST_PASCAL: u32 = 60;
 
 /// Words for a form factor, an edition or a kind of memory. None names a target.
 #[rustfmt::skip]
 const DETAILS: &[&str] = &[
-    "3e", "ac", "accelerator", "active", "card", "cnx", "core", "design", "developer", "devkit",
-    "dgxs", "dual", "duo", "ecc", "edition", "embedded", "fe", "fhhl", "founders", "gaming",
-    "generation", "gpu", "graphics", "hf", "industrial", "kit", "laptop", "lc", "lp", "ls", "max",
-    "maxq", "mega", "mig", "mobile", "mxgpu", "nvgpu", "oam", "oc", "oem", "passive", "pcie", "q",
-    "r", "series", "server", "sff", "slot", "superchip", "tensor", "tm", "v2", "vf", "vws", "with",
-    "workstation",
+    "3e", "ac", "accelerator", "active", "apu", "card", "cnx", "core", "design", "developer",
+    "devkit", "dgxs", "dual", "duo", "ecc", "edition", "embedded", "engineering", "fe", "fhhl",
+    "founders", "gaming", "generation", "gpu", "graphics", "hf", "industrial", "kit", "lc", "lhr",
+    "lovelace", "lp", "ls", "max", "maxq", "mega", "mig", "mxgpu", "nvgpu", "oam", "oc", "oem",
+    "passive", "pcie", "q", "r", "reference", "series", "server", "sff", "slot", "superchip",
+    "tensor", "tm", "v2", "vf", "vws", "with", "workstation", "ws",
 ];
 
 /// Details that a generation may follow: `SXM4`, `HBM3e`.
 const NUMBERED_DETAILS: &[&str] = &["sxm", "nvl", "hbm", "gddr"];
 
 /// What follows the number in a memory size, or in a virtual GPU's profile such as `24Q`.
-const SIZE_UNITS: &[&str] = &["g", "gb", "gib", "q", "c"];
+const SIZE_UNITS: &[&str] = &["g", "gb", "gib", "q", "c", "b"];
 
 /// The GPU of a product, such as `NVIDIA A100-SXM4-80GB`.
 pub(super) fn find(name: &str) -> Option<Gpu> {
-    let key = key_of(name);
-    let mut without_prefix = key.as_str();
+    let name = name.to_lowercase();
+    let key = key_of(&name);
+    let (gpu, model) = find_behind_prefixes(without_count(&key))?;
+
+    let is_for_laptops = LAPTOP_WORDS.iter().any(|word| name.contains(word));
+    let laptop_may_differ = gpu.sm().is_none_or(|sm| sm < FIRST_PASCAL);
+    let is_desktop_model = model.ends_with(is_digit);
+    if is_for_laptops && laptop_may_differ && is_desktop_model {
+        return None;
+    }
+    Some(gpu)
+}
+
+/// `h100` from a cloud's `8xh100`.
+fn without_count(key: &str) -> &str {
+    match key.split_once('x') {
+        Some((count, rest)) if is_number(count) => rest,
+        _ => key,
+    }
+}
+
+/// The GPU, and the part of `key` that names it. Another vendor's brand is no prefix: an AMD A10 is
+/// a processor, and not NVIDIA's A10.
+fn find_behind_prefixes(mut key: &str) -> Option<(Gpu, &str)> {
+    let mut vendors = Vec::new();
     loop {
-        let mut model = without_prefix;
-        loop {
-            if let Some(gpu) = look_up(model) {
-                return Some(gpu);
-            }
-            match VARIANTS
-                .iter()
-                .find_map(|ending| model.strip_suffix(ending))
-            {
-                Some(shorter) => model = shorter,
-                None => break,
-            }
+        if let Some((gpu, model)) = find_before_variants(key) {
+            let is_own_brand = vendors.iter().all(|vendor| *vendor == gpu.vendor());
+            return is_own_brand.then_some((gpu, model));
         }
-        without_prefix = PREFIXES
+        let branded = BRANDS
             .iter()
-            .find_map(|prefix| without_prefix.strip_prefix(prefix))?;
+            .find_map(|(vendor, brands)| Some((*vendor, strip_any(key, brands)?)));
+        key = match branded {
+            Some((vendor, rest)) => {
+                vendors.push(vendor);
+                rest
+            }
+            None => strip_any(key, PREFIXES)?,
+        };
+    }
+}
+
+fn strip_any<'a>(key: &'a str, prefixes: &[&str]) -> Option<&'a str> {
+    prefixes.iter().find_map(|prefix| key.strip_prefix(prefix))
+}
+
+fn find_before_variants(mut model: &str) -> Option<(Gpu, &str)> {
+    loop {
+        if let Some(gpu) = look_up(model) {
+            return Some((gpu, model));
+        }
+        model = VARIANTS
+            .iter()
+            .find_map(|ending| model.strip_suffix(ending))?;
     }
 }
 
@@ -113,6 +167,7 @@ fn is_detail(token: &str) -> bool {
     };
     let is_size = |unit: &&str| token.strip_suffix(unit).is_some_and(is_number);
     DETAILS.contains(&token)
+        || LAPTOP_WORDS.contains(&token)
         || NUMBERED_DETAILS.iter().any(is_numbered)
         || SIZE_UNITS.iter().any(is_size)
 }
@@ -148,6 +203,20 @@ mod tests {
                     "{product}"
                 );
             }
+        }
+    }
+
+    #[test]
+    fn a_name_is_not_taken_for_another_product_that_it_resembles() {
+        // Amazon's p4d has A100s, the RX 6800M is a gfx1031, and the GTX 960M an sm_50.
+        for name in [
+            "p4d",
+            "AMD A10",
+            "Radeon Nano",
+            "RX 6800 Mobile",
+            "GTX 960 Laptop GPU",
+        ] {
+            assert_eq!(find(name), None, "{name}");
         }
     }
 

@@ -101,6 +101,9 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
         } else {
             "no device code".into()
         };
+        for reason in report.past_last_driver.values() {
+            console.note(reason);
+        }
         let input = args.input_name();
         console.refusal(&format!("{input}: {cause}, so nothing was written"));
         return Ok(ExitStatus::No);
