@@ -9,6 +9,7 @@ mod image;
 pub(crate) mod legacy;
 pub(crate) mod offload;
 mod payload;
+mod toolkit;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};

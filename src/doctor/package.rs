@@ -100,7 +100,7 @@ fn package(owner: &Owner, mut answers: Vec<Answer>) -> Package {
 
     answers.sort_by_key(|answer| {
         let library = &answer.library;
-        let explains = verdict != Verdict::Uncertain || library.verdict == Verdict::Uncertain;
+        let explains = library.verdict == verdict;
         let weight = (library.jit_size, answer.size);
         Reverse((explains, is_damaged(library), library.verdict, weight))
     });

@@ -137,6 +137,11 @@ fn toolkit(container: &Container, cubin: &Image, precision: Precision) -> Result
         .any(is_from_cuda_13_or_later)
         .then_some(Version::new(13, 0));
 
+    if precision == Precision::Exact
+        && let Some(toolkit) = cubin.toolkit_of_large_cubin()
+    {
+        return Ok(Some(toolkit));
+    }
     let witness = match precision {
         Precision::Exact => cubin,
         Precision::Estimate if at_least.is_some() => return Ok(at_least),

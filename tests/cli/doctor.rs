@@ -34,7 +34,10 @@ fn library_holding(shell: &Shell, fixtures: &[&str]) -> Vec<u8> {
     let mut source = String::new();
     for (number, name) in fixtures.iter().enumerate() {
         let bytes: Vec<_> = fixture(name).iter().map(u8::to_string).collect();
-        source += &format!("const unsigned char k{number}[] = {{{},0}};\n", bytes.join(","));
+        source += &format!(
+            "const unsigned char k{number}[] = {{{},0}};\n",
+            bytes.join(",")
+        );
     }
     shell.write("holder.c", source);
     shell.compile("-shared -fPIC holder.c -o holder.so");
@@ -53,7 +56,11 @@ fn mixed_environment() -> Shell {
     install(&shell, "slow", &[("_C.so", fixture("rdc_jit.so"))]);
     install(&shell, "old", &[("_C.so", fixture("rdc_old.so"))]);
     let halves = [("new.so", "whole.so"), ("old.so", "rdc_old.so")];
-    install(&shell, "half", &halves.map(|(name, from)| (name, fixture(from))));
+    install(
+        &shell,
+        "half",
+        &halves.map(|(name, from)| (name, fixture(from))),
+    );
     install(&shell, "pure", &[("__init__.py", Vec::new())]);
     shell
 }
@@ -73,7 +80,10 @@ fn screens() {
     shell.snapshot("doctor_fails", "doctor env --arch h100");
     shell.snapshot("doctor_verbose", "doctor env --arch h100 --verbose");
     shell.snapshot("doctor_healthy", "doctor env --arch a100 --driver 620");
-    shell.snapshot("doctor_markdown", "doctor env --arch a100 --driver 535 --format markdown");
+    shell.snapshot(
+        "doctor_markdown",
+        "doctor env --arch a100 --driver 535 --format markdown",
+    );
 }
 
 #[test]
@@ -88,7 +98,11 @@ fn what_the_user_asked_for_comes_before_its_dependencies() {
 fn a_library_with_nothing_is_a_suspect_while_another_works() {
     let shell = with_package(&["whole.so", "rdc_old.so"]);
     assert_eq!(verdicts(&shell, 0, "--arch 9.0"), "k/partial/no-code");
-    shell.says(0, "doctor env --arch 9.0", &["Suspect: k", "rdc_old.so: no code"]);
+    shell.says(
+        0,
+        "doctor env --arch 9.0",
+        &["Suspect: k", "rdc_old.so: no code"],
+    );
 }
 
 #[test]
@@ -96,7 +110,10 @@ fn containers_for_other_gpus_raise_no_alarm() {
     let shell = with_package(&["gap.so"]);
     assert_eq!(verdicts(&shell, 0, "--arch 9.0"), "k/ok/null");
     let keys = "package/verdict/served/total";
-    assert_eq!(shell.column(0, "doctor env --arch 9.0", "libraries", keys), "k/ok/1/2");
+    assert_eq!(
+        shell.column(0, "doctor env --arch 9.0", "libraries", keys),
+        "k/ok/1/2"
+    );
 }
 
 #[test]
@@ -111,21 +128,40 @@ fn containers_that_are_alike_are_all_counted() {
     };
     let ptx = shell.column(0, "list plain.fatbin --kind ptx", "images", "size");
     assert_eq!(counts("9.0"), "16/16/0");
-    assert_eq!(counts("12.0"), format!("9/16/{}", 9 * ptx.parse::<u64>().unwrap()));
+    assert_eq!(
+        counts("12.0"),
+        format!("9/16/{}", 9 * ptx.parse::<u64>().unwrap())
+    );
 }
 
 #[test]
 fn no_code_names_the_gpus_that_there_is_code_for() {
-    let phrases = ["whole.so: no code for sm_70; it has sm_80, sm_90", "error 209", "CUDA 12.9 or older"];
+    let phrases = [
+        "whole.so: no code for sm_70; it has sm_80, sm_90",
+        "error 209",
+        "CUDA 12.9 or older",
+    ];
     with_package(&["whole.so"]).says(1, "doctor env --arch v100", &phrases);
 }
 
 #[test]
 fn a_driver_may_be_too_old_for_the_ptx_the_codec_or_the_toolkit() {
     for (file, flags, phrases) in [
-        ("new_ptx.fatbin", "9.0 --driver 580", ["PTX 9.5", "error 222", "driver to 620"]),
-        ("cuda12.fatbin", "8.0 --driver 535", ["zstd", "error 200", "driver to 550"]),
-        ("whole.so", "9.0 --driver 550", ["CUDA 13", "error 35", "driver to 580"]),
+        (
+            "new_ptx.fatbin",
+            "9.0 --driver 580",
+            ["PTX 9.5", "error 222", "driver to 620"],
+        ),
+        (
+            "cuda12.fatbin",
+            "8.0 --driver 535",
+            ["zstd", "error 200", "driver to 550"],
+        ),
+        (
+            "whole.so",
+            "9.0 --driver 550",
+            ["CUDA 13", "error 35", "driver to 580"],
+        ),
     ] {
         let shell = with_package(&[file]);
         let flags = format!("--arch {flags}");
@@ -149,7 +185,11 @@ fn a_driver_may_be_too_new_for_the_gpu() {
     assert_eq!(verdicts(&shell, 0, "--arch 5.2 --driver 580"), "k/ok/null");
     let flags = "--arch 5.2 --driver 590";
     assert_eq!(verdicts(&shell, 1, flags), "k/fails/driver-too-new");
-    shell.says(1, &format!("doctor env {flags}"), &["go back to driver 580"]);
+    shell.says(
+        1,
+        &format!("doctor env {flags}"),
+        &["go back to driver 580"],
+    );
 }
 
 #[test]
@@ -204,8 +244,24 @@ fn a_small_embedded_helper_does_not_save_a_large_package() {
     let large = ("large.fatbin", fixture("only_a.fatbin").repeat(100));
     install(&shell, "k", &[helper.clone(), large]);
     assert_eq!(verdicts(&shell, 1, "--arch 8.0"), "k/fails/no-code");
-    install(&shell, "k", &[helper, ("large.fatbin", fixture("only_a.fatbin"))]);
+    install(
+        &shell,
+        "k",
+        &[helper, ("large.fatbin", fixture("only_a.fatbin"))],
+    );
     assert_eq!(verdicts(&shell, 0, "--arch 8.0"), "k/partial/no-code");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn stale_kernels_are_found_in_what_runs_by_jit() {
+    let shell = Shell::new();
+    shell.compile("-shared -nostdlib gated_stale.o -o stale.so");
+    install(&shell, "k", &[("stale.so", shell.read("stale.so"))]);
+    assert_eq!(verdicts(&shell, 0, "--arch 7.5"), "k/jit/only-ptx");
+    assert_eq!(verdicts(&shell, 0, "--arch 8.0"), "k/ok/null");
+    assert_eq!(verdicts(&shell, 0, "--arch 9.0"), "k/partial/stale");
+    shell.says(0, "doctor env --arch 9.0", &["1 stale kernel", "attention"]);
 }
 
 #[test]
@@ -232,14 +288,22 @@ fn a_damaged_download_fails_its_package() {
         let shell = with_package(&["whole.so", "gap.so"]);
         shell.write(format!("{SITE}/k/whole.so"), content);
         assert_eq!(verdicts(&shell, 1, "--arch 9.0"), "k/fails/damaged");
-        shell.says(1, "doctor env --arch 9.0", &["whole.so: damaged", "--no-cache-dir k==1.0"]);
+        shell.says(
+            1,
+            "doctor env --arch 9.0",
+            &["whole.so: damaged", "--no-cache-dir k==1.0"],
+        );
     }
 }
 
 #[test]
 fn a_placeholder_that_came_with_its_package_is_no_damage() {
     let shell = Shell::new();
-    install(&shell, "k", &[("_C.so", fixture("whole.so")), ("empty.so", Vec::new())]);
+    install(
+        &shell,
+        "k",
+        &[("_C.so", fixture("whole.so")), ("empty.so", Vec::new())],
+    );
     assert_eq!(verdicts(&shell, 0, "--arch 9.0"), "k/ok/null");
 }
 

@@ -42,7 +42,10 @@ fn with_no_arguments_it_asks_about_this_machine() {
 fn the_python_on_the_path_counts_only_if_it_has_an_environment() {
     let shell = with_package();
     shell.install("python3", "echo env");
-    assert_eq!(shell.column(0, "doctor --arch 9.0", "packages", "name"), "k");
+    assert_eq!(
+        shell.column(0, "doctor --arch 9.0", "packages", "name"),
+        "k"
+    );
     shell.remove("env/pyvenv.cfg");
     shell.says(2, "doctor --arch 9.0", &["no virtual or conda environment"]);
 }
@@ -87,7 +90,10 @@ fn an_editable_install_is_followed_to_its_source_tree() {
     let origin = format!(r#"{{"url": "{url}", "dir_info": {{"editable": true}}}}"#);
     let pointer = "ext-0.1.dist-info/direct_url.json";
     shell.write(format!("{SITE}/{pointer}"), origin);
-    shell.write(format!("{SITE}/ext-0.1.dist-info/RECORD"), format!("{pointer},,"));
+    shell.write(
+        format!("{SITE}/ext-0.1.dist-info/RECORD"),
+        format!("{pointer},,"),
+    );
     let rows = shell.column(1, "doctor env --arch 9.0", "packages", "name/verdict");
     assert_eq!(rows, "ext/fails k/ok");
 }
@@ -99,7 +105,10 @@ fn the_base_pythons_packages_count_where_the_environment_uses_them() {
     for (inherits, names) in [("false", "k"), ("true", "s.so k")] {
         let config = format!("home = usr/bin\ninclude-system-site-packages = {inherits}\n");
         shell.write("env/pyvenv.cfg", config);
-        assert_eq!(shell.column(0, "doctor env --arch 9.0", "packages", "name"), names);
+        assert_eq!(
+            shell.column(0, "doctor env --arch 9.0", "packages", "name"),
+            names
+        );
     }
 }
 
@@ -122,12 +131,19 @@ mod loader {
             shell.write(format!("{place}/k.c"), source);
             shell.compile(&format!("-shared -fPIC {place}/k.c -o {place}/libk.so"));
         }
-        shell.write("lib/mid.c", "const char *k(void); const char *mid(void) { return k(); }");
-        shell.compile(&format!("-shared -fPIC lib/mid.c -o lib/libmid.so -Lone -lk {mid_flags}"));
+        shell.write(
+            "lib/mid.c",
+            "const char *k(void); const char *mid(void) { return k(); }",
+        );
+        shell.compile(&format!(
+            "-shared -fPIC lib/mid.c -o lib/libmid.so -Lone -lk {mid_flags}"
+        ));
         let main = "#include <unistd.h>\nconst char *mid(void);
             int main(void) { char c; return write(1, mid(), 3) != 3 || read(0, &c, 1); }";
         shell.write("app.c", main);
-        shell.compile(&format!("app.c -o app -Llib -lmid -Wl,-rpath-link,one {app_flags}"));
+        shell.compile(&format!(
+            "app.c -o app -Llib -lmid -Wl,-rpath-link,one {app_flags}"
+        ));
         shell
     }
 
@@ -137,14 +153,19 @@ mod loader {
     #[track_caller]
     fn assert_loads(shell: &Shell, program: &str, library_path: &str, expected: &str) {
         let mut app = Command::new(shell.path(program));
-        app.current_dir(shell.path("")).env("LD_LIBRARY_PATH", library_path);
+        app.current_dir(shell.path(""))
+            .env("LD_LIBRARY_PATH", library_path);
         assert_eq!(app.output().unwrap().stdout, expected.as_bytes());
 
         let line = format!("doctor {program} --arch 8.0");
         let report = json_with(shell, &[("LD_LIBRARY_PATH", library_path)], &line);
         if expected.is_empty() {
             assert_eq!(report["libraries"], Value::Array(Vec::new()));
-            assert!(report["notes"].to_string().contains("links to libk.so, which was not found"));
+            assert!(
+                report["notes"]
+                    .to_string()
+                    .contains("links to libk.so, which was not found")
+            );
         } else {
             let file = report["libraries"][0]["file"].as_str().unwrap();
             assert!(file.ends_with(&format!("/{expected}/libk.so")), "{file}");
@@ -191,7 +212,11 @@ mod loader {
     fn a_process_is_judged_by_what_it_has_mapped() {
         let shell = build(&format!("{RPATH}$ORIGIN/lib:$ORIGIN/two"), "");
         let mut app = Command::new(shell.path("app"));
-        let mut app = app.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut app = app
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         app.stdout.take().unwrap().read_exact(&mut [0; 3]).unwrap();
         let line = format!("doctor --pid {} --arch 9.0", app.id());
         shell.says(1, &line, &["Fails: libk.so", "error 209"]);

@@ -11,6 +11,8 @@ mod check_rules;
 mod contracts;
 mod cuobjdump;
 mod diff;
+mod doctor;
+mod doctor_inputs;
 mod drivers;
 mod encoded;
 mod escaping;

@@ -25,8 +25,11 @@ mod flag {
 const COMPAT_SECTION: &str = ".nv.compat";
 const COMPAT_IS_SPECIFIC: u8 = 9;
 
+const NOTE_OWNER: &[u8] = b"NVIDIA Corp\0";
+
 /// The note that names the virtual architecture and the toolkit.
 mod cuda_note {
+    pub const TYPE: u32 = 1000;
     pub const SECTION: &str = ".note.nv.cuinfo";
     pub const OLDER_SECTION: &str = ".note.nv.cuver";
     pub const VIRTUAL_SM_AT: usize = 2;
@@ -35,6 +38,7 @@ mod cuda_note {
 
 /// The note that each tool leaves: a version, offsets of strings, and then the strings.
 mod tool_note {
+    pub const TYPE: u32 = 2000;
     pub const SECTION: &str = ".note.nv.tkinfo";
     pub const VERSION_AT: usize = 0;
     pub const NAME_AT: usize = 8;
@@ -117,6 +121,30 @@ fn toolkit(elf: &Elf, cubin: &[u8]) -> Option<Version> {
     } else {
         first_note(elf, cubin, tool_note::SECTION)?.u32_at(tool_note::VERSION_AT)
     };
+    toolkit_from_tenths(tenths)
+}
+
+/// The same from a cubin's first bytes, where they hold the notes. The section table comes last,
+/// so the notes are found by their owner and type.
+pub(crate) fn toolkit_in_start(start: &[u8]) -> Option<Version> {
+    let header = Header::parse(start).ok()?;
+    if header.abi_version < NOTES_ABI {
+        return toolkit_from_tenths(header.version);
+    }
+    let content_of = |note_type: u32| {
+        let signature = [&note_type.to_le_bytes(), NOTE_OWNER].concat();
+        let position = memchr::memmem::find(start, &signature)?;
+        start[position + signature.len()..].first_chunk::<8>()
+    };
+    // Before CUDA 13, a tool's note has the toolkit in the place of its own version.
+    let of_tool = content_of(tool_note::TYPE)?.u32_at(tool_note::VERSION_AT);
+    toolkit_from_tenths(of_tool).or_else(|| {
+        let note = content_of(cuda_note::TYPE)?;
+        toolkit_from_tenths(note.u16_at(cuda_note::TOOLKIT_AT).into())
+    })
+}
+
+fn toolkit_from_tenths(tenths: u32) -> Option<Version> {
     // The oldest cubins have ELF's own version number, 1, in its place.
     let is_plausible = (10..1000).contains(&tenths);
     is_plausible.then_some(Version::from_tenths(tenths as u16))
@@ -173,4 +201,19 @@ pub(crate) fn build_info(cubin: &[u8]) -> Result<BuildInfo> {
         stage: Some(stage),
         is_tile_cubin: section(&elf, cubin, ".strtab").is_some_and(tile::has_launch_data),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_start_of_a_cubin_names_its_toolkit() {
+        let toolkit_of = |name: &str| {
+            let cubin = std::fs::read(format!("tests/fixtures/{name}")).unwrap();
+            toolkit_in_start(&cubin[..cubin.len() / 2])
+        };
+        assert_eq!(toolkit_of("a.sm_90.cubin"), Some(Version::new(13, 5)));
+        assert_eq!(toolkit_of("cuda12.cubin"), Some(Version::new(12, 9)));
+    }
 }

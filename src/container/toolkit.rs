@@ -1,0 +1,22 @@
+//! Learning a very large cubin's toolkit without unpacking all of it.
+
+use super::Image;
+use crate::arch::Version;
+use crate::module::cubin::header::toolkit_in_start;
+
+/// The notes follow the symbols and the frame tables, which are 1% of the largest cubin seen.
+const START_SIZE: u64 = 4 << 20;
+/// Below this, decoding once and keeping the answer costs less.
+const SMALLEST_LARGE_CUBIN: u64 = 32 << 20;
+
+impl Image {
+    /// `None` if it is not large, or its start does not tell.
+    pub(crate) fn toolkit_of_large_cubin(&self) -> Option<Version> {
+        if self.size() < SMALLEST_LARGE_CUBIN || !self.payload.can_stream() {
+            return None;
+        }
+        let mut start = Vec::new();
+        self.payload.unpack_start(START_SIZE, &mut start).ok()?;
+        toolkit_in_start(&start)
+    }
+}
