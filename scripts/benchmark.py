@@ -126,13 +126,14 @@ def environment() -> None:
     if not installed.exists():
         subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", installed, requirement], check=True)
     before = tree_mebibytes(installed)
-    copy = measure(["cp", "-a", installed, "env"], 3)
+    measure([FATBIN, "list", installed])  # This fills the page cache.
+    copy = measure(["cp", "-a", installed, "env"])
     print("| Command | Time | Of `cp -a` | MiB | MiB saved |\n|---|--:|--:|--:|--:|")
     print(f"| `cp -a`, {before:,.0f} MiB | {copy.seconds:.1f} s | 1.0 | {copy.mebibytes:.0f} | 0 |", flush=True)
-    for flags in ("-o env", "--in-place", "--in-place --embedded"):
+    for flags in ("--in-place", "--in-place --embedded", "-o env"):
         is_in_place = "--in-place" in flags
         command: Command = [FATBIN, "prune", "env" if is_in_place else installed, "--arch", "9.0", *flags.split()]
-        ours = measure(command, 3, ["cp", "-al", installed, "env"] if is_in_place else None)
+        ours = measure(command, 1, ["cp", "-al", installed, "env"] if is_in_place else None)
         print(
             f"| `prune --arch 9.0 {flags}` | {ours.seconds:.1f} s | {ours.seconds / copy.seconds:.1f} "
             f"| {ours.mebibytes:.0f} | {before - tree_mebibytes(SCRATCH / 'env'):,.0f} |",

@@ -221,6 +221,11 @@ impl Draft {
     }
 
     fn rebuild_zip(&mut self, session: &Session, members: BTreeMap<usize, Source>) -> Result<()> {
+        if self.is_changed() {
+            return Err(Error::unsupported(
+                "it is a program and a zip archive at once, and both would change",
+            ));
+        }
         let archive = zip::rebuild(session, &self.source, members)?;
         self.remarks.extend(archive.remark.map(|kind| Remark {
             location: self.location.clone(),

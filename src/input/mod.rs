@@ -34,7 +34,7 @@ mod tar;
 mod task;
 mod unread;
 mod walker;
-mod zip;
+pub(crate) mod zip;
 
 use std::ops::ControlFlow;
 use std::path::Path;

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use super::open::{Content, Pending, Place};
 use super::padded::Streams;
 use super::spool::{Budget, spool};
-pub(crate) use super::zip::{damaged_zip, open_zip};
 use super::{Storage, tar, zip};
 use crate::codec::ZSTD_MAGIC;
 use crate::error::{Error, ErrorKind, Result};
@@ -110,7 +109,9 @@ impl Package<'_> {
         place.is_decompressed = self.is_compressed();
         place.budget = Some(self.budget.clone());
         place.storage = match (self.format, self.place.storage) {
-            (PackageFormat::Zip, _) if self.place.depth == 0 => Storage::InZip,
+            (PackageFormat::Zip | PackageFormat::AppendedZip, _) if self.place.depth == 0 => {
+                Storage::InZip
+            }
             (_, outer @ Storage::InPackage(_)) => outer,
             (format, _) => Storage::InPackage(format),
         };

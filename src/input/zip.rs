@@ -3,10 +3,10 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use zip::ZipReadOptions;
 use zip::read::{Config, ZipFileEntry};
 use zip::result::ZipError;
 use zip::unstable::read::ZipIterable;
-use zip::{ZipArchive, ZipReadOptions};
 
 use super::open::Content;
 use super::package::{self, Package, WalkMembers};
@@ -25,15 +25,10 @@ pub(super) mod end {
     pub const COMMENT_SIZE_AT: usize = 20;
 }
 
-/// Opens an archive to rewrite it. Members have the same indices as in a walk.
-pub(crate) fn open_zip(source: &Source) -> Result<ZipArchive<SourceReader>> {
-    let archive = ZipArchive::new(SourceReader::new(source)).map_err(damaged_zip)?;
-    if archive.has_duplicate_names() {
-        return Err(Error::unsupported(
-            "the zip archive has two members of one name, so it cannot be rewritten",
-        ));
-    }
-    Ok(archive)
+/// The records of an archive's directory. Members have the same indices as in a walk.
+pub(crate) fn all_entries(source: &Source) -> Result<Vec<ZipFileEntry<'static>>> {
+    let entries = directory(source)?.files().and_then(Iterator::collect);
+    entries.map_err(damaged_zip)
 }
 
 pub(crate) fn damaged_zip(cause: ZipError) -> Error {
@@ -92,10 +87,8 @@ fn directory(source: &Source) -> Result<ZipIterable<SourceReader>> {
 }
 
 fn entries(package: &Package<'_>, source: &Source) -> Result<Vec<ZipFileEntry<'static>>> {
-    let mut archive = directory(source)?;
-    package::check_member_count(archive.len() as u64, package.session)?;
-    let entries = archive.files().and_then(Iterator::collect);
-    entries.map_err(damaged_zip)
+    package::check_member_count(directory(source)?.len() as u64, package.session)?;
+    all_entries(source)
 }
 
 pub(super) fn walk_members(

@@ -1,7 +1,7 @@
 //! Which images of a container a pruned file keeps.
 
 use crate::arch::runs_on::{self, Fit};
-use crate::arch::{Gpu, Requirement, Sm};
+use crate::arch::{Gpu, Requirement, Sm, Vendor};
 use crate::container::{Container, Format, Image, Role};
 use crate::coverage::{Matching, Relevance, best_labelled, is_loose};
 use crate::error::{Error, Result};
@@ -70,6 +70,7 @@ impl KeepRule {
                 .iter()
                 .any(|gpu| image.vendor() == Some(gpu.vendor()));
             let may_go = image.kind().has_selection_rules()
+                || (is_hip_spirv(image) && self.ptx.is_empty())
                 || (is_loose(container) && self.is_useless_lto(image));
             keeps.push(!is_for_listed_vendor || !may_go);
         }
@@ -124,6 +125,11 @@ impl KeepRule {
         }
         Ok(())
     }
+}
+
+/// It is to AMD's GPUs what PTX is to NVIDIA's.
+fn is_hip_spirv(image: &Image) -> bool {
+    image.kind() == Kind::Spirv && image.vendor() == Some(Vendor::Amd)
 }
 
 /// Whether the editor can change such a container where it is embedded.

@@ -14,7 +14,7 @@ const NAMED_FILES: usize = 3;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Warning {
-    /// The GPU has no machine code in some containers, so the driver compiles their PTX.
+    /// The GPU has no machine code in some containers, so the driver compiles their PTX or SPIR-V.
     #[non_exhaustive]
     RunsByJit {
         /// The GPU.
@@ -98,8 +98,7 @@ impl fmt::Display for Warning {
                 gpu, containers, ..
             } => write!(
                 f,
-                "{gpu} will run {} by JIT, which is slow at first and needs a driver that knows \
-                 the PTX: {names}",
+                "{gpu} will run {} by JIT, with a slow first start: {names}",
                 count(*containers, "container")
             ),
             Self::HollowKernels {

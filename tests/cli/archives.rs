@@ -86,11 +86,8 @@ fn both_zip_members_of_one_name_are_read() {
         archive = patched(archive, b"gbp.so", 0, b"gap.so");
     }
     finds_the_gap(&shell, &archive);
-    shell.says(
-        2,
-        "prune packed --arch 8.0 -o out",
-        &["two members of one name"],
-    );
+    shell.expect(0, "prune packed --arch 8.0 -o out");
+    assert_eq!(shell.archs("out"), ["sm_80"; 5].join(" "));
 }
 
 #[test]

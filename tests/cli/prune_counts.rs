@@ -83,3 +83,21 @@ fn embedded_lto_ir_stays_where_the_gpu_can_link_it() {
     shell.expect(0, "prune blob --arch 9.0 --embedded --keep-ptx -o out");
     assert_eq!(shell.archs("out"), shell.archs("blob"));
 }
+
+#[test]
+fn hip_spirv_stays_where_it_is_taken_or_asked_for() {
+    let shell = Shell::new();
+    for (flags, kept) in [
+        ("--arch gfx942", "gfx942"),
+        ("--arch gfx942 --keep-ptx", "amdgcnspirv gfx942"),
+        ("--arch gfx1100", "amdgcnspirv"),
+    ] {
+        // The fixture is packed so tightly that only a compressed bundle can be smaller.
+        let line = format!("prune hip_spirv.bundle {flags} --compress zstd -o out");
+        shell.expect(0, &line);
+        let archs = shell.archs("out");
+        let mut archs: Vec<_> = archs.split(' ').collect();
+        archs.sort_unstable();
+        assert_eq!(archs.join(" "), kept, "{flags}");
+    }
+}

@@ -67,3 +67,21 @@ def test_all_else_in_the_archive_survives(tmp_path, monkeypatch, method, stream,
         for before, after in zip(old.infolist(), new.infolist(), strict=True):
             assert [getattr(after, key) for key in KEPT_FIELDS] == [getattr(before, key) for key in KEPT_FIELDS]
     assert (tmp_path / "new.whl").read_bytes().count(EXTRA) == 2 * len(found)
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+@pytest.mark.parametrize("do_offsets_count_it", [False, True])
+def test_a_script_in_front_survives(tmp_path, do_offsets_count_it):
+    script = b"#!/usr/bin/env python3\n"
+    stream = io.BytesIO()
+    if do_offsets_count_it:
+        stream.write(script)
+    archive = build(stream, zipfile.ZIP_DEFLATED, is_wide=False)
+    (tmp_path / "app.pyz").write_bytes(archive if do_offsets_count_it else script + archive)
+    run(FATBIN, "prune", "app.pyz", "--arch", "8.0", "--in-place", cwd=tmp_path)
+    run(FATBIN, "prune", FIXTURES / "whole.so", "--arch", "8.0", "-o", "new.so", cwd=tmp_path)
+
+    assert (tmp_path / "app.pyz").read_bytes().startswith(script + b"PK")
+    with zipfile.ZipFile(tmp_path / "app.pyz") as new:
+        found = [(info.filename, new.read(info)) for info in new.infolist()]
+    assert found == members((tmp_path / "new.so").read_bytes())

@@ -119,10 +119,6 @@ impl Header {
         [&self.fixed[..], &self.name, &self.extra, &self.comment].concat()
     }
 
-    pub fn name(&self) -> &[u8] {
-        &self.name
-    }
-
     pub fn len(&self) -> u64 {
         (self.fixed.len() + self.name.len() + self.extra.len() + self.comment.len()) as u64
     }

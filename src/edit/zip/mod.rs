@@ -7,21 +7,23 @@ mod headers;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 
 use flate2::CrcReader;
 use flate2::write::DeflateEncoder;
+use zip::ZipReadOptions;
+use zip::read::ZipFileEntry;
 
 use super::remark::RemarkKind;
 use super::scratch::Scratch;
 use super::splice::{Edits, Splice};
 use crate::error::{Error, Result};
-use crate::input::package::{damaged_zip, open_zip};
+use crate::input::zip::{all_entries, damaged_zip};
 use crate::installed::{self, Fingerprint};
-use crate::output;
 use crate::session::{Session, Weighed};
-use crate::source::Source;
+use crate::source::{Source, SourceReader};
+use crate::{bytes, output};
 use headers::{Content, DirectoryExtent, Header, Place};
 
 const COPY_SIZE: usize = 256 << 10;
@@ -30,7 +32,7 @@ const PACKING_WEIGHT: u64 = 2 << 20;
 
 pub(super) struct NewArchive {
     pub content: Splice,
-    /// The indexes of the members that differ.
+    /// The indexes of the members that differ, in order.
     pub changed: Vec<usize>,
     pub remark: Option<RemarkKind>,
 }
@@ -61,52 +63,41 @@ pub(super) fn rebuild(
     source: &Source,
     mut new_members: BTreeMap<usize, Source>,
 ) -> Result<NewArchive> {
+    let entries = all_entries(source)?;
     new_members.extend(new_records(source, &new_members)?);
 
-    let mut archive = open_zip(source)?;
-    let mut members = BTreeMap::new();
-    let directory_start = archive.central_directory_start();
-    let mut directory_end = directory_start;
-    while let Some(header) = Header::read(source, directory_end, Place::Central)? {
-        let length = header.len();
-        let replacement = None;
-        members.insert(
-            directory_end,
-            Member {
-                header,
-                replacement,
-            },
-        );
-        directory_end += length;
-    }
-
-    let mut jobs = Vec::new();
-    for (&index, content) in &new_members {
-        let entry = archive.by_index_raw(index).map_err(damaged_zip)?;
+    let mut members = Vec::new();
+    let mut layout = Layout {
+        source,
+        prefix_size: 0,
+        directory: 0..0,
+    };
+    for entry in &entries {
         let offset = entry.central_header_start();
-        let member = members.get(&offset).ok_or_else(lost_header)?;
-        jobs.push(Job {
-            record_offset: offset,
-            content,
-            is_deflated: !member.header.is_stored(),
+        let header = Header::read(source, offset, Place::Central)?.ok_or_else(lost_header)?;
+        if members.is_empty() {
+            layout.prefix_size = entry.header_start().saturating_sub(header.local_offset());
+            layout.directory.start = offset;
+        }
+        layout.directory.end = offset + header.len();
+        members.push(Member {
+            header,
+            replacement: None,
         });
     }
-    for (offset, packed) in pack_all(session, jobs)? {
-        members
-            .entry(offset)
-            .and_modify(|member| member.replacement = Some(packed));
+
+    let jobs = new_members.iter().map(|(&index, content)| Job {
+        index,
+        content,
+        is_deflated: !members[index].header.is_stored(),
+    });
+    for (index, packed) in pack_all(session, jobs.collect())? {
+        members[index].replacement = Some(packed);
     }
 
-    let is_signed = members
-        .values()
-        .any(|member| is_signature(member.header.name()));
-    let layout = Layout {
-        source,
-        prefix_size: archive.offset(),
-        directory: directory_start..directory_end,
-    };
+    let is_signed = entries.iter().any(|entry| is_signature(entry.name_raw()));
     Ok(NewArchive {
-        content: layout.assemble(members.into_values().collect())?,
+        content: layout.assemble(members)?,
         changed: new_members.into_keys().collect(),
         remark: is_signed.then_some(RemarkKind::SignatureIsStale),
     })
@@ -121,18 +112,27 @@ fn new_records(
     source: &Source,
     new_members: &BTreeMap<usize, Source>,
 ) -> Result<Vec<(usize, Source)>> {
-    let mut archive = open_zip(source)?;
-    let names: Vec<_> = archive.file_names_raw().map(crate::bytes::text).collect();
+    let entries = all_entries(source)?;
+    let names: Vec<_> = entries
+        .iter()
+        .map(|entry| bytes::text(entry.name_raw()))
+        .collect();
     let mut fingerprints = HashMap::new();
-    for (&index, content) in new_members {
-        fingerprints.insert(names[index].as_str(), Fingerprint::of(content)?);
+    for (index, name) in names.iter().enumerate() {
+        // Of two members with one name, the later is the one that gets installed.
+        match new_members.get(&index) {
+            Some(content) => fingerprints.insert(name.as_str(), Fingerprint::of(content)?),
+            None => fingerprints.remove(name.as_str()),
+        };
     }
 
     let mut records = Vec::new();
-    for index in (0..names.len()).filter(|&index| is_record(&names[index])) {
+    for (index, entry) in entries.into_iter().enumerate() {
+        if !is_record(&names[index]) {
+            continue;
+        }
         let mut old = Vec::new();
-        let mut record = archive.by_index(index).map_err(damaged_zip)?;
-        record.read_to_end(&mut old)?;
+        unpack(source, entry, &mut old)?;
         let new = installed::updated_record(&old, &fingerprints);
         if new != old {
             records.push((index, Source::from_bytes(new)));
@@ -141,16 +141,23 @@ fn new_records(
     Ok(records)
 }
 
+/// Reading a member to its end checks its CRC.
+fn unpack(archive: &Source, entry: ZipFileEntry<'static>, output: &mut impl Write) -> Result<()> {
+    let mut archive = SourceReader::new(archive);
+    let member = entry.with_reader(&mut archive, ZipReadOptions::new());
+    io::copy(&mut member.map_err(damaged_zip)?, output)?;
+    Ok(())
+}
+
 /// A member that is to be packed.
 struct Job<'a> {
-    /// Where its record in the central directory starts.
-    record_offset: u64,
+    index: usize,
     content: &'a Source,
     is_deflated: bool,
 }
 
-/// Gives the results by the offsets of their records.
-fn pack_all(session: &Session, jobs: Vec<Job<'_>>) -> Result<BTreeMap<u64, Packed>> {
+/// Gives the results by index.
+fn pack_all(session: &Session, jobs: Vec<Job<'_>>) -> Result<BTreeMap<usize, Packed>> {
     let mut scratch = Scratch::new()?;
     let mut ranges = BTreeMap::new();
     let mut contents = BTreeMap::new();
@@ -160,13 +167,13 @@ fn pack_all(session: &Session, jobs: Vec<Job<'_>>) -> Result<BTreeMap<u64, Packe
     });
     // A result holds a descriptor, so it weighs too.
     let work = |job: Job<'_>| Weighed {
-        value: (job.record_offset, pack(job.content, job.is_deflated)),
+        value: (job.index, pack(job.content, job.is_deflated)),
         bytes: PACKING_WEIGHT,
     };
-    let flow = session.map(weighed, work, |(offset, packed)| {
+    let flow = session.map(weighed, work, |(index, packed)| {
         let kept = packed.and_then(|packed| {
-            contents.insert(offset, packed.content);
-            ranges.insert(offset, scratch.append(&Splice::of(packed.data))?);
+            contents.insert(index, packed.content);
+            ranges.insert(index, scratch.append(&Splice::of(packed.data))?);
             Ok(())
         });
         kept.map_or_else(ControlFlow::Break, ControlFlow::Continue)
@@ -178,7 +185,7 @@ fn pack_all(session: &Session, jobs: Vec<Job<'_>>) -> Result<BTreeMap<u64, Packe
         .slices(ranges)?
         .into_iter()
         .zip(contents.into_values());
-    let packed = slices.map(|((offset, data), content)| (offset, Packed { data, content }));
+    let packed = slices.map(|((index, data), content)| (index, Packed { data, content }));
     Ok(packed.collect())
 }
 
@@ -277,18 +284,15 @@ impl Layout<'_> {
 
 /// Fails unless every member's header can be found in `written`, and the `changed` ones unpack.
 pub(super) fn read_back(written: &Source, changed: &[usize]) -> Result<()> {
-    let unsound =
-        |cause: &dyn std::fmt::Display| Error::io("the new archive did not pass its check", cause);
-    let mut archive = open_zip(written).map_err(|error| unsound(&error))?;
-    for index in 0..archive.len() {
-        archive
-            .by_index_raw(index)
-            .map_err(|error| unsound(&error))?;
-    }
-    for &index in changed {
-        // Reading a member to its end checks its CRC.
-        let mut member = archive.by_index(index).map_err(|error| unsound(&error))?;
-        io::copy(&mut member, &mut io::sink()).map_err(|error| unsound(&error))?;
-    }
-    Ok(())
+    let check = || {
+        for (index, entry) in all_entries(written)?.into_iter().enumerate() {
+            let header = Header::read(written, entry.header_start(), Place::Local)?;
+            header.ok_or_else(lost_header)?;
+            if changed.binary_search(&index).is_ok() {
+                unpack(written, entry, &mut io::sink())?;
+            }
+        }
+        Ok(())
+    };
+    check().map_err(|error: Error| error.about("the result did not pass its check:"))
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::mem::discriminant;
 
 use fatbinkit::Compression;
+use fatbinkit::arch::Target;
 use fatbinkit::edit::{self, FileStatus};
 use fatbinkit::prune::Report;
 use fatbinkit::text::count;
@@ -63,7 +64,9 @@ pub(super) fn add(console: &Console, args: &Args, report: &Report, result: &edit
 }
 
 fn always_kept(report: &Report) -> BTreeSet<&'static str> {
-    let kinds = report.targets.keys().map(|label| label.kind);
+    let labels = report.targets.keys();
+    let not_amds = labels.filter(|label| !matches!(label.target, Some(Target::Amd(_))));
+    let kinds = not_amds.map(|label| label.kind);
     let unchosen = kinds.filter(|kind| !kind.has_selection_rules());
     let mut names: BTreeSet<_> = unchosen.map(|kind| kind.name()).collect();
     for (label, count) in &report.targets {
