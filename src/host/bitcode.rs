@@ -20,12 +20,12 @@ mod item {
     pub const PLAIN_RECORD: u64 = 3;
 }
 
-pub(super) fn is_bitcode(head: &[u8]) -> bool {
+pub(crate) fn is_bitcode(head: &[u8]) -> bool {
     head.starts_with(BITCODE_MAGIC) || head.starts_with(WRAPPED_BITCODE_MAGIC)
 }
 
 /// The processor that `file` is for, unless it is a device or is not named.
-pub(super) fn host_processor(file: &[u8]) -> Option<String> {
+pub(crate) fn host_processor(file: &[u8]) -> Option<String> {
     let triple = triple(file)?;
     let processor = triple.split('-').next()?;
     let is_device = DEVICES.iter().any(|device| processor.starts_with(device));

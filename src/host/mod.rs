@@ -1,7 +1,7 @@
 //! Host files: where their containers are, and which source file made each.
 
 pub(crate) mod archive;
-mod bitcode;
+pub(crate) mod bitcode;
 mod c_source;
 pub(crate) mod elf;
 mod encoded;

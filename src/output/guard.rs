@@ -6,7 +6,7 @@ use std::path::Path;
 use object::FileKind;
 
 use crate::error::{Error, Result};
-use crate::host::archive;
+use crate::host::{archive, bitcode};
 use crate::module::identify;
 use crate::source::Source;
 
@@ -25,6 +25,10 @@ impl Protected {
         let head = source.peek(0, HEAD_SIZE).ok()?;
         if head.starts_with(ZIP_MAGIC) {
             return Some(Self::Zip);
+        }
+        if bitcode::is_bitcode(&head) {
+            let processor = bitcode::host_processor(&source.read_all().ok()?);
+            return processor.map(|_| Self::HostBinary);
         }
         let is_binary = head.starts_with(archive::MAGIC) || FileKind::parse(&*head).is_ok();
         // Cubins and AMD code objects are ELF files too.

@@ -50,6 +50,8 @@ enum Replacement {
     /// It is the same program, and so keeps set-ID bits and capabilities.
     Edit,
     Unrelated,
+    /// It is unrelated, and may take the place of a host binary or a zip archive even so.
+    Forced,
 }
 
 impl PendingFile {
@@ -97,6 +99,12 @@ impl PendingFile {
         Ok(pending)
     }
 
+    /// Lets it replace a host binary or a zip archive, whatever it is itself.
+    pub(crate) fn forced(mut self) -> Self {
+        self.replacement = Replacement::Forced;
+        self
+    }
+
     pub(crate) fn file(&self) -> &File {
         &self.file
     }
@@ -123,7 +131,7 @@ impl PendingFile {
         }
 
         let old = path.symlink_metadata().ok().filter(Metadata::is_file);
-        if old.is_some() {
+        if old.is_some() && self.replacement != Replacement::Forced {
             guard::refuse_other_kind(&path, &self.file)?;
         }
         let losses = self.set_attributes(old.as_ref()).map_err(cannot_write)?;

@@ -156,6 +156,14 @@ impl Session {
         Ok(())
     }
 
+    /// As [`write_file`](Self::write_file), but it replaces a host binary or a zip archive too, as
+    /// a compiler's tools do.
+    pub fn overwrite_file(&self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+        let file = PendingFile::following_links(path)?.forced();
+        self.tell_remarks(&file.commit_with(bytes)?);
+        Ok(())
+    }
+
     /// As [`PendingFile::commit`], and tells the observer likewise.
     pub fn commit_file(&self, file: PendingFile) -> Result<(), Error> {
         self.tell_remarks(&file.commit_with_remarks()?);

@@ -75,7 +75,11 @@ fn standard_output_takes_one_file() {
 fn a_host_binary_or_a_wheel_is_replaced_only_by_another() {
     let shell = Shell::new();
     let wheel = zip(&[("k.so", &fixture("whole.so"))]);
-    for (content, kind) in [(fixture("whole.so"), "a host binary"), (wheel, "a wheel")] {
+    for (content, kind) in [
+        (fixture("whole.so"), "a host binary"),
+        (fixture("host_lto.o"), "a host binary"),
+        (wheel, "a wheel"),
+    ] {
         shell.write("old", &content);
         for writer in WRITERS {
             shell.says(2, &format!("{writer} old"), &[&format!("old is {kind}")]);
@@ -84,6 +88,17 @@ fn a_host_binary_or_a_wheel_is_replaced_only_by_another() {
     }
     shell.expect(0, "prune whole.so --arch 9.0 -o gap.so");
     shell.expect(0, "select plain.fatbin --arch 9.0 -o a.sm_80.cubin");
+}
+
+/// nvcc hands its own `-o` to fatbinary, and an earlier build may have left a program there.
+#[test]
+fn the_fatbinary_mode_replaces_a_host_binary_as_the_original_does() {
+    let shell = Shell::new();
+    shell.expect(
+        0,
+        "fatbinary --create=a.o --image3=kind=ptx,sm=90,file=a.ptx",
+    );
+    assert_eq!(shell.archs("a.o"), "compute_90");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `size` for people.
 
+use fatbinkit::output;
 use fatbinkit::size::{Duplicate, Fallback, Report, TargetRemoval};
 use fatbinkit::text::{base_name, count, join_truncated};
 
@@ -27,7 +28,9 @@ pub(super) fn print(console: &Console, args: &Args, report: &Report, rows: &[Row
     print_compression(console, report);
     print_duplicates(console, report.duplicates.as_deref().unwrap_or_default());
     if let Some(page) = &args.html {
-        console.out.line(&format!("Wrote {}", page.display()));
+        console
+            .out
+            .line(&format!("Wrote {}", output::describe(page)));
     }
 }
 

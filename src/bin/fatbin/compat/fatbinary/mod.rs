@@ -140,10 +140,10 @@ fn create(arguments: &Arguments) -> Result<()> {
     let fatbin = write_fatbin(compress(entries, arguments)?)?;
     let session = text::session(PROGRAM);
     if let Some(path) = binary_path {
-        session.write_file(path, &fatbin)?;
+        session.overwrite_file(path, &fatbin)?;
     }
     if let Some(path) = source_path {
-        session.write_file(path, embedded::source(&fatbin, arguments).as_bytes())?;
+        session.overwrite_file(path, embedded::source(&fatbin, arguments).as_bytes())?;
     }
     Ok(())
 }
