@@ -5,9 +5,6 @@ use memchr::{memchr, memmem, memrchr};
 
 use crate::bytes;
 
-/// The first array must start this early, so that other text files cost one small read.
-pub(super) const HEAD_SIZE: u64 = 16 << 10;
-
 const QUAD: &[u8] = b".quad";
 
 /// The numbers of one initialiser, or of one run of `.quad` lines, as the compiler would store them.
@@ -18,7 +15,7 @@ pub(super) struct Array {
     pub is_cut: bool,
 }
 
-/// The arrays of `text`, in order.
+/// The arrays of `text`, in order. An excerpt that trails off in dots, as in a manual, is none.
 pub(super) fn arrays(text: &[u8]) -> impl Iterator<Item = Array> {
     let mut starts: Vec<_> = memchr::memchr_iter(b'{', text)
         .chain(memmem::find_iter(text, QUAD))
@@ -37,7 +34,8 @@ pub(super) fn arrays(text: &[u8]) -> impl Iterator<Item = Array> {
         };
         let bytes = list.read();
         read_up_to = text.len() - list.rest.len();
-        (!bytes.is_empty()).then(|| Array {
+        let is_excerpt = list.rest.starts_with(b"...") || list.rest.starts_with("…".as_bytes());
+        (!bytes.is_empty() && !is_excerpt).then(|| Array {
             name: name_at_end_of(before, list.syntax),
             bytes,
             is_cut: list.rest.is_empty(),

@@ -63,11 +63,7 @@ impl HostFile {
         head: &[u8],
         options: &ReadOptions,
     ) -> Result<bool> {
-        if head.contains(&0) {
-            return Ok(false);
-        }
-        let opening = self.source.peek(0, c_source::HEAD_SIZE)?;
-        if !c_source::arrays(&opening).any(|array| holds_device_code(&array)) {
+        if head.contains(&0) || !has_device_array(&self.source)? {
             return Ok(false);
         }
         self.host = "C source".into();
@@ -99,6 +95,27 @@ impl HostFile {
             self.containers.push(container);
         }
     }
+}
+
+/// Whether such an array starts anywhere in the text that opens `file`. `nvcc -cuda` puts its array
+/// after megabytes of headers. Most text has none, so it is never held whole.
+fn has_device_array(file: &Source) -> Result<bool> {
+    const STEP: u64 = 256 << 10;
+    /// Enough of an array's text to identify what it holds.
+    const OVERLAP: u64 = 16 << 10;
+
+    for start in (0..file.len()).step_by(STEP as usize) {
+        let text = file.peek(start, STEP + OVERLAP)?;
+        let first_nul = memchr::memchr(0, &text);
+        let text = &text[..first_nul.unwrap_or(text.len())];
+        if c_source::arrays(text).any(|array| holds_device_code(&array)) {
+            return Ok(true);
+        }
+        if first_nul.is_some() {
+            break;
+        }
+    }
+    Ok(false)
 }
 
 fn read_whole(file: &Source, options: &ReadOptions) -> Result<Vec<u8>> {

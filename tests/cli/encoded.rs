@@ -53,6 +53,24 @@ fn an_array_that_is_cut_is_damage_and_a_magic_number_is_not() {
 }
 
 #[test]
+fn an_array_is_found_however_late_it_starts() {
+    let shell = Shell::new();
+    let array = c_array("k", &fixture("plain.fatbin"));
+    for preamble_length in [20_000, (256 << 10) - 40, 600_000] {
+        shell.write("k.ii", "\n".repeat(preamble_length) + &array);
+        assert_eq!(shell.archs("k.ii"), ARCHS, "{preamble_length}");
+    }
+}
+
+#[test]
+fn an_excerpt_in_a_manual_is_no_damage() {
+    let shell = Shell::new();
+    let opening = c_array("k", &fixture("plain.fatbin")[..100]);
+    shell.write("manual.md", opening.replace("\n}", ",\n... }"));
+    shell.expect(0, "check whole.so manual.md --arch 9.0");
+}
+
+#[test]
 fn pruning_leaves_an_array_as_it_is() {
     let shell = Shell::new();
     shell.write("k.c", c_array("k", &fixture("plain.fatbin")));
