@@ -151,6 +151,9 @@ pub(crate) fn ptx(image: Sm, gpu: u32) -> Fit {
     Fit::from_bool(fits)
 }
 
+/// nvcc leaves earlier GPUs out of a Tile container, and says nothing.
+pub(crate) const FIRST_TILE_GPU: u32 = 80;
+
 pub(crate) fn tile_ir(image: Sm, gpu: u32, driver: Option<&Driver>) -> Fit {
     if driver.is_some_and(|driver| !surely_meets(driver, MinDriver::TILE_IR)) {
         return Fit::No;

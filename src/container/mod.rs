@@ -89,6 +89,8 @@ pub struct Container {
     pub(crate) size: u64,
     pub(crate) source_name: Option<String>,
     pub(crate) is_device_linked: bool,
+    /// Whether the host registers it as a source file's Tile code.
+    pub(crate) is_for_tile: bool,
     pub(crate) images: Vec<Image>,
     pub(crate) detail: Detail,
     /// Whether it is shown to have neither kernels nor variables.
@@ -127,6 +129,7 @@ impl Container {
             size,
             source_name: None,
             is_device_linked: false,
+            is_for_tile: false,
             images,
             detail,
             is_empty: OnceLock::new(),

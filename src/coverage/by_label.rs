@@ -66,7 +66,9 @@ fn judge_one(
     {
         return Ok(Some(Cell::gap(Reason::NotRelocatable)));
     }
-    let Some(index) = best_labelled(container, requirement, criteria.matching) else {
+    let best = best_labelled(container, requirement, criteria.matching)
+        .or_else(|| tile_ir_in_place_of_ptx(container, requirement, criteria.matching));
+    let Some(index) = best else {
         return Ok(Some(without_image(
             container,
             requirement,
@@ -113,6 +115,21 @@ pub(crate) fn best_labelled(
     let (index, _) =
         suitable.max_by_key(|&(index, image)| (!image.is_grouped(), image.sm(), Reverse(index)))?;
     Some(index)
+}
+
+/// Tile code has no PTX. For `code=compute_90`, nvcc gives it Tile IR of that target.
+fn tile_ir_in_place_of_ptx(
+    container: &Container,
+    requirement: &Requirement,
+    matching: Matching,
+) -> Option<usize> {
+    let &Requirement::Ptx(wanted) = requirement else {
+        return None;
+    };
+    let is_suitable =
+        |sm: Sm| sm == wanted || (matching == Matching::Compatible && is_as_portable(sm, wanted));
+    let mut images = container.images.iter();
+    images.position(|image| image.kind() == Kind::TileIr && image.sm().is_some_and(is_suitable))
 }
 
 fn meets(image: &Image, requirement: &Requirement, matching: Matching) -> bool {

@@ -236,7 +236,8 @@ impl Diagnosis {
             Reason::NothingFits { .. }
             | Reason::NoCodeObject { .. }
             | Reason::OnlyOtherCodeObjects { .. }
-            | Reason::EmptyContainer => {
+            | Reason::EmptyContainer
+            | Reason::EmptyTileContainer => {
                 let symptom = match gpu.vendor() {
                     Vendor::Nvidia => selection.cuda_error().map(Symptom::Cuda),
                     Vendor::Amd => Some(Symptom::NoHipBinary),

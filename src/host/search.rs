@@ -315,6 +315,7 @@ impl<'a> Search<'a> {
                     Some(number) => {
                         let container = &mut self.containers[number];
                         container.is_device_linked |= is_device_link;
+                        container.is_for_tile |= wrappers::is_for_tile(self.layout, offset);
                         container.role = role_when_registered(container);
                     }
                     None if found_in == FoundIn::WrapperSection => {

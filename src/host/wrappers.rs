@@ -18,10 +18,11 @@ const HIP_MAGIC: [u8; 4] = 0x4849_5046_u32.to_le_bytes();
 const KPACK_MAGIC: [u8; 4] = 0x4b50_4948_u32.to_le_bytes();
 const LEGACY_MAGIC: [u8; 4] = legacy::MAGIC.to_le_bytes();
 
-/// Tile code is registered in the one with `Alt`. PE images cut section names to eight characters.
+const TILE_SECTION_NAME: &str = ".nvFatBinSegmentAlt";
+/// PE images cut section names to eight characters.
 const SECTION_NAMES: [&str; 6] = [
     ".nvFatBinSegment",
-    ".nvFatBinSegmentAlt",
+    TILE_SECTION_NAME,
     ".nvFatBi",
     "__fatbin",
     ".hipFatBinSegment",
@@ -30,6 +31,12 @@ const SECTION_NAMES: [&str; 6] = [
 
 pub(super) fn is_wrapper_section(section: &Section) -> bool {
     SECTION_NAMES.contains(&&*section.name)
+}
+
+/// Whether the wrapper at `offset` registers Tile code.
+pub(super) fn is_for_tile(layout: &Layout<'_>, offset: u64) -> bool {
+    let section = layout.section_at(offset);
+    section.is_some_and(|section| &*section.name == TILE_SECTION_NAME)
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{DriverFeature, Reason, Rejection, RejectionCause};
+use crate::arch::runs_on::FIRST_TILE_GPU;
 use crate::arch::{Doubt, LastDriver, MinDriver, Requirement, Version};
 use crate::container::Container;
 
@@ -32,6 +33,8 @@ pub enum Fix {
     NewerToolkit,
     /// Build machine code, whose resources are known.
     AddMachineCode,
+    /// Build for this GPU without Tile code, which it cannot run.
+    DisableTile,
 }
 
 impl Fix {
@@ -43,7 +46,12 @@ impl Fix {
                 .is_some_and(|rejection| rejection.cause == RejectionCause::InConcatGroup)
         };
         match reason {
-            Reason::InKpack | Reason::DriverNotKnown { .. } => None,
+            Reason::InKpack
+            | Reason::DriverNotKnown { .. }
+            | Reason::InDoubt {
+                doubt: Doubt::OptixIr,
+                ..
+            } => None,
             // Asking for LTO-IR makes the code relocatable too.
             Reason::NotRelocatable if matches!(wanted, Requirement::Lto(_)) => {
                 Self::add_target(wanted, container).or(Some(Self::MakeRelocatable))
@@ -88,6 +96,9 @@ impl Fix {
 
     /// A target that is already there is never advised. The driver cannot see it, or cannot use it.
     fn add_target(wanted: &Requirement, container: &Container) -> Option<Self> {
+        if container.is_for_tile && wanted.gpu().sm().is_some_and(|sm| sm < FIRST_TILE_GPU) {
+            return Some(Self::DisableTile);
+        }
         match container
             .images
             .iter()
@@ -136,6 +147,10 @@ impl fmt::Display for Fix {
                 write!(f, "use driver {} or older for this GPU", driver.number())
             }
             Self::OlderToolkit(cuda) => write!(f, "build with CUDA {cuda} or older"),
+            Self::DisableTile => write!(
+                f,
+                "build without --enable-tile; Tile code needs sm_{FIRST_TILE_GPU} or later"
+            ),
             Self::RemoveDebugInfo => f.write_str("build without -G"),
             Self::NewerToolkit => f.write_str("build with CUDA 12.9 or later"),
             Self::AddMachineCode => f.write_str("build machine code for this target"),

@@ -228,10 +228,13 @@ impl<'a> Query<'a> {
             }
             return Ok(selection);
         }
-        selection.min_driver = features
-            .iter()
-            .map(|feature| feature.min_driver().on(platform))
-            .max();
+        // Which driver OptiX needs depends on its own release, which the IR does not record.
+        if image.kind() != Kind::OptixIr {
+            selection.min_driver = features
+                .iter()
+                .map(|feature| feature.min_driver().on(platform))
+                .max();
+        }
         let Some(driver) = self.driver else {
             return Ok(selection);
         };
@@ -350,6 +353,7 @@ impl<'a> Query<'a> {
             return Selection::new(Outcome::Uncertain, None, Reason::InKpack);
         }
         let reason = match self.gpu.sm() {
+            _ if container.images.is_empty() && container.is_for_tile => Reason::EmptyTileContainer,
             _ if container.images.is_empty() => Reason::EmptyContainer,
             None => self.no_code_object(container),
             Some(gpu) => Reason::NothingFits {

@@ -89,6 +89,8 @@ pub enum Reason {
     NotRelocatable,
     /// The container has no images.
     EmptyContainer,
+    /// The container for a source file's Tile code has no images, as no target could have any.
+    EmptyTileContainer,
     /// There is no AMD code object of a known target.
     NoCodeObject {
         /// The GPU that was asked about.
@@ -184,6 +186,9 @@ impl fmt::Display for Reason {
                 f.write_str("the code is not relocatable, so it cannot be linked")
             }
             Self::EmptyContainer => f.write_str("the container is empty"),
+            Self::EmptyTileContainer => {
+                f.write_str("the Tile container is empty, so no Tile kernel can run")
+            }
             Self::NoCodeObject { gpu } => write!(f, "no code object is for {gpu}"),
             Self::OnlyOtherCodeObjects { gpu, targets } => {
                 let targets = join_truncated(targets, SHOWN_TARGETS);

@@ -20,6 +20,17 @@ fn a_stock_build_is_sound() {
 }
 
 #[test]
+fn tile_ir_stands_for_the_ptx_that_nvcc_was_asked_for() {
+    let shell = Shell::new();
+    shell.expect(0, "check tile.o --arch 9.0+PTX");
+    shell.expect(0, "check tile.o --arch 9.0+PTX --exact");
+    shell.expect(0, "check tile_ir.fatbin --arch compute_100");
+    shell.expect(1, "check tile_ir.fatbin --arch compute_80");
+    shell.expect(1, "check tile_ir.fatbin --arch compute_90 --driver 580");
+    shell.expect(1, "check tile_100.fatbin --arch 10.0+PTX");
+}
+
+#[test]
 fn a_tile_cubin_runs_only_where_its_code_does_whatever_its_label() {
     let shell = Shell::new();
     let check = "check tile_100.fatbin --arch 10.3";
@@ -66,6 +77,13 @@ fn tile_code_that_is_only_a_dummy_leaves_no_gap() {
 }
 
 #[test]
+fn no_target_is_advised_for_a_gpu_that_cannot_run_tile_code() {
+    let shell = Shell::new();
+    shell.says(1, "check tile.o --arch 7.5", &["without --enable-tile"]);
+    shell.says(1, "check tile.o --arch 8.0", &["code=sm_80"]);
+}
+
+#[test]
 fn the_version_is_the_bytecodes_own() {
     let shell = Shell::new();
     for file in ["tile_ir.fatbin", "tile.tilebc"] {
@@ -99,5 +117,16 @@ fn optix_ir_is_named_and_left_to_optix() {
     assert_eq!(
         outcomes(&shell, 1, "b.optixir --arch 9.0"),
         "uncertain/sm_80"
+    );
+}
+
+#[test]
+fn optix_ir_gets_no_oldest_driver_and_no_advice_to_build_a_cubin() {
+    let shell = Shell::new();
+    assert!(!shell.expect(0, "info b.optixir").contains("450."));
+    assert!(
+        !shell
+            .expect(1, "check b.optixir --arch 9.0")
+            .contains("-gencode")
     );
 }

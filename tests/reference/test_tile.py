@@ -91,6 +91,14 @@ def test_tileiras_takes_what_is_extracted(name, built, tmp_path):
     run(TILEIRAS, "-arch=sm_100", written["path"], "-o", tmp_path / "k.cubin")
 
 
+def test_nvcc_drops_tile_kernels_for_an_early_gpu_and_check_says_so(tmp_path):
+    run(NVCC, *TILE, "-c", "-arch=sm_75", SOURCE, "-o", tmp_path / "k.o")
+    assert b"twice" not in run(CUOBJDUMP, "-res-usage", "-ptx", tmp_path / "k.o").stdout
+    report = run(FATBIN, "check", tmp_path / "k.o", "--arch", "7.5", status=1).stdout
+    assert b"the Tile container is empty" in report
+    assert b"without --enable-tile" in report
+
+
 def test_a_pruned_library_keeps_its_tile_code(tmp_path):
     shared = ["-shared", "-Xcompiler", "-fPIC", f"-L{CUDA13}/lib"]
     run(NVCC, *shared, *TILE, *gencode("80,sm_80", "90,sm_90"), SOURCE, "-o", tmp_path / "k.so")
