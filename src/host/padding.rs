@@ -22,7 +22,8 @@ pub(super) fn check(containers: &[Container], file_size: u64) -> Result<()> {
         };
         let zeros = end.saturating_sub(start);
         let fills_page = zeros <= PAGE_SIZE && end.is_multiple_of(PAGE_SIZE);
-        if zeros > longest && !fills_page {
+        let is_alignment = zeros < (1 << end.trailing_zeros());
+        if zeros > longest && !fills_page && !is_alignment {
             let message = format!(
                 "has {} bytes of zeros after container {number}, where others may be missing \
                  (unfinished download?)",

@@ -8,7 +8,7 @@ use super::promise::Promise;
 use super::spool::{self, Budget};
 use super::zip::{self, ZipMember};
 use super::{PlainFiles, Storage, sniff};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::host::archive::Archive;
 use crate::host::{HEAD_SIZE, HostFile, HostKind};
 use crate::location::Location;
@@ -188,7 +188,16 @@ fn recognise(
 
     let mut parts = Vec::new();
     if host.problems().is_empty() {
-        parts.extend(sniff::check(&host, &head, place)?.map(Opened::Skipped));
+        match sniff::check(&host, &head, place) {
+            Ok(cause) => parts.extend(cause.map(Opened::Skipped)),
+            // What the scan found in a package that is not opened can still be listed.
+            Err(error)
+                if error.kind() == ErrorKind::Unsupported && !host.containers().is_empty() =>
+            {
+                parts.push(Opened::Failed(error));
+            }
+            Err(error) => return Err(error),
+        }
     }
     parts.push(Opened::host(host, plain_files));
     Ok(parts)

@@ -18,7 +18,9 @@ pub(super) enum Strictness {
     Shared,
 }
 
-const COMPRESSION_SUFFIXES: &[&str] = &[".gz", ".xz", ".zst", ".bz2", ".lz4", ".lzma"];
+const COMPRESSION_SUFFIXES: &[&str] = &[
+    ".gz", ".xz", ".zst", ".bz2", ".lz4", ".lzma", ".lz", ".lzo", ".z",
+];
 
 impl Promise {
     pub const PTX: Self = Self::new("PTX file", Strictness::Binary);
@@ -51,6 +53,8 @@ impl Promise {
             }
             "node" | "mexa64" | "mexw64" => ("shared library", Shared),
             "exe" | "run" | "appimage" | "msi" => ("program", Shared),
+            // The oldest kind has too short a magic to be known by it.
+            "cpio" => ("package", Shared),
             "whl" => ("wheel", Package),
             "zip" | "pyz" | "jar" | "aar" => ("zip archive", Package),
             "conda" | "egg" | "deb" | "rpm" | "nupkg" | "7z" | "sqsh" | "squashfs" => {

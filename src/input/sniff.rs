@@ -87,11 +87,21 @@ pub(super) fn check(host: &HostFile, head: &[u8], place: &Place) -> Result<Optio
     if !is_package && unread::is_self_extracting(host.source(), head)? {
         return suspect.if_unread(Some("a self-extracting script"));
     }
+    if suspect.promise == Some(Promise::TAR) && is_pickle(head) {
+        return Ok(None);
+    }
     if host.containers().is_empty() {
         suspect.check_unknown_file()
     } else {
-        suspect.check_blob().map(|()| None)
+        suspect.check_blob()
     }
+}
+
+/// PyTorch's checkpoints are often named `.pth.tar`, and the older ones are pickles.
+fn is_pickle(head: &[u8]) -> bool {
+    const PROTOCOL_OPCODE: u8 = 0x80;
+
+    matches!(head, [PROTOCOL_OPCODE, 2..=5, ..])
 }
 
 struct Suspect<'a> {
@@ -106,9 +116,12 @@ fn unknown_header(promise: Promise) -> Error {
 }
 
 impl Suspect<'_> {
-    /// It is an error where the user asked about this very file, and none of it was read.
+    /// It is an error where the user asked about this very file, unless it is a program with code
+    /// of its own. What the scan finds in a package is no answer: the files in it are not told apart.
     fn if_unread(&self, format: Option<&'static str>) -> Result<Option<SkipCause>> {
-        let has_no_answer = self.place.origin == Origin::Named && self.host.containers().is_empty();
+        let has_own_code =
+            self.host.kind() != HostKind::Other && !self.host.containers().is_empty();
+        let has_no_answer = self.place.origin == Origin::Named && !has_own_code;
         match format.map(SkipCause::UnreadFormat) {
             Some(cause) if has_no_answer => {
                 Err(Error::unsupported(format!("cannot be read: it {cause}")))
@@ -140,13 +153,16 @@ impl Suspect<'_> {
 
     /// A file of no known format, in which the scan found device code. With its header gone, a
     /// library would pass for such a blob, of whose code any one part is enough.
-    fn check_blob(&self) -> Result<()> {
+    fn check_blob(&self) -> Result<Option<SkipCause>> {
         if self.starts_with_zeros() && (self.should_be_binary() || self.may_be_program()) {
             return Err(self.zeroed());
         }
         match self.promise {
+            Some(promise) if promise.strictness == Strictness::Shared => {
+                Ok(Some(SkipCause::Misnamed(promise.noun)))
+            }
             Some(promise) => Err(unknown_header(promise)),
-            None => Ok(()),
+            None => Ok(None),
         }
     }
 

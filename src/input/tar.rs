@@ -140,18 +140,23 @@ fn first_block(stream: &mut impl Read) -> io::Result<Vec<u8>> {
 }
 
 /// Whether a writer would end an archive of `length` bytes with this many zeros.
+///
+/// Not every record size can count: any archive would pass as one record, whatever it has lost.
 fn fills_last_record(zeros: u64, length: u64) -> bool {
+    /// The customary large records are these times a power of two: 128, 40 or 126 blocks.
+    const ODD_FACTORS: [u64; 3] = [1, 5, 63];
+
     let padding = zeros.saturating_sub(END_MARKER_SIZE);
     let small_sizes = (BLOCK_SIZE as u64..=USUAL_RECORD_SIZE).step_by(BLOCK_SIZE);
-    let largest_power_of_two = 1 << length.trailing_zeros();
-    let mut record_sizes = small_sizes.chain([largest_power_of_two]);
+    let large_sizes = ODD_FACTORS.map(|factor| factor << length.trailing_zeros());
+    let mut record_sizes = small_sizes.chain(large_sizes);
     record_sizes.any(|size| padding < size && length.is_multiple_of(size))
 }
 
 fn gap(zeros: u64, member_count: usize) -> Error {
     Error::damaged(format!(
         "the tar archive has {} bytes of zeros after member {member_count}, where members may be \
-         missing (unfinished download?)",
+         missing (unfinished download?); if none is, compress the archive",
         with_commas(zeros)
     ))
 }
@@ -277,5 +282,29 @@ impl<R: Read> Read for EndWatch<R> {
         let count = self.stream.read(buffer)?;
         self.has_run_out = count == 0 && !buffer.is_empty();
         Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BLOCK: u64 = BLOCK_SIZE as u64;
+
+    #[test]
+    fn an_archive_of_any_length_may_have_a_customary_blocking_factor() {
+        for factor in [1, 7, 20, 40, 64, 80, 126, 128, 2048] {
+            for content in (1..300).map(|blocks| blocks * BLOCK) {
+                let length = (content + END_MARKER_SIZE).next_multiple_of(factor * BLOCK);
+                assert!(fills_last_record(length - content, length), "{factor}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_lost_record_is_no_padding() {
+        let length = 101 * USUAL_RECORD_SIZE;
+        let zeros = END_MARKER_SIZE + USUAL_RECORD_SIZE;
+        assert!(!fills_last_record(zeros, length));
     }
 }

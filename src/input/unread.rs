@@ -23,15 +23,11 @@ const MAGICS: &[(usize, &[u8], &str)] = &[
     (0, &[0x02, 0x21, 0x4c, 0x18], "compressed with LZ4"),
     (0, b"LZIP\x01", "compressed with lzip"),
     (0, b"\x89LZO\0", "compressed with lzop"),
-    (0, &[0x1f, 0x9d, 0x90], "compressed with compress"),
-    (
-        0,
-        b"\x5d\0\0\x80\0\xff\xff\xff\xff\xff\xff\xff\xff",
-        "compressed with LZMA",
-    ),
+    (0, b"MSWIM\0\0\0", "a Windows image"),
     (32, b"SIF_MAGIC", "an Apptainer image"),
     (1024, &[0xe2, 0xe1, 0xf5, 0xe0], "an EROFS image"),
 ];
+const LZMA_UNKNOWN_SIZE: &[u8] = &[0xff; 8];
 const ISO_MAGIC_AT: u64 = 0x8000;
 const ISO_MAGIC: &[u8] = b"\x01CD001\x01";
 
@@ -48,6 +44,15 @@ pub(super) fn by_magic(file: &Source, head: &[u8]) -> Result<Option<&'static str
             return Ok(Some(format));
         }
     }
+    match head {
+        // The third byte has the width of the codes, from 9 to 16 bits.
+        [0x1f, 0x9d, 0x89..=0x90, ..] => return Ok(Some("compressed with compress")),
+        // The size of the dictionary varies with the level.
+        [0x5d, 0, 0, _, _, rest @ ..] if rest.starts_with(LZMA_UNKNOWN_SIZE) => {
+            return Ok(Some("compressed with LZMA"));
+        }
+        _ => {}
+    }
     if *file.peek(ISO_MAGIC_AT, ISO_MAGIC.len() as u64)? == *ISO_MAGIC {
         return Ok(Some("an ISO image"));
     }
@@ -59,7 +64,7 @@ pub(super) fn is_self_extracting(file: &Source, head: &[u8]) -> Result<bool> {
     Ok(head.starts_with(b"#!") && is_payload(&tail(file)?))
 }
 
-/// The same, for a program that carries a package along.
+/// The name of the format, for a program that carries a package along.
 pub(super) fn inside_program(file: &Source, head: &[u8]) -> Result<Option<&'static str>> {
     let marker = head.get(APPIMAGE_MAGIC_AT..).unwrap_or_default();
     if head.starts_with(elf::MAGIC) && marker.starts_with(APPIMAGE_MAGIC) {

@@ -95,3 +95,16 @@ fn an_amd_kernel_whose_metadata_is_lost_is_still_a_kernel() {
     );
     assert_eq!(shell.expect(0, "kernels k.hsaco --names"), names);
 }
+
+#[test]
+fn a_file_of_containers_may_be_padded_to_any_power_of_two() {
+    let shell = Shell::new();
+    let mut padded = fixture("plain.fatbin");
+    for alignment in [512, 4096, 64 << 10] {
+        padded.resize(padded.len().next_multiple_of(alignment), 0);
+        shell.write("k.fatbin", &padded);
+        shell.expect(0, "list k.fatbin");
+    }
+    shell.write("k.fatbin", [padded, vec![0; 1000]].concat());
+    shell.says(2, "list k.fatbin", &["bytes of zeros after container 0"]);
+}

@@ -62,6 +62,10 @@ fn files_that_rightly_have_such_names_raise_no_alarm() {
         (".wh.libk.so", b""),
         ("._libk.so", b"\0\x05\x16\x07"),
         ("layer.tar", &[0; 1024]),
+        (
+            "checkpoint.pth.tar",
+            b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19.",
+        ),
         ("weights.bin", &[0; 9000]),
         ("log.txt.gz", b""),
         ("index.html", b"<html>"),
@@ -89,6 +93,13 @@ fn a_package_that_is_not_read_is_named_by_its_magic() {
         (b"hsqs", "a squashfs image"),
         (b"7z\xbc\xaf\x27\x1c", "a 7z archive"),
         (b"\x04\x22\x4d\x18", "compressed with LZ4"),
+        (b"MSWIM\0\0\0", "a Windows image"),
+        // As `compress -b 12` and `lzma -9` start.
+        (b"\x1f\x9d\x8c", "compressed with compress"),
+        (
+            b"\x5d\0\0\0\x04\xff\xff\xff\xff\xff\xff\xff\xff",
+            "compressed with LZMA",
+        ),
         (
             b"#!/bin/sh\ntail -n +3 $0 | tar x --zstd; exit\n",
             "a self-extracting script",
@@ -103,6 +114,35 @@ fn a_package_that_is_not_read_is_named_by_its_magic() {
         shell.remove("d/whole.so");
         assert!(!shell.expect(1, "list d").contains("no device code"));
     }
+}
+
+/// The scan sees the code of both libraries as one pool, in which the first would fill the gap.
+#[test]
+fn a_package_that_is_not_read_does_not_pass_for_what_the_scan_finds_in_it() {
+    let shell = Shell::new();
+    let payload = tar(&[
+        ("whole.so", &fixture("whole.so")),
+        ("gap.so", &fixture("gap.so")),
+    ]);
+    for start in [&b"hsqs"[..], b"#!/bin/sh\ntail -n +3 $0 | tar x; exit\n"] {
+        shell.write("stored", [start, &payload].concat());
+        shell.says(2, "check stored --arch 9.0", &["unpack it first"]);
+        shell.says(2, "list stored", &["sm_90"]);
+    }
+}
+
+#[test]
+fn code_in_a_file_whose_name_other_trades_use_is_listed_with_a_warning() {
+    let shell = Shell::new();
+    shell.write(
+        "assets.bundle",
+        [b"own header", &fixture("plain.fatbin")[..]].concat(),
+    );
+    shell.says(
+        0,
+        "list assets.bundle",
+        &["warning: assets.bundle", "sm_90"],
+    );
 }
 
 #[test]
