@@ -178,6 +178,16 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// Whether these rows would fit the terminal with nothing cut or wrapped.
+    pub fn has_room_for<const N: usize>(&self, rows: &[[String; N]]) -> bool {
+        let mut needed = 0;
+        for (index, column) in self.columns.iter().enumerate() {
+            let widths = rows.iter().map(|row| fit::width(&row[index]));
+            needed += widths.fold(fit::width(&column.title), usize::max) + GAP;
+        }
+        self.out.width.is_none_or(|room| needed <= room + GAP)
+    }
+
     pub fn row(&mut self, mut cells: Vec<Cell>) {
         if self.out.is_data() || self.out.format == Format::Junit {
             return;

@@ -9,25 +9,18 @@ use fatbinkit::text::{base_name, count, with_commas};
 use fatbinkit::{Kind, Label, Location};
 
 use crate::args::Paths;
-use crate::cells;
+
 use crate::console::Console;
 use crate::render::units::join;
-use crate::render::{Column, Table, Tone, distinct, fit, group_by, wording};
+use crate::render::{Cell, Column, Table, Tone, distinct, fit, group_by, wording};
 
-const MOST_ROWS: usize = 16;
+const MOST_ROWS: usize = 14;
 /// With more causes or fixes than this, the table says it better.
 const MOST_EXPLANATIONS: usize = 3;
 const KERNEL_COLUMNS: usize = 32;
-/// A narrower terminal gets the source file alone as its example, where there are many rows.
-const WIDTH_FOR_KERNELS: usize = 120;
-/// Up to this many rows, each may take several lines.
-const MOST_WRAPPED_ROWS: usize = 4;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Room {
-    Ample,
-    Tight,
-}
+/// What a row is cut to where the terminal is too narrow for it.
+const BUILT_FOR_COLUMNS: usize = 13;
+const SHORTEST_RANGE: usize = 3;
 
 /// One container, and its gaps.
 struct Source<'a>(Vec<&'a Finding>);
@@ -62,16 +55,22 @@ impl<'a> Source<'a> {
             .collect()
     }
 
-    fn example(&self, room: Room) -> String {
+    fn example(&self) -> String {
         let gap = self.first();
         let kernel = gap.example_kernels().next();
         let kernel = kernel.map(|name| fit::kernel_name(name, KERNEL_COLUMNS));
-        match (gap.source.as_deref(), kernel) {
-            (Some(source), _) if room == Room::Tight => base_name(source).to_owned(),
+        match (&gap.source, kernel) {
             (Some(source), Some(kernel)) => format!("{source} ({kernel})"),
-            (Some(source), None) => source.to_owned(),
+            (Some(source), None) => source.clone(),
             (None, Some(kernel)) => kernel,
             (None, None) => format!("container {}", gap.container.unwrap_or(0)),
+        }
+    }
+
+    fn short_example(&self) -> String {
+        match &self.first().source {
+            Some(source) => base_name(source).to_owned(),
+            None => self.example(),
         }
     }
 }
@@ -109,9 +108,70 @@ fn built_for(labels: &[Label]) -> String {
     join(distinct(words))
 }
 
-pub(super) fn print(console: &Console, input: &Paths, gaps: &[&Finding]) {
+/// The source files of one binary that have the same targets and miss the same GPUs.
+struct Row<'a> {
+    file: String,
+    built_for: String,
+    missing: Vec<&'a Requirement>,
+    sources: Vec<Source<'a>>,
+}
+
+impl Row<'_> {
+    /// One with a kernel to show, if there is any.
+    fn example(&self) -> &Source<'_> {
+        let has_kernel = |source: &&Source<'_>| source.first().example_kernels().next().is_some();
+        self.sources
+            .iter()
+            .find(has_kernel)
+            .unwrap_or(&self.sources[0])
+    }
+
+    fn cells(&self) -> [String; 5] {
+        [
+            self.file.clone(),
+            with_commas(self.sources.len() as u64),
+            self.built_for.clone(),
+            join(self.missing.iter().copied().map(short_requirement)),
+            self.example().example(),
+        ]
+    }
+
+    fn short_cells(&self, report: &Report) -> [String; 5] {
+        [
+            self.file.clone(),
+            with_commas(self.sources.len() as u64),
+            fit::cut_middle(&self.built_for, BUILT_FOR_COLUMNS),
+            in_ranges(&self.missing, report),
+            self.example().short_example(),
+        ]
+    }
+}
+
+/// `7.5–9.0, 12.0`, where a range stands for neighbours in the table of requirements.
+fn in_ranges(missing: &[&Requirement], report: &Report) -> String {
+    let place = |wanted: &Requirement| {
+        report
+            .requirements
+            .iter()
+            .position(|result| result.requirement == *wanted)
+    };
+    let are_neighbours =
+        |a: &&Requirement, b: &&Requirement| a < b && place(a).map(|place| place + 1) == place(b);
+    let mut words = Vec::new();
+    for run in missing.chunk_by(are_neighbours) {
+        let mut names: Vec<_> = run.iter().copied().map(short_requirement).collect();
+        if names.len() >= SHORTEST_RANGE {
+            names = vec![format!("{}–{}", names[0], names[names.len() - 1])];
+        }
+        words.extend(names);
+    }
+    join(words)
+}
+
+/// The largest come first.
+fn rows<'a>(input: &Paths, gaps: &[&'a Finding]) -> Vec<Row<'a>> {
     let sources = by_source(gaps.iter().copied()).into_iter().map(Source);
-    let mut rows = group_by(sources, |source| {
+    let groups = group_by(sources, |source| {
         let gap = source.first();
         (
             gap.binary.as_ref(),
@@ -119,62 +179,57 @@ pub(super) fn print(console: &Console, input: &Paths, gaps: &[&Finding]) {
             source.missing(),
         )
     });
-    let all_binaries: Vec<_> = rows
+    let binaries: Vec<_> = groups
         .iter()
         .filter_map(|((binary, ..), _)| *binary)
         .collect();
-
-    // The largest groups are kept, and shown file by file.
-    rows.sort_by_key(|(_, sources)| Reverse(sources.len()));
-    let left_out = rows.split_off(rows.len().min(console.at_most(MOST_ROWS)));
-    rows.sort_by_key(|((binary, ..), _)| {
-        all_binaries
-            .iter()
-            .position(|known| Some(*known) == *binary)
-    });
-
-    let is_short = rows.len() <= MOST_WRAPPED_ROWS || console.verbose;
-    let room = match console.out.width {
-        Some(width) if width < WIDTH_FOR_KERNELS && !is_short => Room::Tight,
-        _ => Room::Ample,
-    };
-    let columns = vec![
-        Column::path("FILE"),
-        Column::right("SOURCES"),
-        Column::wrapped("BUILT FOR"),
-        Column::wrapped("MISSING"),
-        Column::wrapped("SUCH AS"),
-    ];
-    let mut table = if is_short {
-        Table::new(&console.out, columns)
-    } else {
-        Table::listing(&console.out, columns)
-    };
-    for ((binary, built_for, missing), sources) in rows {
-        let with_kernel = sources
-            .iter()
-            .find(|source| source.first().example_kernels().next().is_some());
-        table.row(cells![
-            binary.map_or(String::new(), |binary| file_name(
-                input,
-                binary,
-                &all_binaries
-            )),
-            with_commas(sources.len() as u64),
+    let mut rows = Vec::new();
+    for ((binary, built_for, missing), sources) in groups {
+        let file = binary.map(|binary| file_name(input, binary, &binaries));
+        rows.push(Row {
+            file: file.unwrap_or_default(),
             built_for,
-            join(missing.into_iter().map(short_requirement)),
-            with_kernel.unwrap_or(&sources[0]).example(room),
-        ]);
+            missing,
+            sources,
+        });
+    }
+    rows.sort_by_key(|row| Reverse(row.sources.len()));
+    rows
+}
+
+pub(super) fn print(console: &Console, input: &Paths, report: &Report, gaps: &[&Finding]) {
+    let out = &console.out;
+    let mut rows = rows(input, gaps);
+    let left_out = rows.split_off(rows.len().min(console.at_most(MOST_ROWS)));
+    rows.sort_by(|a, b| a.file.cmp(&b.file));
+
+    let mut lines: Vec<_> = rows.iter().map(Row::cells).collect();
+    let mut table = Table::new(out, columns(Column::wrapped, Column::wrapped));
+    // Wrapped, the rows of a large release would fill several screens.
+    if !console.verbose && !table.has_room_for(&lines) {
+        lines = rows.iter().map(|row| row.short_cells(report)).collect();
+        table = Table::listing(out, columns(Column::left, Column::path));
+    }
+    for line in lines {
+        table.row(line.into_iter().map(Cell::from).collect());
     }
     table.finish();
     if !left_out.is_empty() {
-        let sources: usize = left_out.iter().map(|(_, sources)| sources.len()).sum();
+        let sources: usize = left_out.iter().map(|row| row.sources.len()).sum();
         let more = count(sources, "more source file");
-        console
-            .out
-            .styled(Tone::Faint, &format!("And {more}; --verbose shows all."));
+        out.styled(Tone::Faint, &format!("And {more}; --verbose shows all."));
     }
     explain(console, gaps);
+}
+
+fn columns(targets: fn(&str) -> Column, example: fn(&str) -> Column) -> Vec<Column> {
+    vec![
+        Column::path("FILE"),
+        Column::right("SOURCES"),
+        targets("BUILT FOR"),
+        targets("MISSING"),
+        example("SUCH AS"),
+    ]
 }
 
 /// Its own name, or its path where another file has that name too.
@@ -218,10 +273,7 @@ fn explain(console: &Console, gaps: &[&Finding]) {
             out.line(&format!("Fix: {fix}"));
         }
     } else {
-        out.line(&format!(
-            "Fix: {}, and so on for each missing target",
-            fixes[0]
-        ));
+        out.line(&format!("Fix: {}, and so on", fixes[0]));
     }
     if let Some(advice) = in_vendors.into_iter().find_map(wording::fix) {
         out.line(&format!("Fix: {advice}"));

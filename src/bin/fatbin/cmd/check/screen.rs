@@ -18,6 +18,7 @@ const PLACES_IN_GROUP: usize = 3;
 const FEWEST_CAUSES: usize = 2;
 const MOST_WARNINGS: usize = 5;
 const KERNEL_COLUMNS: usize = 48;
+const WIDTH_FOR_ALL_LABELS: usize = 120;
 
 pub(super) fn print(console: &Console, input: &Paths, report: &Report, options: &Options) {
     let out = &console.out;
@@ -33,7 +34,7 @@ pub(super) fn print(console: &Console, input: &Paths, report: &Report, options: 
     let (missing_targets, other_gaps): (Vec<_>, Vec<_>) =
         report.gaps.iter().partition(|gap| gap.is_missing_target());
     if !missing_targets.is_empty() {
-        gap_table::print(console, input, &missing_targets);
+        gap_table::print(console, input, report, &missing_targets);
         out.blank();
     }
     let (unmatched, violations): (Vec<_>, Vec<_>) = report
@@ -117,7 +118,7 @@ fn print_requirements(console: &Console, report: &Report) {
             result.requirement.to_string(),
             result_cell(report, result),
             format!("{}/{}", result.served, result.total),
-            served_by(result),
+            served_by(console, result),
             or_dash(min_driver.map(|driver| driver.number())),
         ]);
     }
@@ -141,8 +142,16 @@ fn result_cell(report: &Report, result: &RequirementResult) -> Cell {
     }
 }
 
-fn served_by(result: &RequirementResult) -> String {
+fn served_by(console: &Console, result: &RequirementResult) -> String {
+    let is_narrow = !console.verbose
+        && console
+            .out
+            .width
+            .is_some_and(|width| width < WIDTH_FOR_ALL_LABELS);
     match &result.served_by[..] {
+        [(first, _), (second, _), others @ ..] if is_narrow && !others.is_empty() => {
+            format!("{first}, {second} and {} more", others.len())
+        }
         [] => "-".into(),
         [(only, _)] => only.to_string(),
         several => join_truncated(
