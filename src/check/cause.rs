@@ -71,6 +71,8 @@ pub enum Cause {
     NoKernelMatches(String),
     /// The kernel has no body in the image that the GPU takes.
     Defective(Defect),
+    /// The kernel is demanded, and has a body in no image.
+    HollowEverywhere,
     /// The host has code to launch the kernel, and no image holds it.
     InNoImage,
     /// The kernel is demanded, and the GPU takes this image, whose kernels cannot be read.
@@ -87,6 +89,8 @@ pub enum Cause {
         pattern: String,
         /// For a source or a kernel, the file globs of the same expectation.
         within: Vec<String>,
+        /// Whether a source glob was held against containers that have no source names.
+        is_stripped: bool,
     },
     /// Of the embedded code that the expectation with these globs matches, none meets the
     /// requirement.
@@ -185,9 +189,10 @@ impl fmt::Display for Cause {
             ),
             Self::NoKernelMatches(glob) => write!(f, "no kernel matches {glob}"),
             Self::Defective(defect) => defect.fmt(f),
+            Self::HollowEverywhere => f.write_str("hollow in every image"),
             Self::InNoImage => f.write_str(
-                "the host can launch it, and no image holds it; is it instantiated only where \
-                 __CUDA_ARCH__ is not defined?",
+                "the host can launch it, and no image holds it; does only the host's pass of the \
+                 compiler instantiate it?",
             ),
             Self::KernelsNotReadable(label) => {
                 write!(f, "the GPU takes {label}, whose kernels cannot be read")
@@ -200,12 +205,17 @@ impl fmt::Display for Cause {
                 key,
                 pattern,
                 within,
+                is_stripped,
             } => {
                 write!(f, "the {} {pattern} is expected", key.name())?;
                 if !within.is_empty() {
                     write!(f, " in {}", join_truncated(within, 2))?;
                 }
-                f.write_str(", and no device code matches it")
+                f.write_str(", and no device code matches it")?;
+                if *is_stripped {
+                    f.write_str("; a stripped file has no source names")?;
+                }
+                Ok(())
             }
             Self::NoMatchCovers(patterns) => write!(
                 f,

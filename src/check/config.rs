@@ -52,6 +52,9 @@ pub struct Config {
     pub allow_empty: bool,
     /// See [`Options::verify`].
     pub verify: bool,
+    /// See [`Options::excluded`].
+    #[serde(deserialize_with = "texts")]
+    pub exclude: Vec<String>,
     /// See [`Options::no_kernels`].
     pub no_kernels: bool,
     /// See [`Options::strict`].
@@ -156,7 +159,7 @@ impl Config {
 
     /// These settings, with `overrides` in their place where it has any.
     ///
-    /// Forbidden labels, required names, expectations and waivers add up.
+    /// Excluded files, forbidden labels, required names, expectations and waivers add up.
     #[must_use]
     pub fn overridden_by(self, overrides: Self) -> Self {
         Self {
@@ -171,18 +174,19 @@ impl Config {
             scope: overrides.scope.or(self.scope),
             allow_empty: overrides.allow_empty || self.allow_empty,
             verify: overrides.verify || self.verify,
+            exclude: without_repeats(overrides.exclude, self.exclude),
             no_kernels: overrides.no_kernels || self.no_kernels,
             strict: overrides.strict || self.strict,
             baseline: overrides.baseline.or(self.baseline),
-            forbid: [overrides.forbid, self.forbid].concat(),
+            forbid: without_repeats(overrides.forbid, self.forbid),
             no_extra: overrides.no_extra || self.no_extra,
             no_debug: overrides.no_debug || self.no_debug,
             max_size: overrides.max_size.or(self.max_size),
             max_registers: overrides.max_registers.or(self.max_registers),
             max_stack: overrides.max_stack.or(self.max_stack),
             no_spills: overrides.no_spills || self.no_spills,
-            require_symbol: [overrides.require_symbol, self.require_symbol].concat(),
-            require_kernel: [overrides.require_kernel, self.require_kernel].concat(),
+            require_symbol: without_repeats(overrides.require_symbol, self.require_symbol),
+            require_kernel: without_repeats(overrides.require_kernel, self.require_kernel),
             expect: [overrides.expect, self.expect].concat(),
             waiver: [overrides.waiver, self.waiver].concat(),
         }
@@ -198,6 +202,7 @@ impl Config {
             scope: self.scope.unwrap_or_default(),
             allow_empty: self.allow_empty,
             verify: self.verify,
+            excluded: selector::parse_all(&self.exclude)?,
             no_kernels: self.no_kernels,
             strict: self.strict,
             expectations: self.expect,
@@ -214,6 +219,15 @@ impl Config {
             baseline: self.baseline.map_or(BaselineUse::None, BaselineUse::Accept),
         })
     }
+}
+
+pub(super) fn without_repeats(mut first: Vec<String>, second: Vec<String>) -> Vec<String> {
+    for text in second {
+        if !first.contains(&text) {
+            first.push(text);
+        }
+    }
+    first
 }
 
 pub(super) fn is_pyproject(path: &Path) -> bool {

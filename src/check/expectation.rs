@@ -86,6 +86,8 @@ struct Tracked<'a> {
     columns: Vec<usize>,
     /// The patterns that have matched a container.
     matched: BTreeSet<(ExpectKey, String)>,
+    /// Whether a file that it names has code without a source name.
+    has_met_unnamed_source: bool,
     /// Whether its list was the one for any container.
     has_applied: bool,
     /// The columns in which a required container was judged, or any other was found to serve.
@@ -140,6 +142,7 @@ impl<'a> Lists<'a> {
                 expectation,
                 columns,
                 matched: BTreeSet::new(),
+                has_met_unnamed_source: false,
                 has_applied: false,
                 settled: BTreeSet::new(),
             });
@@ -221,7 +224,11 @@ impl<'a> Lists<'a> {
     fn lists_for(&mut self, names: &Names<'_>, has_code: bool) -> Vec<&mut Tracked<'a>> {
         let mut matching = Vec::new();
         for tracked in &mut self.expectations {
-            let Some(patterns) = matching_patterns(&tracked.expectation.selector, names) else {
+            let selector = &tracked.expectation.selector;
+            if has_code && names.source.is_none() && selector.allows_file(&names.file) {
+                tracked.has_met_unnamed_source = true;
+            }
+            let Some(patterns) = matching_patterns(selector, names) else {
                 continue;
             };
             // A source file whose kernels were all compiled out is as good as gone.
@@ -262,6 +269,9 @@ impl<'a> Lists<'a> {
                     key,
                     pattern,
                     within: within.to_vec(),
+                    is_stripped: key == ExpectKey::Source
+                        && tracked.has_met_unnamed_source
+                        && tracked.matched.is_empty(),
                 };
                 findings.push(Finding::about_all(RuleName::Expect, cause, whole.paths));
             }

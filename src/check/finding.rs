@@ -294,9 +294,14 @@ impl Finding {
 
     /// Whether it is a gap for the plainest reason: one container was not built for the target.
     pub fn is_missing_target(&self) -> bool {
+        self.is_unbuilt_target() && self.container.is_some()
+    }
+
+    /// The same, for a container or for a whole file.
+    pub(super) fn is_unbuilt_target(&self) -> bool {
         let is_unbuilt = matches!(
-            self.cause,
-            Cause::Uncovered(
+            self.cause.reason(),
+            Some(
                 Reason::NothingFits { .. }
                     | Reason::NoCodeObject { .. }
                     | Reason::OnlyOtherCodeObjects { .. }
@@ -307,7 +312,12 @@ impl Finding {
                     | Reason::OnlySpirv
             )
         );
-        self.is_gap() && is_unbuilt && self.container.is_some() && self.fix != Some(Fix::Ungroup)
+        self.is_gap() && is_unbuilt && self.fix != Some(Fix::Ungroup)
+    }
+
+    /// The mangled name of the one kernel that a rule about bodies speaks of.
+    pub fn kernel(&self) -> &str {
+        self.kernels.first().map_or("", String::as_str)
     }
 
     /// Those of its kernels that say something about the source file, for use as examples.

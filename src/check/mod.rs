@@ -60,6 +60,7 @@ pub use warning::Warning;
 /// Input that cannot be read is no error here. It is in the report, which then does not pass.
 pub fn check(session: &Session, paths: &[impl AsRef<Path>], options: &Options) -> Result<Report> {
     options.validate()?;
+    let session = &options.session(session);
     let task = Task::new(session, paths);
     let stored_baseline = match &options.baseline {
         BaselineUse::None => None,
@@ -95,8 +96,13 @@ pub fn check(session: &Session, paths: &[impl AsRef<Path>], options: &Options) -
             .warnings
             .extend(baseline.apply(&mut results.findings));
     }
+    for skipped in task.reading().skipped() {
+        if skipped.cause != SkipCause::Excluded {
+            results.warnings.push(Warning::Skipped(skipped.clone()));
+        }
+    }
     if options.strict {
-        results.make_strict(&task);
+        results.make_strict();
     }
     let mut report = Report::new(results, &checker.whole_input(), task.reading());
     report.written_baseline = written_baseline;
@@ -115,15 +121,10 @@ struct Results {
 }
 
 impl Results {
-    fn make_strict(&mut self, task: &Task<'_>) {
+    fn make_strict(&mut self) {
         self.warnings_fail = true;
         for finding in &mut self.findings {
             finding.severity = Severity::Fail;
-        }
-        for skipped in task.reading().skipped() {
-            if skipped.cause != SkipCause::Excluded {
-                self.warnings.push(Warning::Skipped(skipped.clone()));
-            }
         }
     }
 

@@ -6,7 +6,9 @@ use super::{Expectation, KernelGlob, Waiver};
 use crate::arch::{ArchList, Driver};
 use crate::coverage::{Criteria, Jit, Matching, Scope};
 use crate::error::{Error, ErrorKind, Result};
+use crate::glob::PathGlob;
 use crate::select::Policy;
+use crate::session::Session;
 
 /// What [`check`](super::check) demands. The default demands nothing, which is an error.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +28,8 @@ pub struct Options {
     pub allow_empty: bool,
     /// Decode every image, and not only those that the verdict rests on.
     pub verify: bool,
+    /// Files and members to pass over, beside those that the session does.
+    pub excluded: Vec<PathGlob>,
     /// Judge containers alone, which is quicker, and read no kernel's code.
     pub no_kernels: bool,
     /// Let warnings fail.
@@ -110,6 +114,13 @@ impl Options {
             ));
         }
         Ok(())
+    }
+
+    pub(super) fn session(&self, session: &Session) -> Session {
+        self.excluded
+            .iter()
+            .cloned()
+            .fold(session.clone(), Session::exclude)
     }
 
     pub(super) fn limits_resources(&self) -> bool {

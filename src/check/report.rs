@@ -140,7 +140,11 @@ impl RequirementResult {
             .violations
             .iter()
             .any(|finding| finding.rule == RuleName::Empty);
-        let kernels = report.kernel_findings.iter().filter(is_its_own);
+        // A kernel that has a body nowhere has none on this GPU either.
+        let kernels = report
+            .kernel_findings
+            .iter()
+            .filter(|kernel| kernel.requirement.is_none() || is_its_own(kernel));
         let (failures, warnings): (Vec<_>, Vec<_>) =
             kernels.partition(|kernel| kernel.is_failure());
 

@@ -7,6 +7,9 @@ use super::{Acceptance, Finding, RuleName, Warning, config};
 use crate::arch::ArchList;
 use crate::error::{Error, Result};
 
+/// The reason of the waivers that are written with a config, and replaced by the next writing.
+pub(super) const RECORDED_REASON: &str = "recorded as found; not reviewed";
+
 /// Accepts the findings that match all that it states. It comes from a [`Config`](super::Config).
 #[derive(Clone, Debug)]
 pub struct Waiver {
@@ -62,8 +65,17 @@ impl Waiver {
         !self.selector.kernels.is_empty()
     }
 
+    /// Whether it was written with a config, and no person has given it a reason since.
+    pub(super) fn is_recorded(&self) -> bool {
+        self.reason == RECORDED_REASON
+    }
+
     /// Whether all but the kernel globs agree.
     fn applies_to(&self, finding: &Finding) -> bool {
+        // A warning that nobody has looked at does not excuse a demand that is made later.
+        if self.is_recorded() && finding.is_failure() {
+            return false;
+        }
         if self.rule.is_some_and(|rule| rule != finding.rule) {
             return false;
         }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use super::vendor::is_vendor_library;
 use crate::arch::Requirement;
 use crate::location::Location;
 use crate::session::Skipped;
@@ -36,7 +37,7 @@ pub enum Warning {
     GoneSinceBaseline(String),
     /// The main list has this requirement, expectations excuse all code from it, and none meets it.
     Unserved(Requirement),
-    /// Some input may hold a binary, and was not read. Only a strict check repeats this here.
+    /// Some input may hold a binary, and was not read.
     Skipped(Skipped),
 }
 
@@ -46,11 +47,17 @@ impl fmt::Display for Warning {
             Self::LinkedAtLoad {
                 location,
                 requirement,
-            } => write!(
-                f,
-                "{location} has no linked image for {requirement}, so its relocatable code is \
-                 linked at load time, on every start; give the device link that -gencode too"
-            ),
+            } => {
+                write!(
+                    f,
+                    "{location} has no linked image for {requirement}, so its relocatable code is \
+                     linked at load time, on every start"
+                )?;
+                if !is_vendor_library(location) {
+                    f.write_str("; give the device link that -gencode too")?;
+                }
+                Ok(())
+            }
             Self::NoDeviceCode(path) => write!(f, "{} has no device code", path.display()),
             Self::UnjudgedPtx(images) => write!(
                 f,

@@ -9,6 +9,7 @@
 
 mod by_label;
 mod cell;
+mod defect;
 mod grid;
 pub(crate) mod kernels;
 mod relevance;
@@ -22,8 +23,8 @@ use serde::{Deserialize, Serialize};
 use crate::arch::{Requirement, Vendor};
 pub(crate) use by_label::best_labelled;
 pub(crate) use cell::{Cell, Criteria, Jit, Matching, Status};
+pub use defect::{Defect, DefectiveKernel};
 pub(crate) use grid::Grid;
-pub use kernels::{Defect, DefectiveKernel};
 pub use relevance::Relevance;
 pub(crate) use relevance::is_loose;
 pub use survey::{GpuSupport, Support};

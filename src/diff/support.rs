@@ -61,6 +61,11 @@ fn compare_gpu(
     let name = new.gpu.report_name();
     let before = Standing::of(old);
     let after = Standing::of(new);
+    // A source file that is gone takes its gaps with it, and the GPU runs nothing more for that.
+    let is_still_partial = matches!(after, Standing::Partial { .. });
+    if after < before && is_still_partial && new.served <= old.served {
+        return None;
+    }
     if before != after {
         let mut change =
             Change::new(ChangeKind::Coverage, name).between(before.value(), after.value());

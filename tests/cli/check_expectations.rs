@@ -154,7 +154,7 @@ fn the_written_config_passes_the_next_version_and_the_unpacked_wheel() {
             r#"file = "_core.cp*-x86_64-linux-gnu.so""#,
             "[[expect]]",
             r#"file = "hopper.fatbin""#,
-            r#"arch = "9.0""#,
+            r#"arch = "9.0a""#,
             "[[expect]]",
             r#"file = "_core.cp*-x86_64-linux-gnu.so""#,
             r#"source = "b.cu""#,
@@ -357,4 +357,88 @@ fn nobody_is_told_to_compile_a_vendors_library() {
             "{printed}"
         );
     }
+}
+
+#[test]
+fn writing_with_a_list_keeps_the_stored_settings_in_effect() {
+    let shell = Shell::new();
+    let line = "check a.o suffixes.fatbin --arch '8.0 12.0' --write-config c.toml";
+    shell.expect(0, &format!("{line} --allow-jit --require-symbol ka"));
+    let once = text(&shell, "c.toml");
+    shell.expect(0, line);
+    assert_eq!(text(&shell, "c.toml"), once);
+}
+
+#[test]
+fn a_gpu_that_nothing_serves_is_not_written_off() {
+    let shell = Shell::new();
+    let line = "check whole.so --arch '8.0 12.0' --write-config c.toml";
+    assert_eq!(
+        shell.column(1, line, "requirements", "arch/ok"),
+        "sm_80/true sm_120/false"
+    );
+}
+
+#[test]
+fn the_written_config_fails_when_an_a_target_becomes_a_plain_one() {
+    let shell = Shell::new();
+    shell.expect(0, "pack a.sm_90.cubin a.sm_90a.cubin -o k.fatbin");
+    shell.expect(0, "check k.fatbin --arch 9.0 --write-config fatbin.toml");
+    shell.expect(0, "pack a.sm_90.cubin -o k.fatbin");
+    assert_eq!(shell.column(1, "check k.fatbin", "gaps", "arch"), "sm_90a");
+}
+
+#[test]
+fn files_of_bare_code_are_expected_too() {
+    let shell = Shell::new();
+    shell.write("d/whole.so", fixture("whole.so"));
+    shell.write("d/tuned.cubin", fixture("a.sm_90.cubin"));
+    shell.expect(0, "check d --arch 9.0 --write-config fatbin.toml");
+    shell.remove("d/tuned.cubin");
+    shell.says(1, "check d", &["tuned.cubin is expected"]);
+}
+
+#[test]
+fn with_scope_file_each_file_gets_a_list() {
+    let shell = with_release();
+    shell.expect(
+        0,
+        "check p-1.0.whl --arch '8.0 9.0' --scope file --write-config c.toml",
+    );
+    assert!(text(&shell, "c.toml").contains("file = \"hopper.fatbin\"\narch = \"9.0\""));
+}
+
+#[test]
+fn a_recorded_warning_does_not_excuse_a_later_demand() {
+    let shell = Shell::new();
+    shell.expect(
+        0,
+        "check gated_traps.o --arch 9.0 --write-config fatbin.toml",
+    );
+    shell.expect(0, "check gated_traps.o --strict");
+    shell.expect(1, "check gated_traps.o --scope kernel");
+}
+
+#[test]
+fn what_is_excluded_stays_so_in_the_written_config() {
+    let shell = Shell::new();
+    shell.write("d/whole.so", fixture("whole.so"));
+    shell.write("d/test_old.so", fixture("gap.so"));
+    shell.expect(
+        0,
+        "check d --arch 9.0 --exclude test_* --write-config fatbin.toml",
+    );
+    assert!(text(&shell, "fatbin.toml").contains(r#"exclude = ["test_*"]"#));
+    shell.expect(0, "check d");
+}
+
+#[test]
+fn a_config_that_is_not_read_is_mentioned() {
+    let shell = Shell::new();
+    shell.write("fatbin.toml", "arch = '9.0'");
+    shell.says(
+        0,
+        "check gap.so --no-debug",
+        &["no GPU is checked", "fatbin.toml"],
+    );
 }

@@ -418,3 +418,48 @@ fn diff_counts_a_removed_file_as_lost_and_never_as_a_gain() {
         shell.expect(1, &format!("diff old.whl new.whl --fail-on {gate}"));
     }
 }
+
+#[test]
+fn diff_sees_no_gain_in_a_source_file_that_is_gone() {
+    let shell = Shell::new();
+    let new = [fixture("plain.fatbin"), fixture("only_a.fatbin")].concat();
+    shell.write(
+        "old.fatbin",
+        [new.clone(), fixture("only_a.fatbin")].concat(),
+    );
+    shell.write("new.fatbin", new);
+    assert!(
+        !shell
+            .expect(1, "diff old.fatbin new.fatbin")
+            .contains("gained")
+    );
+}
+
+#[test]
+fn without_a_list_a_required_kernel_needs_a_body_somewhere() {
+    let shell = Shell::new();
+    shell.expect(0, "select gated_traps.o --arch 9.0 -o traps.cubin");
+    for file in ["gated_traps.o", "traps.cubin"] {
+        shell.expect(0, &format!("check {file} --require-kernel sound"));
+        shell.says(
+            1,
+            &format!("check {file} --require-kernel hopper_gemm"),
+            &["hollow in every image"],
+        );
+    }
+}
+
+#[test]
+fn a_kernel_that_fails_everywhere_fails_each_requirement() {
+    let line = "check gated_traps.o --arch 8.9,9.0 --strict";
+    assert_eq!(
+        Shell::new().column(1, line, "requirements", "ok/kernel_failures"),
+        "false/1 false/1"
+    );
+}
+
+#[test]
+fn verbose_names_every_kernel() {
+    let line = "check gated_dead.o --arch 8.0 --verbose";
+    Shell::new().says(0, line, &["hopper_only<1>", "hopper_only<2>"]);
+}

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 
-use super::waivers::{RECORDED_REASON, is_recorded};
 use super::{Entry, globs};
+use crate::arch::ArchList;
 use crate::check::config::{self, PYPROJECT_TABLE};
+use crate::check::waiver::RECORDED_REASON;
 use crate::check::{Config, Waiver};
 use crate::error::{Error, Result};
 use crate::text;
@@ -23,7 +24,7 @@ pub(super) struct Document {
     toml: DocumentMut,
     is_pyproject: bool,
     /// What the file says before it is changed.
-    stored: Config,
+    pub stored: Config,
 }
 
 impl Document {
@@ -123,7 +124,7 @@ impl Document {
             .stored
             .waiver
             .iter()
-            .filter(|waiver| !is_recorded(waiver));
+            .filter(|waiver| !waiver.is_recorded());
         let stored: Vec<_> = stored.map(entry_of).collect();
         let added = in_effect
             .iter()
@@ -145,7 +146,7 @@ impl fmt::Display for Document {
 fn settings_of(config: &Config) -> Result<toml::Table> {
     let mut config = config.clone();
     let requirements = config::parse_lists(&config.arch)?.requirements();
-    config.forbid = vec![crate::arch::ArchList::join(&config.forbid)?];
+    config.forbid = vec![ArchList::join(&config.forbid)?];
     config.forbid.retain(|list| !list.is_empty());
 
     let mut settings =

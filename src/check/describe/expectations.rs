@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::inventory::{Inventory, SourceFile};
+use super::inventory::{Inventory, Library, SourceFile};
 use super::{Entry, globs};
 use crate::arch::Requirement;
 use crate::check::kernels::is_placeholder;
 use crate::check::{Finding, Subject};
+use crate::coverage::Scope;
 use crate::location::Location;
 use crate::select::Reason;
 
@@ -18,25 +19,32 @@ struct Described<'a> {
     source: &'a SourceFile,
     /// The part of the main list that it covers.
     covered: List,
-    /// That, or its own targets if it covers none of the main list.
+    /// That, with `a` where it is built so. Its own targets if it covers none of the main list.
     list: List,
 }
 
 impl Described<'_> {
-    fn has_gap(&self) -> bool {
-        self.covered.len() < self.source.asked.len()
+    fn differs_from_main_list(&self) -> bool {
+        self.list != self.source.asked.iter().cloned().collect()
     }
 }
 
 /// First the files, grouped by their lists. Then each file's sources that differ from it.
 pub(super) fn of(inventory: &Inventory, file_globs: &[String], findings: &[Finding]) -> Vec<Entry> {
-    let unbuilt = unbuilt_targets(findings);
+    let unbuilt = Unbuilt::new(inventory, findings);
     let mut files_by_list: BTreeMap<Option<List>, Vec<String>> = BTreeMap::new();
     let mut exceptions = Vec::new();
     for file in file_globs.iter().collect::<BTreeSet<_>>() {
-        let libraries = inventory.matching(file);
-        let sources = libraries.iter().flat_map(|library| &library.sources);
-        let sources: Vec<_> = sources.map(|source| describe(source, &unbuilt)).collect();
+        let mut sources = Vec::new();
+        for library in inventory.matching(file) {
+            for source in &library.sources {
+                sources.push(describe(
+                    source,
+                    unbuilt.covered_by(library, source),
+                    inventory.scope,
+                ));
+            }
+        }
 
         let file_list = list_of_file(&sources);
         exceptions.extend(exceptions_in(file, &sources, file_list.as_ref()));
@@ -44,6 +52,10 @@ pub(super) fn of(inventory: &Inventory, file_globs: &[String], findings: &[Findi
             .entry(file_list)
             .or_default()
             .push(file.clone());
+    }
+
+    for glob in inventory.loose_globs() {
+        files_by_list.entry(None).or_default().push(glob);
     }
 
     let mut entries = Vec::new();
@@ -58,36 +70,61 @@ pub(super) fn of(inventory: &Inventory, file_globs: &[String], findings: &[Findi
     entries
 }
 
-/// For each container, the requirements that it was not built for. An old driver is no such case.
-fn unbuilt_targets(findings: &[Finding]) -> HashMap<(&Location, usize), Vec<&Requirement>> {
-    let mut unbuilt: HashMap<_, Vec<_>> = HashMap::new();
-    for gap in findings {
-        let is_in_doubt = matches!(gap.cause.reason(), Some(Reason::InDoubt { .. }));
-        if (gap.is_missing_target() || (gap.is_gap() && is_in_doubt))
-            && let (Subject::File(location), Some(number)) = (&gap.subject, gap.container)
-        {
-            unbuilt
-                .entry((location, number))
-                .or_default()
-                .extend(&gap.requirement);
+/// The requirements that each container was not built for, by its file and number. A gap without
+/// a number is in a whole binary.
+struct Unbuilt<'a>(HashMap<(&'a Location, Option<usize>), Vec<&'a Requirement>>);
+
+impl<'a> Unbuilt<'a> {
+    /// A driver that is too old is no such case, nor is a GPU that nothing at all serves.
+    fn new(inventory: &Inventory, findings: &'a [Finding]) -> Self {
+        let mut unbuilt = Self(HashMap::new());
+        for gap in findings {
+            let is_in_doubt = matches!(gap.cause.reason(), Some(Reason::InDoubt { .. }));
+            if (gap.is_unbuilt_target() || (gap.is_gap() && is_in_doubt))
+                && let Subject::File(location) = &gap.subject
+            {
+                unbuilt
+                    .0
+                    .entry((location, gap.container))
+                    .or_default()
+                    .extend(&gap.requirement);
+            }
         }
+
+        let mut served = List::new();
+        for library in &inventory.libraries {
+            for source in &library.sources {
+                served.extend(unbuilt.covered_by(library, source));
+            }
+        }
+        for requirements in unbuilt.0.values_mut() {
+            requirements.retain(|requirement| served.contains(requirement));
+        }
+        unbuilt
     }
-    unbuilt
+
+    fn covered_by(&self, library: &Library, source: &SourceFile) -> List {
+        let mut covered: List = source.asked.iter().cloned().collect();
+        for place in [
+            (&library.location, None),
+            (&source.location, Some(source.number)),
+        ] {
+            for requirement in self.0.get(&place).into_iter().flatten() {
+                covered.remove(requirement);
+            }
+        }
+        covered
+    }
 }
 
-fn describe<'a>(
-    source: &'a SourceFile,
-    unbuilt: &HashMap<(&Location, usize), Vec<&Requirement>>,
-) -> Described<'a> {
-    let mut covered: List = source.asked.iter().cloned().collect();
-    for requirement in unbuilt
-        .get(&(&source.location, source.number))
-        .into_iter()
-        .flatten()
-    {
-        covered.remove(requirement);
+fn describe(source: &SourceFile, covered: List, scope: Scope) -> Described<'_> {
+    let mut list = List::new();
+    for requirement in &covered {
+        list.insert(match source.specific_target_for(requirement) {
+            Some(specific) if scope != Scope::File => specific.clone(),
+            _ => requirement.clone(),
+        });
     }
-    let mut list = covered.clone();
     if list.is_empty() && !source.asked.is_empty() {
         list.extend(source.targets.iter().cloned());
     }
@@ -101,7 +138,7 @@ fn describe<'a>(
 /// The list of the source file that covers all that any other does, so that a new source file is
 /// held to the most. `None` stands for the main list.
 fn list_of_file(sources: &[Described<'_>]) -> Option<List> {
-    if !sources.iter().all(Described::has_gap) {
+    if !sources.iter().all(Described::differs_from_main_list) {
         return None;
     }
     let mut counts: BTreeMap<&List, usize> = BTreeMap::new();
@@ -139,7 +176,7 @@ fn exceptions_in(file: &str, sources: &[Described<'_>], file_list: Option<&List>
 
     let mut members_by_list: BTreeMap<List, Members<'_>> = BTreeMap::new();
     for (index, described) in sources.iter().enumerate() {
-        if !described.has_gap() || Some(&described.list) == file_list {
+        if !described.differs_from_main_list() || Some(&described.list) == file_list {
             continue;
         }
         let name = described.source.name.as_deref();
@@ -149,9 +186,11 @@ fn exceptions_in(file: &str, sources: &[Described<'_>], file_list: Option<&List>
             let members = members_by_list.entry(described.list.clone()).or_default();
             members.kernels.insert(kernel.to_owned());
         } else if let Some(name) = name {
-            let members = members_by_list
-                .entry(common_part(&lists_by_name[name]))
-                .or_default();
+            let list = match lists_by_name[name].len() {
+                1 => described.list.clone(),
+                _ => covered_by_all_named(name, sources),
+            };
+            let members = members_by_list.entry(list).or_default();
             members.sources.insert(name);
         }
     }
@@ -183,10 +222,14 @@ fn exceptions_in(file: &str, sources: &[Described<'_>], file_list: Option<&List>
     entries
 }
 
-fn common_part(lists: &BTreeSet<&List>) -> List {
-    let mut common: List = lists.iter().flat_map(|list| list.iter().cloned()).collect();
-    common.retain(|requirement| lists.iter().all(|list| list.contains(requirement)));
-    common
+fn covered_by_all_named(name: &str, sources: &[Described<'_>]) -> List {
+    let namesakes = sources
+        .iter()
+        .filter(|each| each.source.name.as_deref() == Some(name));
+    let lists = namesakes.map(|each| each.covered.clone());
+    lists
+        .reduce(|common, list| &common & &list)
+        .unwrap_or_default()
 }
 
 /// Where names do not tell source files apart, as in a stripped library, their kernels may.

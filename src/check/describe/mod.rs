@@ -8,6 +8,7 @@ mod waivers;
 
 use std::path::Path;
 
+use super::config::without_repeats;
 use super::{Checker, Config, Results, waiver};
 use crate::error::{Error, Result};
 use crate::input::Task;
@@ -17,8 +18,8 @@ use document::Document;
 use inventory::Inventory;
 
 /// Writes to `file` the settings of `config`, and the expectations that describe the build at
-/// `paths`. The kernel warnings of today become waivers. No failure of a kernel is recorded, and
-/// no gap that an old driver causes, so a check with the new file can still fail.
+/// `paths`. The kernel warnings of today become waivers. No failure of a kernel is recorded, no
+/// gap that a driver causes, and no GPU that nothing serves, so a check with the new file can still fail.
 ///
 /// If `file` exists, only its expectations and its recorded warnings are replaced. It may be a
 /// `pyproject.toml`.
@@ -47,19 +48,24 @@ pub fn write_config(
     output::refuse_if_input(file, paths)?;
     let mut document = Document::open(file)?;
 
+    // The build must be described with the settings that the file will have.
+    let mut config = document.stored.clone().overridden_by(config.clone());
+    config.exclude = without_repeats(
+        config.exclude,
+        session.excluded.iter().map(ToString::to_string).collect(),
+    );
     let mut options = config.clone().into_options()?;
     options.expectations.clear();
-    options
-        .waivers
-        .retain(|waiver| !waivers::is_recorded(waiver));
+    options.waivers.retain(|waiver| !waiver.is_recorded());
     if options.arch.is_empty() {
         return Err(super::options::no_requirements());
     }
     options.validate()?;
 
+    let session = &options.session(session);
     let task = Task::new(session, paths);
     let mut checker = Checker::new(&task, &options);
-    let mut inventory = Inventory::default();
+    let mut inventory = Inventory::new(options.scope);
     task.for_each_binary(|binary| {
         checker.add(&binary, |judged| inventory.add(&task, judged));
     });
@@ -75,7 +81,7 @@ pub fn write_config(
     findings.retain(|finding| finding.accepted_by.is_none());
 
     let file_globs = inventory.file_globs();
-    document.set_settings(config)?;
+    document.set_settings(&config)?;
     document.set_expectations(&expectations::of(&inventory, &file_globs, &findings));
     document.set_waivers(
         &options.waivers,

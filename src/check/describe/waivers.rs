@@ -5,28 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::inventory::Inventory;
 use super::{Entry, globs};
 use crate::arch::Requirement;
-use crate::check::{Finding, RuleName, Waiver};
-
-/// It also marks the waivers that the next writing replaces. One with any other reason is kept.
-pub(super) const RECORDED_REASON: &str = "recorded as found; not reviewed";
-
-pub(super) fn is_recorded(waiver: &Waiver) -> bool {
-    waiver.reason == RECORDED_REASON
-}
+use crate::check::waiver::RECORDED_REASON;
+use crate::check::{Finding, RuleName};
 
 /// One waiver for each file, rule and set of GPUs. It names kernels by their templates.
 pub(super) fn of(inventory: &Inventory, file_globs: &[String], findings: &[Finding]) -> Vec<Entry> {
-    type Targets<'a> = BTreeSet<&'a Requirement>;
+    /// `None` stands for every GPU.
+    type Targets<'a> = BTreeSet<Option<&'a Requirement>>;
 
     let mut targets_by_kernel: BTreeMap<(&String, RuleName, String), Targets<'_>> = BTreeMap::new();
-    for (library, file) in inventory.0.iter().zip(file_globs) {
+    for (library, file) in inventory.libraries.iter().zip(file_globs) {
         for warning in findings {
             if !warning.is_failure() && warning.binary.as_ref() == Some(&library.location) {
-                let key = (file, warning.rule, globs::of_template(&warning.kernels[0]));
+                let key = (file, warning.rule, globs::of_template(warning.kernel()));
                 targets_by_kernel
                     .entry(key)
                     .or_default()
-                    .extend(&warning.requirement);
+                    .insert(warning.requirement.as_ref());
             }
         }
     }
@@ -40,10 +35,11 @@ pub(super) fn of(inventory: &Inventory, file_globs: &[String], findings: &[Findi
     }
     let mut entries = Vec::new();
     for ((file, rule, targets), kernels) in kernels_by_group {
+        let listed: Option<Vec<_>> = targets.into_iter().collect();
         entries.push(Entry {
             files: vec![file.clone()],
             kernels,
-            arch: globs::spell_list(targets),
+            arch: globs::spell_list(listed.unwrap_or_default()),
             rule: rule.to_string(),
             reason: RECORDED_REASON.to_owned(),
             ..Entry::default()

@@ -1,7 +1,7 @@
 //! The kernels of one container against each requirement.
 
 use super::Demand;
-use crate::arch::{Gpu, Requirement};
+use crate::arch::{Gpu, Requirement, Suffix};
 use crate::check::{Cause, Finding, JudgedBinary, Options, RuleName, Severity};
 use crate::container::Role;
 use crate::coverage::kernels::{Choice, Kernel, KernelTable};
@@ -104,6 +104,9 @@ impl<'a> JudgedContainer<'a> {
             Demand::Body => true,
         };
         let mut findings = Vec::new();
+        if demand == Demand::Body && self.binary.requirements.is_empty() {
+            findings.extend(self.hollow_everywhere(name, kernel));
+        }
         for (column, supply) in &self.supplies {
             let is_worth_a_finding = match supply {
                 Supply::Images(choices) => {
@@ -124,6 +127,19 @@ impl<'a> JudgedContainer<'a> {
             }
         }
         findings
+    }
+
+    /// What a demand comes to where there is no list of GPUs.
+    pub fn hollow_everywhere(&self, name: &str, kernel: &Kernel) -> Option<Finding> {
+        if kernel.has_body_somewhere() {
+            return None;
+        }
+        let copy = kernel.copies().next()?;
+        let mut finding = self.about_kernel(RuleName::Hollow, Cause::HollowEverywhere, name);
+        finding.severity = Severity::Fail;
+        finding.body = Some(copy.body);
+        finding.message.clone_from(&copy.message);
+        Some(finding)
     }
 
     /// For each requirement that is about it, the column, and why the kernel has no body there.
@@ -176,6 +192,12 @@ impl<'a> JudgedContainer<'a> {
         };
         let fix = match (&kernel.defect, requirement) {
             (Defect::Stale { newer, .. }, Requirement::Ptx(_)) => newer.sm().map(Requirement::Ptx),
+            // The source asks for one GPU or family there, so another target would be as hollow.
+            (Defect::Stale { newer, .. }, _)
+                if newer.sm().is_some_and(|sm| sm.suffix != Suffix::Plain) =>
+            {
+                None
+            }
             (Defect::Stale { .. }, _) => Some(requirement.clone()),
             _ => None,
         };

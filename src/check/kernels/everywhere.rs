@@ -9,7 +9,7 @@ use regex::Regex;
 use super::container::JudgedContainer;
 use crate::arch::{Requirement, Sm, Suffix};
 use crate::check::{Cause, Finding, RuleName, Severity};
-use crate::container::Container;
+use crate::container::{Container, Role};
 use crate::coverage::Scope;
 use crate::coverage::kernels::Kernel;
 use crate::module::{Body, KernelBody};
@@ -110,7 +110,19 @@ fn with_copy(mut finding: Finding, copy: &KernelBody, needs: Option<Sm>) -> Find
     finding
 }
 
-pub(super) fn traps(container: &JudgedContainer<'_>, scope: Scope) -> Vec<Finding> {
+pub(super) fn findings(container: &JudgedContainer<'_>, scope: Scope) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    // A device link holds the kernels of its parts again, with their callees, and is no source file.
+    if container.get().role != Role::Relocatable || !container.binary.has_device_link() {
+        findings.extend(traps(container, scope));
+    }
+    if !container.get().is_device_linked {
+        findings.extend(dead_source(container));
+    }
+    findings
+}
+
+fn traps(container: &JudgedContainer<'_>, scope: Scope) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (name, kernel) in container.table.kernels() {
         if let Some(copy) = trapping_copy(kernel) {
@@ -125,7 +137,7 @@ pub(super) fn traps(container: &JudgedContainer<'_>, scope: Scope) -> Vec<Findin
 }
 
 /// One finding for each kernel of a source file in which none does anything.
-pub(super) fn dead_source(container: &JudgedContainer<'_>) -> Vec<Finding> {
+fn dead_source(container: &JudgedContainer<'_>) -> Vec<Finding> {
     let mut hollow = Vec::new();
     for (name, kernel) in container.table.kernels() {
         if kernel.has_body_somewhere() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, Match};
-use object::elf::{SHT_SYMTAB, STT_FUNC};
+use object::elf::{SHT_SYMTAB, SymbolType};
 
 use crate::bytes;
 use crate::check::Finding;
@@ -42,14 +42,14 @@ pub(super) fn those_named(
     }
     let names: BTreeSet<_> = findings
         .iter()
-        .map(|finding| finding.kernels[0].clone())
+        .map(|finding| finding.kernel().to_owned())
         .collect();
     let names: Vec<_> = names.into_iter().collect();
     let named = task.ok_or_report(binary.location(), named_in(binary, &names));
     findings.retain(|finding| {
         named
             .as_ref()
-            .is_some_and(|named| named.contains(finding.kernels[0].as_str()))
+            .is_some_and(|named| named.contains(finding.kernel()))
     });
     findings
 }
@@ -98,8 +98,12 @@ fn search(
     Ok(())
 }
 
-/// The functions in an unstripped ELF file's symbol table whose names hold what `searcher` finds.
-pub(super) fn functions_matching(host: &HostFile, searcher: &AhoCorasick) -> Result<Vec<String>> {
+/// The symbols of these kinds in an unstripped ELF file's symbol table whose names hold what `searcher` finds.
+pub(super) fn symbols_matching(
+    host: &HostFile,
+    kinds: &[SymbolType],
+    searcher: &AhoCorasick,
+) -> Result<Vec<String>> {
     let source = host.source();
     if !source.peek(0, elf::HEADER_SIZE)?.starts_with(elf::MAGIC) {
         return Ok(Vec::new());
@@ -126,7 +130,7 @@ pub(super) fn functions_matching(host: &HostFile, searcher: &AhoCorasick) -> Res
     }
     let mut starts = BTreeSet::new();
     elf.each_symbol(source, table, |_, symbol| {
-        if symbol.kind == STT_FUNC && symbol.is_defined() {
+        if kinds.contains(&symbol.kind) && symbol.is_defined() {
             starts.insert(strings.offset.saturating_add(symbol.name.into()));
         }
     })?;
@@ -139,7 +143,7 @@ pub(super) fn functions_matching(host: &HostFile, searcher: &AhoCorasick) -> Res
     for &start in nearest_starts {
         if let Some(length) = source.string_length(start, LONGEST_SYMBOL)? {
             let name = bytes::text(&source.read(start, length)?);
-            // The match may have been in the name of a variable that follows.
+            // The match may have been in the name of another kind of symbol that follows.
             if searcher.is_match(&name) {
                 names.push(name);
             }

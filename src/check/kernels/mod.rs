@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use super::selector::{KernelGlob, KernelName};
 use super::{Cause, Finding, JudgedBinary, Options, RuleName, WholeInput};
 use crate::arch::Vendor;
-use crate::container::{Image, Role};
+use crate::container::Image;
 use crate::coverage::kernels::{KernelTable, KernelTables};
 use crate::coverage::{Relevance, Scope};
 use crate::input::{ImageRef, Task};
@@ -48,6 +48,18 @@ struct BinaryFindings {
     /// Missing kernels. The compiler often leaves one in a single image, and nothing launches it.
     if_host_names_it: Vec<Finding>,
     stubs: LaunchStubs,
+}
+
+impl BinaryFindings {
+    fn add(&mut self, findings: Vec<Finding>) {
+        for finding in findings {
+            if finding.rule == RuleName::Missing && !finding.is_failure() {
+                self.if_host_names_it.push(finding);
+            } else {
+                self.findings.push(finding);
+            }
+        }
+    }
 }
 
 impl<'a> KernelRules<'a> {
@@ -136,39 +148,31 @@ impl<'a> KernelRules<'a> {
     ) {
         let container = JudgedContainer::new(judged, row, table, self.options);
         let is_required = judged.grid.rows()[row].relevance == Relevance::Required;
-        let is_pooled = !is_required || self.options.scope == Scope::File;
+        let any_container_will_do = !is_required || self.options.scope == Scope::File;
 
         for (name, kernel) in table.kernels() {
             found.stubs.resolve(name);
             let demand = self.demand_on(name);
-            if is_pooled && demand != Demand::None {
+            if any_container_will_do && demand != Demand::None {
                 self.pools.add(&container, name, kernel, demand);
-            }
-            let own_demand = if is_pooled { Demand::None } else { demand };
-            for finding in container.defects(name, kernel, own_demand) {
-                let is_missing = finding.rule == RuleName::Missing;
-                if !is_required {
-                    if !is_missing {
-                        self.if_pooled.push((judged.binary.path_index, finding));
-                    }
-                } else if is_missing && !finding.is_failure() {
-                    found.if_host_names_it.push(finding);
-                } else {
-                    found.findings.push(finding);
-                }
+            } else if is_required {
+                found.add(container.defects(name, kernel, demand));
+            } else {
+                self.add_if_pooled(judged, container.defects(name, kernel, demand));
             }
         }
-
         if is_required {
-            // A device link holds the kernels of its parts again, with their callees.
-            let is_linked_part =
-                judged.containers[row].role == Role::Relocatable && judged.has_device_link();
-            if !is_linked_part {
-                let scope = self.options.scope;
-                found.findings.extend(everywhere::traps(&container, scope));
-            }
-            if !judged.containers[row].is_device_linked {
-                found.findings.extend(everywhere::dead_source(&container));
+            found
+                .findings
+                .extend(everywhere::findings(&container, self.options.scope));
+        }
+    }
+
+    /// The program looks up the kernels of embedded code by itself, so none is known to be missing.
+    fn add_if_pooled(&mut self, judged: &JudgedBinary<'_>, findings: Vec<Finding>) {
+        for finding in findings {
+            if finding.rule != RuleName::Missing {
+                self.if_pooled.push((judged.binary.path_index, finding));
             }
         }
     }

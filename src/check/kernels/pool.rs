@@ -22,9 +22,42 @@ enum Pool {
 struct PooledKernel {
     demand: Demand,
     has_body_somewhere: bool,
-    trap: Option<Box<Finding>>,
-    /// By column. `None` once some container has a body for that requirement.
-    lacks: BTreeMap<usize, Option<Box<Finding>>>,
+    /// What to say if it has a body nowhere, and no requirement says it.
+    if_hollow_everywhere: Option<Box<Finding>>,
+    /// The best that any container offers, by column.
+    offers: BTreeMap<usize, Offer>,
+}
+
+/// What a container gives one requirement.
+enum Offer {
+    Body,
+    Hollow(Box<Finding>),
+    Nothing(Box<Finding>),
+}
+
+impl Offer {
+    fn new(lack: Option<Finding>) -> Self {
+        match lack {
+            None => Self::Body,
+            Some(lack) if lack.rule == RuleName::Missing => Self::Nothing(lack.into()),
+            Some(lack) => Self::Hollow(lack.into()),
+        }
+    }
+
+    /// A hollow copy that the GPU would run says more than a container for another GPU does.
+    fn is_better_than(&self, other: &Self) -> bool {
+        matches!(
+            (self, other),
+            (Self::Body, _) | (Self::Hollow(_), Self::Nothing(_))
+        )
+    }
+
+    fn into_finding(self) -> Option<Finding> {
+        match self {
+            Self::Body => None,
+            Self::Hollow(finding) | Self::Nothing(finding) => Some(*finding),
+        }
+    }
 }
 
 impl Pools {
@@ -46,19 +79,24 @@ impl Pools {
             .or_insert(PooledKernel {
                 demand,
                 has_body_somewhere: false,
-                trap: None,
-                lacks: BTreeMap::new(),
+                if_hollow_everywhere: None,
+                offers: BTreeMap::new(),
             });
         pooled.has_body_somewhere |= kernel.has_body_somewhere();
-        if let Some(copy) = everywhere::trapping_copy(kernel) {
-            pooled.trap = Some(everywhere::about_trap(container, name, copy).into());
+        if demand == Demand::Body {
+            pooled.if_hollow_everywhere = container.hollow_everywhere(name, kernel).map(Box::new);
+        } else if let Some(copy) = everywhere::trapping_copy(kernel) {
+            pooled.if_hollow_everywhere =
+                Some(everywhere::about_trap(container, name, copy).into());
         }
         for (column, lack) in container.lacks(name, kernel) {
-            // A hollow copy that the GPU would run says more than a container for another GPU.
-            let rank = |lack: Option<&Finding>| lack.map(|lack| lack.rule == RuleName::Missing);
-            let known = pooled.lacks.get(&column);
-            if known.is_none_or(|known| rank(lack.as_ref()) < rank(known.as_deref())) {
-                pooled.lacks.insert(column, lack.map(Box::new));
+            let offer = Offer::new(lack);
+            if pooled
+                .offers
+                .get(&column)
+                .is_none_or(|best| offer.is_better_than(best))
+            {
+                pooled.offers.insert(column, offer);
             }
         }
     }
@@ -71,10 +109,10 @@ impl Pools {
             if !is_named && matches!(pool, Pool::Loose(path_index) if !is_pooled(path_index)) {
                 continue;
             }
-            if is_named || kernel.has_body_somewhere {
-                findings.extend(kernel.lacks.into_values().flatten().map(|lack| *lack));
+            if kernel.has_body_somewhere || (is_named && !kernel.offers.is_empty()) {
+                findings.extend(kernel.offers.into_values().filter_map(Offer::into_finding));
             } else {
-                findings.extend(kernel.trap.map(|trap| *trap));
+                findings.extend(kernel.if_hollow_everywhere.map(|finding| *finding));
             }
         }
         for finding in &mut findings {

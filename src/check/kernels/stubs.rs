@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use aho_corasick::AhoCorasick;
+use object::elf::{STT_FUNC, STT_OBJECT};
 
 use super::host;
 use crate::check::{Cause, Finding, JudgedBinary, RuleName, Severity};
@@ -68,7 +69,7 @@ impl LaunchStubs {
         let mut stubs = Self::default();
         for (index, file) in files.iter().enumerate() {
             if file.containers().next().is_some() {
-                for symbol in host::functions_matching(file.host(), &searcher)? {
+                for symbol in host::symbols_matching(file.host(), &[STT_FUNC], &searcher)? {
                     stubs.add(index, symbol);
                 }
             }
@@ -179,7 +180,10 @@ fn host_names(
     let concerned: BTreeSet<_> = stubs.values().map(|stub| stub.file).collect();
     let mut names = BTreeMap::new();
     for file in concerned {
-        for symbol in host::functions_matching(files[file].host(), &searcher)? {
+        // Clang makes it a variable.
+        for symbol in
+            host::symbols_matching(files[file].host(), &[STT_FUNC, STT_OBJECT], &searcher)?
+        {
             if stubs
                 .remove(&signature(&demangle::without_parameters(&symbol)))
                 .is_some()

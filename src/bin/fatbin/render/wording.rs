@@ -85,6 +85,10 @@ pub fn fix(finding: &Finding) -> Option<String> {
             "{} is a vendor's library; use a release of it that suits, or pass over it with --exclude",
             finding.binary.as_ref()?.file_name()
         )),
+        Cause::Defective(_) if finding.is_failure() && finding.fix.is_none() => Some(format!(
+            "look at the kernel's test of __CUDA_ARCH__, or waive `{}` if the host never launches it there",
+            finding.rule
+        )),
         _ => finding.fix.as_ref().map(Fix::to_string),
     }
 }

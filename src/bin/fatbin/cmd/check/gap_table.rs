@@ -19,7 +19,7 @@ const MOST_ROWS: usize = 14;
 const MOST_EXPLANATIONS: usize = 3;
 const KERNEL_COLUMNS: usize = 32;
 /// What a row is cut to where the terminal is too narrow for it.
-const BUILT_FOR_COLUMNS: usize = 13;
+const BUILT_FOR_COLUMNS: usize = 16;
 const SHORTEST_RANGE: usize = 3;
 
 /// One container, and its gaps.
@@ -138,16 +138,27 @@ impl Row<'_> {
 
     fn short_cells(&self, report: &Report) -> [String; 5] {
         [
-            self.file.clone(),
+            without_extensions(&self.file).to_owned(),
             with_commas(self.sources.len() as u64),
-            fit::cut_middle(&self.built_for, BUILT_FOR_COLUMNS),
+            fit::cut_middle(&self.built_for.replace(", ", " "), BUILT_FOR_COLUMNS),
             in_ranges(&self.missing, report),
             self.example().short_example(),
         ]
     }
 }
 
-/// `7.5–9.0, 12.0`, where a range stands for neighbours in the table of requirements.
+/// A long name would otherwise keep its `.abi3.so`, and lose what tells it from the next.
+fn without_extensions(file: &str) -> &str {
+    const LONGEST_WHOLE_NAME: usize = 16;
+
+    let name_start = file.len() - base_name(file).len();
+    match base_name(file).find('.') {
+        Some(dot @ 1..) if file.len() > LONGEST_WHOLE_NAME => &file[..name_start + dot],
+        _ => file,
+    }
+}
+
+/// `7.5–9.0 12.0`, where a range stands for neighbours in the table of requirements.
 fn in_ranges(missing: &[&Requirement], report: &Report) -> String {
     let place = |wanted: &Requirement| {
         report
@@ -165,7 +176,7 @@ fn in_ranges(missing: &[&Requirement], report: &Report) -> String {
         }
         words.extend(names);
     }
-    join(words)
+    words.join(" ")
 }
 
 /// The largest come first.

@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::mem::discriminant;
 
-use fatbinkit::check::{Finding, Report, RuleName, Severity, Subject};
+use fatbinkit::check::{Cause, Finding, Report, RuleName, Severity, Subject};
+use fatbinkit::coverage::Defect;
 use fatbinkit::text::count;
 
 use super::gap_table::{by_source, short_requirement};
@@ -20,7 +22,7 @@ const MOST_FIXES: usize = 2;
 const KERNEL_COLUMNS: usize = 44;
 const MESSAGE_COLUMNS: usize = 140;
 
-/// The findings of one rule and severity.
+/// The findings of one rule, severity and kind of cause.
 pub(super) struct Section<'a> {
     pub severity: Severity,
     pub rule: RuleName,
@@ -29,13 +31,14 @@ pub(super) struct Section<'a> {
 }
 
 /// Those of them that are in one source file.
+#[derive(Clone)]
 pub(super) struct SourceKernels<'a>(Vec<&'a Finding>);
 
 /// Failures come first.
 pub(super) fn sections(report: &Report) -> Vec<Section<'_>> {
     let mut sections = Vec::new();
-    let kind = |finding: &&Finding| (finding.severity, finding.rule);
-    for ((severity, rule), findings) in group_by(&report.kernel_findings, kind) {
+    let kind = |finding: &&Finding| (finding.severity, finding.rule, discriminant(&finding.cause));
+    for ((severity, rule, _), findings) in group_by(&report.kernel_findings, kind) {
         let mut sources: Vec<_> = by_source(findings).into_iter().map(SourceKernels).collect();
         sources.sort_by_cached_key(|source| Reverse(source.kernel_count()));
         sections.push(Section {
@@ -63,15 +66,30 @@ impl SourceKernels<'_> {
         kernel_count(self.0.iter().copied())
     }
 
-    /// One that has a message, if any has.
+    /// One with a message if there is any, and of stale ones the one that was meant for the newest GPU.
     fn example(&self) -> &Finding {
-        let with_message = self.0.iter().find(|finding| finding.message.is_some());
-        with_message.unwrap_or(&self.0[0])
+        let rank = |finding: &Finding| {
+            let newer = match &finding.cause {
+                Cause::Defective(Defect::Stale { newer, .. }) => newer.sm(),
+                _ => None,
+            };
+            Reverse((finding.message.is_some(), newer))
+        };
+        let best = self.0.iter().min_by_key(|finding| rank(finding));
+        best.unwrap_or(&self.0[0])
+    }
+
+    /// Each kernel by itself.
+    fn split(&self) -> Vec<Self> {
+        let mut findings = self.0.clone();
+        findings.sort_by_key(|finding| finding.kernel());
+        let kernels = findings.chunk_by(|a, b| a.kernel() == b.kernel());
+        kernels.map(|kernel| Self(kernel.to_vec())).collect()
     }
 
     /// `gemm<…> and 8 more on 9.0, 10.0`.
-    fn kernels_and_gpus(&self) -> String {
-        let mut text = fit::kernel_name(&self.example().kernels[0], KERNEL_COLUMNS);
+    fn kernels_and_gpus(&self, columns: usize) -> String {
+        let mut text = fit::kernel_name(self.example().kernel(), columns);
         let others = self.kernel_count() - 1;
         if others > 0 {
             text += &format!(" and {others} more");
@@ -103,7 +121,7 @@ impl SourceKernels<'_> {
         let mut text = format!(
             "{}: {}: {}.",
             place(example.subject.to_string(), example),
-            self.kernels_and_gpus(),
+            self.kernels_and_gpus(KERNEL_COLUMNS),
             wording::cause(&example.cause)
         );
         if let Some(message) = self.message() {
@@ -144,7 +162,7 @@ fn print_section(console: &Console, section: &Section<'_>, shown: usize) {
         count(kernels, "kernel"),
         count(section.sources.len(), "source file")
     );
-    if section.sources.len() > shown {
+    if !console.verbose && kernels > shown.min(section.sources.len()) {
         title += "; --verbose shows all";
     }
     match section.severity {
@@ -152,8 +170,12 @@ fn print_section(console: &Console, section: &Section<'_>, shown: usize) {
         _ => out.styled(Tone::Doubtful, &format!("Warning: {title}")),
     }
 
+    let mut listed: Vec<_> = section.sources.iter().take(shown).cloned().collect();
+    if console.verbose {
+        listed = listed.iter().flat_map(SourceKernels::split).collect();
+    }
     let mut last_cause = None;
-    for source in section.sources.iter().take(shown) {
+    for source in &listed {
         let example = source.example();
         let file = match &example.subject {
             Subject::File(location) if !console.verbose => location.file_name(),
@@ -162,7 +184,7 @@ fn print_section(console: &Console, section: &Section<'_>, shown: usize) {
         out.line(&format!(
             "  {}: {}",
             place(file, example),
-            source.kernels_and_gpus()
+            source.kernels_and_gpus(console.at_most(KERNEL_COLUMNS))
         ));
         // What a source file has in common with the one before is not said again.
         if last_cause != Some(&example.cause) || console.verbose {

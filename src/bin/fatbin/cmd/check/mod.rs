@@ -208,11 +208,11 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
 }
 
 fn options(console: &Console, input: &Paths, flags: Config, files: &Files) -> Result<Options> {
-    let mut config_path = files.config.clone();
-    let needs_config = flags.arch.is_empty() && !resolve(flags.clone())?.has_requirements();
-    if config_path.is_none() && needs_config {
-        config_path = find_config(console)?;
-    }
+    let config_path = match &files.config {
+        Some(path) => Some(path.clone()),
+        None if flags.arch.is_empty() => find_config(console, &flags, files)?,
+        None => None,
+    };
     let mut config = match &config_path {
         Some(path) => Config::read(path)?.overridden_by(flags),
         None => flags,
@@ -229,14 +229,28 @@ fn options(console: &Console, input: &Paths, flags: Config, files: &Files) -> Re
     Ok(options)
 }
 
-fn find_config(console: &Console) -> Result<Option<PathBuf>> {
+/// The config to use where the flags name neither one nor a list of GPUs.
+fn find_config(console: &Console, flags: &Config, files: &Files) -> Result<Option<PathBuf>> {
+    if let Some(path) = files.write_config.as_ref().filter(|path| path.is_file()) {
+        return Ok(Some(path.clone()));
+    }
     let here = std::env::current_dir().context("the current directory cannot be read")?;
-    let Some(found) = Config::find(&here)? else {
+    let found = Config::find(&here);
+    let shown = |path: &Path| path.strip_prefix(&here).unwrap_or(path).to_owned();
+    if resolve(flags.clone())?.has_requirements() {
+        if let Ok(Some(path)) = found {
+            console.note(format!(
+                "no GPU is checked: a flag gives a rule, so {} is read only with --config",
+                shown(&path).display()
+            ));
+        }
         return Ok(None);
-    };
-    let path = found.strip_prefix(&here).unwrap_or(&found);
-    console.note(format!("using the settings in {}", path.display()));
-    Ok(Some(path.to_owned()))
+    }
+    let path = found?.as_deref().map(shown);
+    if let Some(path) = &path {
+        console.note(format!("using the settings in {}", path.display()));
+    }
+    Ok(path)
 }
 
 /// Gives the config that was written, so that the verdict is the one that CI will get from it.

@@ -170,7 +170,7 @@ impl From<&check::Finding> for KernelFinding {
             container: finding.container,
             source: finding.source.clone(),
             arch: finding.arch(),
-            name: finding.kernels[0].clone(),
+            name: finding.kernel().to_owned(),
             body: finding.body.map_or("missing", Body::name),
             message: finding.message.clone(),
             rule: finding.rule,

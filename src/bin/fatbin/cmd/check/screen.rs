@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use fatbinkit::check::{Finding, Options, Report, RequirementResult, RuleName, Subject};
+use fatbinkit::check::{Finding, Options, Report, RequirementResult, RuleName, Subject, Warning};
 use fatbinkit::text::{count, join_truncated, with_commas};
 
 use super::{gap_table, kernel_list};
@@ -311,15 +311,18 @@ fn print_accepted(console: &Console, input: &Paths, accepted: &[Finding]) {
 }
 
 fn print_warnings(console: &Console, report: &Report) {
+    // Those about skipped files were printed as they came.
+    let is_news = |warning: &&Warning| !matches!(warning, Warning::Skipped(_));
+    let warnings: Vec<_> = report.warnings.iter().filter(is_news).collect();
     let shown = console.at_most(MOST_WARNINGS);
-    for warning in report.warnings.iter().take(shown) {
+    for warning in warnings.iter().take(shown) {
         console.out.styled(
             Tone::Doubtful,
             &format!("Warning: {}", wording::warning(warning)),
         );
     }
-    if report.warnings.len() > shown {
-        let more = count(report.warnings.len() - shown, "more warning");
+    if warnings.len() > shown {
+        let more = count(warnings.len() - shown, "more warning");
         console
             .out
             .styled(Tone::Doubtful, &format!("And {more}; --verbose shows all."));
