@@ -136,3 +136,25 @@ fn the_number_of_threads_changes_nothing() {
     assert!(alone["kernels"].as_array().unwrap().len() > 4);
     assert_eq!(alone, together);
 }
+
+#[test]
+fn a_text_section_that_does_not_name_its_symbol_is_found_by_the_symbol() {
+    use object::read::elf::{ElfFile64, FileHeader};
+    use object::{Endianness, Object, ObjectSection};
+
+    const SECTION_HEADER_SIZE: usize = 64;
+    const INFO_AT: usize = 44;
+
+    let shell = Shell::new();
+    let mut cubin = shell.read("a.sm_80.cubin");
+    let elf = ElfFile64::<Endianness>::parse(&cubin[..]).unwrap();
+    let text = elf.section_by_name(".text.ka").unwrap().index().0;
+    let table = elf.elf_header().e_shoff(Endianness::Little) as usize;
+    // The low three bytes are the symbol's index.
+    cubin[table + text * SECTION_HEADER_SIZE + INFO_AT..][..3].fill(0);
+    shell.write("assembled.cubin", cubin);
+    assert_eq!(
+        shell.column(0, "kernels assembled.cubin", "kernels", "name"),
+        "ka"
+    );
+}

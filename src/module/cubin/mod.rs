@@ -6,6 +6,7 @@ mod records;
 mod routines;
 mod symbols;
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use object::elf::{SHT_SYMTAB, STT_FUNC};
@@ -19,7 +20,7 @@ pub use symbols::CubinSymbol;
 
 /// Before this ELF ABI, every function is a kernel.
 const DEVICE_FUNCTIONS_ABI: u8 = 3;
-/// The ELF ABI of CUDA 4. From it on, a text section names its symbol, and parameters are recorded.
+/// The ELF ABI of CUDA 4. From it on, parameters are recorded.
 const MODERN_ABI: u8 = 7;
 
 /// A text section's `sh_info` holds a symbol's index, and above it a register count.
@@ -143,14 +144,15 @@ impl<'a> Cubin<'a> {
 
     /// Makes a function of each text section. Gives, for each section, the index of its function.
     fn read_text_sections(&mut self) -> Vec<Option<usize>> {
-        let mut first_symbol_in_section = HashMap::new();
-        if self.elf.header.abi_version < MODERN_ABI {
-            for symbol in self.symbols.iter().filter(|symbol| symbol.kind == STT_FUNC) {
-                first_symbol_in_section
-                    .entry(symbol.section_index())
-                    .or_insert(symbol);
+        // The sections of old cubins, and of NVIDIA's hand-assembled ones, do not name their symbol.
+        let symbols = &self.symbols;
+        let first_symbol_in_section = LazyCell::new(|| {
+            let mut first = HashMap::new();
+            for symbol in symbols.iter().filter(|symbol| symbol.kind == STT_FUNC) {
+                first.entry(symbol.section_index()).or_insert(symbol);
             }
-        }
+            first
+        });
 
         let mut function_by_section = vec![None; self.elf.sections.len()];
         for (index, section) in self.elf.sections.iter().enumerate() {
