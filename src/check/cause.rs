@@ -30,6 +30,8 @@ pub enum Cause {
     NoKernels,
     /// There is no container at all.
     NoDeviceCode,
+    /// There is no container, but there is PTX that only a deep search reads.
+    OnlyUnreadPtx,
     /// The image's label is forbidden.
     Forbidden(Label),
     /// No requirement names or needs the image.
@@ -154,6 +156,7 @@ impl fmt::Display for Cause {
             ),
             Self::NoKernels => f.write_str("no container holds any kernel or variable"),
             Self::NoDeviceCode => f.write_str("there is no device code at all"),
+            Self::OnlyUnreadPtx => f.write_str("the only device code is PTX in plain strings"),
             Self::Forbidden(label) => write!(f, "{label} is forbidden"),
             Self::Unneeded(label) => write!(f, "{label} is neither listed nor needed"),
             Self::DebugBuild => f.write_str("the code was built for debugging"),

@@ -144,7 +144,12 @@ pub(super) fn in_whole_input(
 ) {
     if !reading.has_device_code() {
         if !options.allow_empty && reading.problems().is_empty() {
-            let finding = Finding::about_all(RuleName::Empty, Cause::NoDeviceCode, whole.paths);
+            let cause = if reading.has_unread_ptx {
+                Cause::OnlyUnreadPtx
+            } else {
+                Cause::NoDeviceCode
+            };
+            let finding = Finding::about_all(RuleName::Empty, cause, whole.paths);
             results.findings.push(finding);
         }
         return;

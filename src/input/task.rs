@@ -20,6 +20,8 @@ pub struct Reading {
     problems: Vec<Error>,
     skipped: Vec<Skipped>,
     kpack_files: Vec<Location>,
+    /// Whether any file holds PTX that only a deep search reads.
+    pub(crate) has_unread_ptx: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -198,6 +200,11 @@ impl<'s> Task<'s> {
         self.report(problem);
     }
 
+    pub(super) fn report_unread_ptx(&self, file: &Location) {
+        self.session.observer.unread_ptx(file);
+        self.reading.borrow_mut().has_unread_ptx = true;
+    }
+
     pub(super) fn report_skipped(&self, path_index: usize, skipped: Skipped) {
         self.session.observer.skipped(&skipped);
         let mut reading = self.reading.borrow_mut();
@@ -218,6 +225,7 @@ impl<'s> Task<'s> {
     /// Takes over how another task fared with a part of the path at `path_index`.
     pub fn absorb(&self, path_index: usize, other: Reading) {
         self.reading.borrow_mut().paths[path_index].has_device_code |= other.has_device_code();
+        self.reading.borrow_mut().has_unread_ptx |= other.has_unread_ptx;
         for problem in other.problems {
             self.report_unread(path_index, problem);
         }

@@ -111,7 +111,7 @@ impl Walker<'_> {
                     self.report(place, problem.clone());
                 }
                 if host.has_unread_ptx() {
-                    self.task.session.observer.unread_ptx(&place.location);
+                    self.task.report_unread_ptx(&place.location);
                 }
                 let mut binary = binary_at(place, host.source().len());
                 binary.files.push(InputFile {

@@ -46,6 +46,13 @@ fn every_command_points_to_deep() {
 }
 
 #[test]
+fn check_does_not_advise_passing_over_the_ptx() {
+    let printed = with_strings().expect(1, "check program --arch 9.0");
+    assert!(printed.contains("Fix: pass --deep"), "{printed}");
+    assert!(!printed.contains("--allow-empty"), "{printed}");
+}
+
+#[test]
 fn the_hint_comes_beside_other_device_code_too() {
     let shell = Shell::new();
     shell.write("k.so", [fixture("whole.so"), fixture("a.ptx")].concat());

@@ -81,6 +81,7 @@ pub fn cause(cause: &Cause) -> String {
 pub fn fix(finding: &Finding) -> Option<String> {
     match finding.cause {
         Cause::NoDeviceCode => Some("pass --allow-empty if that is intended".into()),
+        Cause::OnlyUnreadPtx => Some("pass --deep to check that PTX".into()),
         _ if finding.is_in_vendor_library && finding.fix.is_none() => Some(format!(
             "{} is a vendor's library; use a release of it that suits, or pass over it with --exclude",
             finding.binary.as_ref()?.file_name()
