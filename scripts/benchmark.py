@@ -89,11 +89,12 @@ def speed() -> None:
     # nvprune refuses shared libraries, so it gets the same containers as one raw fatbin.
     raw = WORK / "torch.fatbin"
     subprocess.run(["objcopy", "-O", "binary", "-j", ".nv_fatbin", torch, raw], check=True)
+    check = "check --arch 7.5;8.0;8.6;9.0;10.0;12.0"
     races: list[tuple[Command, Path, list[str]]] = [
         ([CUOBJDUMP, "-lelf", "-lptx"], torch, ["list", "list --no-scan", "cuobjdump -lelf", "info"]),
         ([CUOBJDUMP, "-xelf", "all"], torch, ["extract -o out"]),
         ([CUOBJDUMP, "-res-usage"], torch, ["kernels --json"]),
-        (["unzip", "-tq"], torch_wheel, ["check --arch 7.5;8.0;8.6;9.0;10.0;12.0"]),
+        (["unzip", "-tq"], torch_wheel, [check, f"{check} --no-kernels"]),
         ([cubloaty], torch, ["size --by kernel", "size"]),
         (["cp", "-t", "."], torch, ["prune --arch 9.0 -o out"]),
         ([NVPRUNE, "-arch", "sm_90", "-o", "out"], raw, ["prune --arch 9.0 -o out"]),

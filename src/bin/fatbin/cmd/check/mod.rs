@@ -189,7 +189,7 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
         ));
     }
     if let Some(path) = &report.written_baseline {
-        console.note(format!("wrote the baseline {}", path.display()));
+        console.note(format!("wrote the baseline to {}", output::describe(path)));
     }
 
     match console.out.format {
