@@ -17,7 +17,7 @@ const SAMPLE_SIZE: usize = 2 << 20;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CompressionEstimate {
-    /// Stored bytes. A wheel is compressed anyway, so its download does not shrink by this.
+    /// Stored bytes. A wheel is compressed already, so its download shrinks by less.
     pub saves: u64,
     /// The oldest driver that the sampled containers need now. zstd needs [`MinDriver::ZSTD`].
     pub min_driver_before: Option<MinDriver>,
