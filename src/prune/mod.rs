@@ -126,7 +126,8 @@ fn prune_file(task: &Task<'_>, rule: &KeepRule, options: &Options) -> Result<Rep
 
 fn prune_tree(task: &Task<'_>, rule: &KeepRule, options: &Options) -> Result<Report, Error> {
     let tree = Tree::list(task, &options.destination)?;
-    if let Some(refusal) = unserved_by(&tree, &rule.gpus) {
+    if let Some(mut refusal) = unserved_by(&tree, &rule.gpus) {
+        refusal.links_not_followed = tree.links_not_followed();
         return Ok(refusal);
     }
 

@@ -25,6 +25,8 @@ pub struct Report {
     pub unserved: Vec<Gpu>,
     /// Where one of those has code, why none of its drivers loads it.
     pub past_last_driver: BTreeMap<Gpu, Reason>,
+    /// Without a `result`, the links out of a tree, behind which the missing code may lie.
+    pub links_not_followed: Vec<edit::Remark>,
     /// For the other GPUs, how many containers had nothing for them to begin with.
     pub gaps: BTreeMap<Gpu, usize>,
     /// What became of the images of each kind and target.

@@ -194,6 +194,26 @@ fn a_link_out_of_the_tree_is_named_and_not_followed() {
 }
 
 #[test]
+fn a_tree_of_links_to_a_cache_is_not_said_to_have_no_device_code() {
+    let shell = Shell::new();
+    shell.write("cache/k.so", fixture("whole.so"));
+    shell.write("env/k.py", "pass");
+    symlink("../cache/k.so", shell.path("env/k.so")).unwrap();
+    let phrases = ["env/k.so: not followed", "no device code of its own"];
+    shell.says(1, "prune env --arch 9.0 --in-place", &phrases);
+    assert_eq!(shell.read("cache/k.so"), fixture("whole.so"));
+}
+
+#[test]
+fn a_run_that_failed_does_not_say_that_there_was_nothing_to_change() {
+    let shell = environment();
+    let line = "prune env --arch 9.0 --in-place";
+    shell.expect(0, line);
+    shell.write("env/half.so", &fixture("whole.so")[..9000]);
+    shell.says(2, line, &["env: no file was changed"]);
+}
+
+#[test]
 fn a_gpu_that_nothing_serves_stops_the_whole_run() {
     let shell = environment();
     let before = entries(&shell, "env");

@@ -27,6 +27,12 @@ CONTAINER(separate, "__nv_relfatbin", "a")
 EMBEDDED(constant, ".rodata", "a")
 EMBEDDED(variable, ".data", "aw")
 
+#ifdef STRINGS
+// The last word of each, read as a number, is an address. They lie 64 KiB apart, from 0x412121 on.
+asm(".pushsection .rodata\n.irpc letter, ABCDEFGHIJKLMNOPQRSTUVWXYZ\n.balign 8\n.ascii \"the end:!!\\letter\"\n"
+    ".zero 5\n.endr\n.popsection\n");
+#endif
+
 struct Wrapper {
     int magic, version;
     const unsigned char *data;

@@ -63,7 +63,8 @@ def layout(path):
     result = run("readelf", "-SlnW", path)
     assert result.stderr == b""
     text = result.stdout.decode()
-    sections = re.findall(r"\] (?!\.fatbin\.|\.interp)(\S+) +(?:PROG|NO)BITS +([0-9a-f]{16})", text)
+    # The containers' section starts later if they were packed against one that must stay.
+    sections = re.findall(r"\] (?!\.fatbin\.|\.interp|\.nv_fatbin)(\S+) +(?:PROG|NO)BITS +([0-9a-f]{16})", text)
     return sections, re.findall(r"Build ID: \w+", text), len(re.findall(r"\n  NOTE ", text))
 
 

@@ -211,6 +211,10 @@ def test_a_file_that_patchelf_has_been_through(kind, workshop, tmp_path):
     assert_survives_everything(whole.changed_by("patched", ["patchelf", "--set-rpath", "y" * 200]))
 
 
+def test_the_end_of_a_string_is_not_taken_for_an_address(workshop, tmp_path):
+    assert_survives_everything(workshop.link(X86_64, "fixed", tmp_path / "libhost.so", ["-DSTRINGS"]))
+
+
 HOLDS = [
     *((machine, kind, hold, []) for machine in (X86_64, AARCH64) for kind in KINDS for hold in ("START", "FIELD")),
     *((machine, "fixed", "POINTER", []) for machine in (X86_64, AARCH64)),

@@ -170,8 +170,11 @@ impl<'a> Tree<'a> {
         );
 
         for link in &self.listing.symlinks {
-            self.handle_symlink(link, &worker, &mut report.result.remarks);
+            if let Some(destination) = &link.copy {
+                self.carry_on(copy::copy_link(&link.path, destination));
+            }
         }
+        report.result.remarks.extend(self.links_not_followed());
         self.finish_copy(&changed_copies, &mut report.result.remarks);
         report.result.remarks.extend(manifests.remarks());
         report.files.sort_by(|a, b| a.path.cmp(&b.path));
@@ -216,17 +219,28 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn handle_symlink(&self, link: &Entry, worker: &Worker<'_>, remarks: &mut Vec<Remark>) {
-        if let Some(destination) = &link.copy {
-            self.carry_on(copy::copy_link(&link.path, destination));
+    /// A remark on each link that leads out of the paths, to device code or to a directory.
+    pub fn links_not_followed(&self) -> Vec<Remark> {
+        let mut remarks = Vec::new();
+        for link in &self.listing.symlinks {
+            if !link.is_excluded
+                && let Ok(target) = link.path.canonicalize()
+                && !self.listing.contains(&target)
+                && (target.is_dir() || (target.is_file() && self.leads_to_device_code(link)))
+            {
+                remarks.push(remark_on(&link.path, RemarkKind::LinkNotFollowed));
+            }
         }
-        if !link.is_excluded
-            && let Ok(target) = link.path.canonicalize()
-            && !self.listing.contains(&target)
-            && (target.is_dir() || (target.is_file() && worker.has_device_code(link)))
-        {
-            remarks.push(remark_on(&link.path, RemarkKind::LinkNotFollowed));
+        remarks
+    }
+
+    fn leads_to_device_code(&self, link: &Entry) -> bool {
+        let session = self.task.session.unobserved();
+        let task = Task::new(&session, &[&self.task.paths[link.path_index]]);
+        if let Ok(source) = spool::open(&link.path, &session) {
+            task.for_each_binary_at(&link.path, &source, drop);
         }
+        task.finish().has_device_code()
     }
 
     /// The copy's manifests can be updated only once they, and its links, are there.

@@ -9,7 +9,7 @@ use crate::edit::draft::Draft;
 use crate::edit::editor::Editor;
 use crate::edit::remark::Remark;
 use crate::error::{ErrorKind, Result};
-use crate::input::{Reading, Task, spool};
+use crate::input::{Reading, Task};
 use crate::installed::Fingerprint;
 use crate::location::Location;
 use crate::output;
@@ -80,15 +80,6 @@ impl Worker<'_> {
             editor,
         });
         done
-    }
-
-    /// Whether the file that `link` leads to has any.
-    pub fn has_device_code(&self, link: &Entry) -> bool {
-        let task = self.task_for(link);
-        if let Ok(source) = spool::open(&link.path, task.session) {
-            task.for_each_binary_at(&link.path, &source, drop);
-        }
-        task.finish().has_device_code()
     }
 
     fn task_for(&self, entry: &Entry) -> Task<'_> {

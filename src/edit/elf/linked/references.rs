@@ -151,19 +151,43 @@ impl Finder<'_> {
     /// A file that is loaded at a fixed address does not tell its pointers from its numbers.
     fn add_plain_words(&mut self, section: &Section, watched: &Addresses) -> Result<()> {
         let content = self.file.slice(section.offset, section.size)?;
+        let mut previous_byte = 0;
         for start in (0..content.len()).step_by(READ_SIZE as usize) {
             let part = content.peek(start, READ_SIZE + POINTER_SIZE - 1)?;
             for (index, word) in part.windows(POINTER_SIZE as usize).enumerate() {
                 let value = word.u64_at(0);
                 let address = section.address.wrapping_add(start + index as u64);
                 // Unaligned bytes are seldom a pointer, and often happen to look like one.
-                if watched.contains(value)
-                    && (address.is_multiple_of(POINTER_SIZE) || self.is_start(value))
-                {
+                let may_be_pointer =
+                    || address.is_multiple_of(POINTER_SIZE) && !ends_string(previous_byte, word);
+                if watched.contains(value) && (self.is_start(value) || may_be_pointer()) {
                     self.held.push(byte_at(value));
                 }
+                previous_byte = word[0];
             }
         }
         Ok(())
+    }
+}
+
+/// Whether `word` is the last letters of a string and its padding. Three letters make a number
+/// between 2 and 8 million, which is just where an executable's containers lie.
+fn ends_string(previous_byte: u8, word: &[u8]) -> bool {
+    let is_text = |byte: u8| byte.is_ascii_graphic() || byte == b' ';
+    let mut padding = word.iter().skip_while(|&&byte| is_text(byte));
+    is_text(previous_byte) && padding.all(|&byte| byte == 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_ends_a_string_only_if_it_is_text_and_follows_text() {
+        let letters = u64::to_le_bytes(0x65_6c62);
+        assert!(ends_string(b'a', &letters));
+        assert!(!ends_string(0, &letters));
+        assert!(!ends_string(b'a', &u64::to_le_bytes(0x65_6c10)));
+        assert!(!ends_string(b'a', &u64::to_le_bytes(0x65_0062)));
     }
 }

@@ -98,12 +98,15 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
         let cause = if report.has_device_code {
             let input = if args.paths.len() == 1 { "it" } else { "them" };
             format!("nothing in {input} serves {}", join(&report.unserved))
-        } else {
+        } else if report.links_not_followed.is_empty() {
             "no device code".into()
+        } else {
+            "no device code of its own".into()
         };
         for reason in report.past_last_driver.values() {
             console.note(reason);
         }
+        notes::note_some(console, &report.links_not_followed);
         let input = args.input_name();
         console.refusal(&format!("{input}: {cause}, so nothing was written"));
         return Ok(ExitStatus::No);

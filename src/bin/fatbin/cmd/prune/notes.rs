@@ -78,7 +78,7 @@ fn always_kept(report: &Report) -> BTreeSet<&'static str> {
 }
 
 /// JSON gets all of `notes`, since a program reads it.
-fn note_some(console: &Console, notes: &[impl std::fmt::Display]) {
+pub(super) fn note_some(console: &Console, notes: &[impl std::fmt::Display]) {
     let is_whole = console.out.is_data() || notes.len() == SHOWN + 1;
     let shown = if is_whole {
         notes.len()

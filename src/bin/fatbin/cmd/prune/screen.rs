@@ -183,7 +183,11 @@ fn conclusion(args: &Args, report: &Report, result: &edit::Report) -> String {
     let is_changed = |file: &&FileReport| file.status == FileStatus::Changed;
     let changed = report.files.iter().filter(is_changed).count();
     if changed == 0 && (args.dry_run || args.in_place) {
-        return format!("{input}: nothing to change");
+        return if report.reading.problems().is_empty() {
+            format!("{input}: nothing to change")
+        } else {
+            format!("{input}: no file was changed")
+        };
     }
 
     let (changed, change) = if args.is_one_file() {
