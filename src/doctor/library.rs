@@ -245,8 +245,11 @@ impl Findings<'_> {
 
 fn commonest_failure(findings: &[Finding<'_>], gpu: &Gpu) -> Option<Diagnosis> {
     let mut counted: Vec<(Diagnosis, usize)> = Vec::new();
-    // Once the device link fails, so does linking its parts anew. Mending the first is enough.
-    let is_part = |finding: &&Finding<'_>| finding.sample.containers[0].role() == Role::Relocatable;
+    // Where the driver refuses a device link, it refuses its parts too. Mending the first is enough.
+    let is_part = |finding: &&Finding<'_>| {
+        let is_refused = finding.cell.selection.outcome() == Outcome::Fails;
+        is_refused && finding.sample.containers[0].role() == Role::Relocatable
+    };
     let has_only_parts = findings.iter().all(|finding| is_part(&finding));
     for finding in findings
         .iter()
