@@ -64,9 +64,12 @@ impl Image {
         // Loose PTX may shrink as it is decoded, and has been searched for NULs already.
         let is_cut =
             self.entry().is_some() && self.size() > decoded.len() as u64 + MORE_THAN_ANY_PADDING;
+        // Profilers embed bare cubins that are only a few instructions to patch in, with no symbol.
+        let is_bare_in_host = self.entry().is_none() && self.offset() > 0;
         let fault = match self.kind() {
             Kind::Ptx if is_cut => "has a NUL before its end",
             _ if is_cut => "has bytes that its tables do not reach",
+            _ if is_bare_in_host => return Ok(true),
             _ if module
                 .functions()
                 .iter()
