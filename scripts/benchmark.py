@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs fatbin beside its peers on the pinned corpus, and prints Markdown tables of time and peak memory.
 
-usage: benchmark.py DIR [speed] [environment] [agreement] [scale]
+usage: benchmark.py DIR [speed] [environment] [doctor] [agreement] [scale]
        (after install-tools.sh and `cargo build --release`)
 
 DIR keeps the downloads, and needs about 25 GB.
@@ -120,12 +120,33 @@ def tree_mebibytes(root: Path) -> float:
     return sum(path.lstat().st_size for path in root.rglob("*") if not path.is_dir()) / 2**20
 
 
-def environment() -> None:
-    """Prunes all that pip installs for PyTorch. In place, it works on hard links, as uv leaves them."""
+def torch_environment() -> Path:
     (requirement,) = {row["requirement"] for row in CORPUS if row["requirement"].startswith("torch==")}
     installed = WORK / "torch-env"
     if not installed.exists():
         subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", installed, requirement], check=True)
+    return installed
+
+
+def doctor() -> None:
+    installed = torch_environment()
+    libraries = [path for path in installed.rglob("*.so*") if ".so" in path.suffixes and path.is_file()]
+    size = sum(path.stat().st_size for path in libraries) / 2**20
+    cat = measure(["cat", *libraries], 5)
+    print("| Command | Time | Of `cat` | MiB |\n|---|--:|--:|--:|")
+    print(f"| `cat`, {size:,.0f} MiB | {cat.seconds:.2f} s | 1.0 | {cat.mebibytes:.0f} |", flush=True)
+    for gpu in ("h100", "b200", "rtx5090"):
+        ours = measure([FATBIN, "doctor", installed, "--arch", gpu, "--driver", "580"], 5)
+        print(
+            f"| `doctor --arch {gpu} --driver 580` | {ours.seconds:.2f} s | {ours.seconds / cat.seconds:.1f} "
+            f"| {ours.mebibytes:.0f} |",
+            flush=True,
+        )
+
+
+def environment() -> None:
+    """Prunes all that pip installs for PyTorch. In place, it works on hard links, as uv leaves them."""
+    installed = torch_environment()
     before = tree_mebibytes(installed)
     measure([FATBIN, "list", installed])  # This fills the page cache.
     copy = measure(["cp", "-a", installed, "env"])
@@ -215,7 +236,7 @@ def scale() -> None:
 
 if __name__ == "__main__":
     WORK.mkdir(parents=True, exist_ok=True)
-    for part in (speed, environment, agreement, scale):
+    for part in (speed, environment, doctor, agreement, scale):
         if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             part()
             print()
