@@ -144,7 +144,7 @@ def test_the_cmake_recipe(built_for, status, tmp_path):
     run("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-DCMAKE_CUDA_ARCHITECTURES=80-real;90", env=env)
     output = run("cmake", "--build", tmp_path / "build", env=env, status=status).stdout
     assert b"Read as: machine code for 8.0, 9.0; PTX for 9.0" in output
-    assert (b"Passed." if status == 0 else b"Failed: 2 gaps.") in output
+    assert (b"Passed." if status == 0 else b"Failed: 1 of 1 source file misses a GPU.") in output
 
 
 @pytest.mark.parametrize("linked_for", [WIDE, WIDE[:2]], ids=["linked", "late"])
