@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Verdict;
-use crate::arch::{Gpu, LastDriver, MinDriver, Requirement, Vendor};
+use crate::arch::{Driver, Gpu, LastDriver, MinDriver, Requirement, Vendor, Version};
 use crate::error::Error;
 use crate::installed::Installer;
 use crate::select::{CudaError, DriverFeature, Reason, Selection};
@@ -131,6 +131,13 @@ pub enum Remedy {
     BuildForVendor(Vendor),
     /// Update the driver, or install a build from an older toolkit.
     NewerDriverOrOlderBuild(MinDriver),
+    /// Update the driver, or install a build that the present one supports.
+    NewerDriverOrBuildFor {
+        /// The driver that the code needs.
+        needs: MinDriver,
+        /// The newest CUDA of the present driver.
+        cuda: Version,
+    },
     /// Update the driver, since older ones do not know the GPU.
     NewerDriver(MinDriver),
     /// Go back to this driver.
@@ -168,6 +175,11 @@ impl fmt::Display for Remedy {
                 "update the driver to {} or later, or install a build for a CUDA before {}",
                 driver.number(),
                 driver.cuda()
+            ),
+            Self::NewerDriverOrBuildFor { needs, cuda } => write!(
+                f,
+                "update the driver to {} or later, or install a build for CUDA {cuda} or older",
+                needs.number()
             ),
             Self::NewerDriver(driver) => {
                 write!(f, "update the driver to {} or later", driver.number())
@@ -218,15 +230,12 @@ fn toolkits_for(gpu: &Gpu) -> String {
 
 impl Diagnosis {
     /// Of a container that does not run on `gpu`.
-    pub(super) fn of_failure(selection: &Selection, gpu: &Gpu) -> Self {
+    pub(super) fn of_failure(selection: &Selection, gpu: &Gpu, driver: Option<&Driver>) -> Self {
         let reason = selection.why();
         let build_for_gpu = Remedy::BuildFor(gpu.clone());
         let (symptom, remedy) = match reason {
             Reason::DriverTooOld { feature, needs } => {
-                let remedy = match feature {
-                    DriverFeature::Gpu { .. } => Remedy::NewerDriver(*needs),
-                    _ => Remedy::NewerDriverOrOlderBuild(*needs),
-                };
+                let remedy = remedy_for_lacking(feature, *needs, driver);
                 (symptom_of_lacking(feature), remedy)
             }
             Reason::DriverTooNew { last, .. } => {
@@ -252,7 +261,8 @@ impl Diagnosis {
     /// Of a library whose code is all for the other vendor's GPUs.
     pub(super) fn of_other_vendor(gpu: &Gpu) -> Self {
         let remedy = Remedy::BuildForVendor(gpu.vendor());
-        Self::new(Cause::NoCode(gpu.clone()), Some(Symptom::NoDevice), remedy)
+        // The error is the other vendor's, and depends on how much of its software is installed.
+        Self::new(Cause::NoCode(gpu.clone()), None, remedy)
     }
 
     pub(super) fn of_doubt(selection: &Selection) -> Self {
@@ -281,6 +291,22 @@ impl Diagnosis {
 
     pub(super) fn giving(self, verdict: Verdict) -> (Verdict, Option<Self>) {
         (verdict, Some(self))
+    }
+}
+
+fn remedy_for_lacking(
+    feature: &DriverFeature,
+    needs: MinDriver,
+    driver: Option<&Driver>,
+) -> Remedy {
+    match (feature, driver.and_then(Driver::cuda)) {
+        (DriverFeature::Gpu { .. }, _) => Remedy::NewerDriver(needs),
+        // A driver loads the cubins of every toolkit of its own major release.
+        (DriverFeature::LoadCubin(_), Some(cuda)) if cuda.major + 1 == needs.cuda().major => {
+            Remedy::NewerDriverOrOlderBuild(needs)
+        }
+        (_, Some(cuda)) => Remedy::NewerDriverOrBuildFor { needs, cuda },
+        (_, None) => Remedy::NewerDriverOrOlderBuild(needs),
     }
 }
 

@@ -156,7 +156,7 @@ impl Files {
             path != source && (is_hidden || installed::is_prefix(path))
         };
         for path in task.files_under(index, source, is_left_out) {
-            if LIBRARY_EXTENSIONS.contains(&extension(&path).as_str()) {
+            if is_named_as_library(&path) {
                 self.add(File {
                     editable_through: Some(pointer.to_owned()),
                     ..File::new(path, Some(index))
@@ -164,6 +164,10 @@ impl Files {
             }
         }
     }
+}
+
+pub(super) fn is_named_as_library(path: &Path) -> bool {
+    LIBRARY_EXTENSIONS.contains(&extension(path).as_str())
 }
 
 fn is_kept_by_conda_base(path: &Path) -> bool {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::samples::{self, Sample};
 use super::stale::Stale;
 use super::{Diagnosis, Library, Options, Verdict};
-use crate::arch::{Gpu, Requirement, Vendor};
+use crate::arch::{Driver, Gpu, Requirement, Vendor};
 use crate::container::Role;
 use crate::coverage::{Cell, Criteria, Grid, Relevance, Status};
 use crate::host::HostKind;
@@ -99,6 +99,7 @@ impl Library {
             location: location.clone(),
             verdict: Verdict::Fails,
             served: 0,
+            compiled: 0,
             total: 0,
             is_pooled: false,
             jit_size: 0,
@@ -196,12 +197,13 @@ fn judge(
     if library.is_pooled {
         findings.keep_only_the_best();
     }
+    library.compiled = count(&findings.jit);
     let ptx: Vec<_> = findings.jit.iter().flat_map(Finding::ptx).collect();
     library.jit_size = ptx.iter().map(|image| image.size()).sum();
     let has_other_code = !findings.native.is_empty() || !findings.uncertain.is_empty();
     (library.verdict, library.diagnosis) = match Stale::find(task, &ptx, gpu) {
         Some(stale) => stale.verdict(has_other_code),
-        None => findings.verdict(gpu),
+        None => findings.verdict(gpu, options.driver.as_ref()),
     };
 }
 
@@ -222,11 +224,11 @@ impl Findings<'_> {
         }
     }
 
-    fn verdict(&self, gpu: &Gpu) -> (Verdict, Option<Diagnosis>) {
+    fn verdict(&self, gpu: &Gpu, driver: Option<&Driver>) -> (Verdict, Option<Diagnosis>) {
         let running = count(&self.native) + count(&self.jit);
-        let refusal = commonest_failure(&self.refused, gpu);
+        let refusal = commonest_failure(&self.refused, gpu, driver);
         if running == 0 && self.uncertain.is_empty() {
-            let failure = refusal.or_else(|| commonest_failure(&self.for_other_gpus, gpu));
+            let failure = refusal.or_else(|| commonest_failure(&self.for_other_gpus, gpu, driver));
             return (Verdict::Fails, failure);
         }
         if let Some(finding) = self.uncertain.first() {
@@ -236,14 +238,23 @@ impl Findings<'_> {
         if count(&self.refused) >= running {
             return (Verdict::Partial, refusal);
         }
-        if !self.jit.is_empty() {
-            return Diagnosis::of_jit(gpu).giving(Verdict::Jit);
+        if self.jit.is_empty() {
+            return (Verdict::Ok, refusal);
         }
-        (Verdict::Ok, refusal)
+        // So are a few that would be compiled, in a library that has containers for each GPU.
+        let is_split_by_gpu = !self.for_other_gpus.is_empty();
+        if is_split_by_gpu && count(&self.native) > count(&self.jit) {
+            return Diagnosis::of_jit(gpu).giving(Verdict::Ok);
+        }
+        Diagnosis::of_jit(gpu).giving(Verdict::Jit)
     }
 }
 
-fn commonest_failure(findings: &[Finding<'_>], gpu: &Gpu) -> Option<Diagnosis> {
+fn commonest_failure(
+    findings: &[Finding<'_>],
+    gpu: &Gpu,
+    driver: Option<&Driver>,
+) -> Option<Diagnosis> {
     let mut counted: Vec<(Diagnosis, usize)> = Vec::new();
     // Where the driver refuses a device link, it refuses its parts too. Mending the first is enough.
     let is_part = |finding: &&Finding<'_>| {
@@ -255,7 +266,7 @@ fn commonest_failure(findings: &[Finding<'_>], gpu: &Gpu) -> Option<Diagnosis> {
         .iter()
         .filter(|finding| has_only_parts || !is_part(finding))
     {
-        let diagnosis = Diagnosis::of_failure(&finding.cell.selection, gpu);
+        let diagnosis = Diagnosis::of_failure(&finding.cell.selection, gpu, driver);
         let is_same = |known: &Diagnosis| {
             known.cause == diagnosis.cause && known.symptom == diagnosis.symptom
         };

@@ -122,6 +122,7 @@ pub fn doctor(session: &Session, paths: &[impl AsRef<Path>], options: &Options) 
         }
     }
     let mut remarks = files.remarks;
+    remarks.extend(owners.missing_libraries(&task));
     remarks.extend(owners.take_problems().into_iter().map(Remark::BadManifest));
 
     let mut reading = task.finish();

@@ -1,12 +1,14 @@
 //! The package that a file is reported under.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::files::Files;
+use super::Remark;
+use super::files::{Files, is_named_as_library};
 use super::library::Form;
 use crate::error::Error;
+use crate::input::Task;
 use crate::installed::{self, Installer, Listing, Manifests};
 use crate::location::{Location, base_name};
 
@@ -100,6 +102,37 @@ impl Owners {
             installer: None,
             place,
         }
+    }
+
+    /// The libraries that a manifest lists under the directories of `task`, and that are not there.
+    /// Images are often slimmed on purpose, so that is no failure.
+    pub fn missing_libraries(&self, task: &Task<'_>) -> Vec<Remark> {
+        let mut by_package: BTreeMap<&str, Vec<PathBuf>> = BTreeMap::new();
+        for (index, given) in task.paths.iter().enumerate() {
+            let Ok(root) = given.canonicalize() else {
+                continue;
+            };
+            for (path, listing) in self.manifests.listed() {
+                if is_named_as_library(path)
+                    && let Ok(name) = path.strip_prefix(&root)
+                    && !path.exists()
+                    && !task.excludes(index, &Location::new(given.join(name)))
+                {
+                    let libraries = by_package.entry(&listing.package.name).or_default();
+                    libraries.push(given.join(name));
+                }
+            }
+        }
+        let mut remarks = Vec::new();
+        for (package, mut libraries) in by_package {
+            libraries.sort();
+            libraries.dedup();
+            remarks.push(Remark::Missing {
+                package: package.to_owned(),
+                libraries,
+            });
+        }
+        remarks
     }
 
     pub fn take_problems(&mut self) -> Vec<Error> {

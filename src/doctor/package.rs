@@ -96,7 +96,8 @@ fn package(owner: &Owner, mut answers: Vec<Answer>) -> Package {
     let deciding = answers.iter().filter(|answer| !is_incidental(answer));
     let deciding: Vec<_> = deciding.map(|answer| &answer.library).collect();
     let verdict = verdict(&deciding);
-    let jit_size = deciding.iter().map(|library| library.jit_size).sum();
+    let compiling = deciding.iter().filter(|one| one.verdict != Verdict::Ok);
+    let jit_size = compiling.map(|library| library.jit_size).sum();
 
     answers.sort_by_key(|answer| {
         let library = &answer.library;
@@ -153,6 +154,7 @@ fn pool(files: Vec<Answer>) -> Option<Answer> {
     let targets: BTreeSet<_> = libraries().flat_map(|one| &one.built_for).collect();
     pool.size = files.iter().map(|file| file.size).sum();
     pool.library.served = libraries().map(|one| one.served).sum();
+    pool.library.compiled = libraries().map(|one| one.compiled).sum();
     pool.library.total = libraries().map(|one| one.total).sum();
     pool.library.built_for = targets.into_iter().cloned().collect();
     if pool.library.verdict == Verdict::Jit {

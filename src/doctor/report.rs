@@ -10,6 +10,7 @@ use crate::input::Reading;
 use crate::installed::Installer;
 use crate::location::Location;
 use crate::module::Label;
+use crate::text::join_truncated;
 
 /// The result of [`doctor`](super::doctor).
 #[derive(Clone, Debug)]
@@ -30,6 +31,17 @@ impl Report {
     pub fn has_failures(&self) -> bool {
         let mut packages = self.gpus.iter().flat_map(|gpu| &gpu.packages);
         packages.any(|package| package.verdict == Verdict::Fails)
+    }
+
+    /// Whether every file that might be loaded was there, and could be read.
+    pub fn is_complete(&self) -> bool {
+        let is_absence = |remark: &Remark| {
+            matches!(
+                remark,
+                Remark::NotFound { .. } | Remark::Deleted(_) | Remark::Missing { .. }
+            )
+        };
+        self.reading.problems().is_empty() && !self.remarks.iter().any(is_absence)
     }
 }
 
@@ -115,6 +127,8 @@ pub struct Library {
     pub verdict: Verdict,
     /// The containers that run on the GPU, or may.
     pub served: usize,
+    /// Of those, the ones that the driver has to compile.
+    pub compiled: usize,
     /// The containers that count.
     pub total: usize,
     /// Whether its own code chooses among those containers, so that one is enough.
@@ -123,7 +137,8 @@ pub struct Library {
     pub jit_size: u64,
     /// The targets that it has code for.
     pub built_for: Vec<Label>,
-    /// Why the verdict is not `Ok`. One that is `Ok` has this if the driver refuses a small part.
+    /// Why the verdict is not `Ok`. One that is `Ok` has this if the driver refuses or compiles a
+    /// small part.
     pub diagnosis: Option<Diagnosis>,
 }
 
@@ -140,6 +155,13 @@ pub enum Remark {
     },
     /// The process has a file mapped that is no longer on disk.
     Deleted(PathBuf),
+    /// Libraries that a package installed are gone.
+    Missing {
+        /// The package's name.
+        package: String,
+        /// Where they should be.
+        libraries: Vec<PathBuf>,
+    },
     /// A manifest cannot be read, so its libraries go by their own names.
     BadManifest(Error),
     /// All the device code is of kinds that are not loaded at run time.
@@ -158,6 +180,11 @@ impl fmt::Display for Remark {
                 f,
                 "{}: replaced or deleted since the process loaded it, and so not examined",
                 path.display()
+            ),
+            Self::Missing { package, libraries } => write!(
+                f,
+                "{package} has lost {}; install it again, unless that was meant",
+                join_truncated(libraries.iter().map(|path| path.display()), 1)
             ),
             Self::BadManifest(error) => write!(f, "{error}; its libraries go by their own names"),
             Self::NothingIsLoaded => {

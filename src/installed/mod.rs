@@ -86,6 +86,13 @@ impl Manifests {
             .min_by_key(|listing| (listing.size != size, listing.package.installer))
     }
 
+    /// Each file of the manifests that have been read so far, in no order.
+    pub fn listed(&self) -> impl Iterator<Item = (&Path, &Listing)> {
+        self.listings
+            .iter()
+            .flat_map(|(path, listings)| listings.iter().map(move |one| (path.as_path(), one)))
+    }
+
     /// The manifests that could not be read since this was last called.
     pub fn take_problems(&mut self) -> Vec<Error> {
         std::mem::take(&mut self.problems)

@@ -117,6 +117,61 @@ fn containers_for_other_gpus_raise_no_alarm() {
 }
 
 #[test]
+fn a_package_that_serves_the_gpu_in_part_leaves_a_lead() {
+    let line = "doctor env --arch 9.0";
+    with_package(&["gap.so"]).says(0, line, &["Healthy", "Still failing? --verbose"]);
+    let printed = with_package(&["whole.so"]).expect(0, line);
+    assert!(!printed.contains("Still failing"), "{printed}");
+}
+
+#[test]
+fn a_gap_in_a_library_of_ones_own_is_named_with_its_vendors_error() {
+    let shell = Shell::new();
+    let phrases = ["If you see error 209: gap.so", "1 of its 2 containers"];
+    shell.says(0, "doctor gap.so --arch 9.0", &phrases);
+    let phrases = ["If you see hipErrorNoBinaryForGpu: hip.so"];
+    shell.says(0, "doctor hip.so --arch gfx90a", &phrases);
+}
+
+/// `tile_unused.o` has PTX for 8.0, `b.o` has nothing for 9.0, and the other two have cubins for it.
+#[cfg(target_os = "linux")]
+#[test]
+fn ptx_in_a_container_for_an_older_gpu_raises_no_alarm() {
+    let shell = Shell::new();
+    let link = "-shared -nostdlib -Wl,-z,muldefs -o k.so tile_unused.o gated_sound.o a.o";
+    shell.compile(link);
+    install(&shell, "k", &[("k.so", shell.read("k.so"))]);
+    assert_eq!(verdicts(&shell, 0, "--arch 9.0"), "k/jit/only-ptx");
+    let phrases = ["no machine code for sm_90 in 1 of its 3 containers"];
+    shell.says(0, "doctor env --arch 9.0 --verbose", &phrases);
+
+    shell.compile(&format!("{link} b.o"));
+    install(&shell, "k", &[("k.so", shell.read("k.so"))]);
+    assert_eq!(verdicts(&shell, 0, "--arch 9.0"), "k/ok/null");
+    shell.says(0, "doctor env --arch 9.0 --verbose", &["in part: compiles"]);
+}
+
+#[test]
+fn the_older_build_that_is_advised_suits_the_driver() {
+    for (file, flags, advice) in [
+        ("new_ptx.fatbin", "9.0 --driver 535", "CUDA 12.2 or older"),
+        ("whole.so", "8.0 --driver 535", "a CUDA before 13.0"),
+        ("whole.so", "8.0 --driver 470", "CUDA 11.4 or older"),
+    ] {
+        with_package(&[file]).says(1, &format!("doctor env --arch {flags}"), &[advice]);
+    }
+}
+
+#[test]
+fn an_environment_that_has_lost_a_library_is_not_called_healthy() {
+    let shell = with_package(&["whole.so", "gap.so"]);
+    shell.remove(&format!("{SITE}/k/gap.so"));
+    let phrases = ["k has lost env", "gap.so", "some files are missing"];
+    shell.says(0, "doctor env --arch 9.0", &phrases);
+    shell.says(0, "doctor env --arch 9.0 --exclude gap.so", &["Healthy"]);
+}
+
+#[test]
 fn containers_that_are_alike_are_all_counted() {
     let shell = Shell::new();
     let mut many = fixture("plain.fatbin").repeat(9);
@@ -261,7 +316,8 @@ fn stale_kernels_are_found_in_what_runs_by_jit() {
     assert_eq!(verdicts(&shell, 0, "--arch 7.5"), "k/jit/only-ptx");
     assert_eq!(verdicts(&shell, 0, "--arch 8.0"), "k/ok/null");
     assert_eq!(verdicts(&shell, 0, "--arch 9.0"), "k/partial/stale");
-    shell.says(0, "doctor env --arch 9.0", &["1 stale kernel", "attention"]);
+    let phrases = ["1 stale kernel", "attention", "goes wrong if it is used"];
+    shell.says(0, "doctor env --arch 9.0", &phrases);
 }
 
 #[test]
@@ -271,7 +327,8 @@ fn amd_gpus_are_judged_and_the_other_vendor_is_no_suspect() {
     assert_eq!(verdicts(&shell, 0, "--arch 9.0"), "k/ok/null");
     let phrases = ["hipErrorNoBinaryForGpu", "gfx1100", "--offload-arch=gfx942"];
     shell.says(1, "doctor env --arch gfx942", &phrases);
-    with_package(&["whole.so"]).says(1, "doctor env --arch gfx942", &["install a ROCm build"]);
+    let phrases = ["built for CUDA", "install a ROCm build"];
+    with_package(&["whole.so"]).says(1, "doctor env --arch gfx942", &phrases);
 }
 
 #[test]
@@ -313,7 +370,10 @@ fn a_path_that_is_damaged_or_missing_is_an_error() {
     shell.write("cut.so", &fixture("whole.so")[..9000]);
     let row = shell.column(2, "doctor cut.so --arch 9.0", "packages", "name/cause");
     assert_eq!(row, "cut.so/damaged");
-    shell.says(2, "doctor missing --arch 9.0", &["missing: "]);
+    let printed = shell.expect(2, "doctor missing --arch 9.0");
+    assert!(printed.contains("missing: ") && !printed.contains("no device code"));
+    let printed = shell.expect(2, "doctor whole.so missing --arch 9.0");
+    assert!(!printed.contains("Healthy"), "{printed}");
 }
 
 #[test]

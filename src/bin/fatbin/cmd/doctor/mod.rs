@@ -51,7 +51,7 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
     options.pid = args.pid;
     let report = doctor::doctor(&console.session, &paths, &options)?;
 
-    if !report.has_device_code {
+    if !report.has_device_code && !console.has_problems() {
         console.note_reading(&report.reading);
         if let Some(pid) = args.pid {
             console.note(format!("process {pid} has mapped no device code"));
@@ -93,7 +93,10 @@ fn machine(console: &Console, args: &Args) -> Result<Options> {
             }
         }
         toolchain::expand_list(&["native".into()]).map_err(|error| {
-            let (cause, _advice) = error.message().rsplit_once(';').unwrap_or_default();
+            let message = error.message();
+            let cause = message
+                .rsplit_once(';')
+                .map_or(message, |(cause, _advice)| cause);
             anyhow!("no GPU was found: {cause}; pass one, as in --arch h100 or --arch gfx942")
         })?
     } else {

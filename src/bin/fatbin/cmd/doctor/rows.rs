@@ -156,6 +156,12 @@ pub fn reason(library: &Library, jit_size: u64) -> String {
         Cause::NoCode(_) if !library.built_for.is_empty() => {
             format!("{cause}; it has {}", units::join(&library.built_for))
         }
+        Cause::OnlyPtx(gpu) if !library.is_pooled && library.compiled < library.served => format!(
+            "{cause} in {} of its {} containers, so a cold start compiles up to {}",
+            library.compiled,
+            library.total,
+            jit_load(gpu, jit_size)
+        ),
         Cause::OnlyPtx(gpu) => {
             format!(
                 "{cause}, so each cold start compiles up to {}",

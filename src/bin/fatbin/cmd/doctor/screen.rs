@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use fatbinkit::arch::Sm;
-use fatbinkit::doctor::{Cause, GpuReport, Library, Options, Package, Report, Verdict};
+use fatbinkit::arch::{Sm, Vendor};
+use fatbinkit::doctor::{Cause, GpuReport, Library, Options, Package, Remedy, Report, Verdict};
 use fatbinkit::text::{count, join_truncated};
 use fatbinkit::{Gpu, Label, Reason};
 
@@ -29,7 +29,10 @@ pub fn print(console: &Console, report: &Report, paths: &[PathBuf], options: &Op
         }
         causes(console, answer);
         console.out.blank();
-        conclusion(console, answer);
+        conclusion(console, report, answer);
+        if answer.packages[0].verdict != Verdict::Fails {
+            where_else_to_look(console, answer);
+        }
     }
     if console.out.format == Format::Markdown && report.has_device_code {
         let version = env!("CARGO_PKG_VERSION");
@@ -117,6 +120,11 @@ fn in_brief(library: &Library, jit_size: u64) -> String {
     let Some(diagnosis) = &library.diagnosis else {
         return String::new();
     };
+    match &diagnosis.remedy {
+        Some(Remedy::BuildForVendor(Vendor::Amd)) => return "built for CUDA".into(),
+        Some(Remedy::BuildForVendor(Vendor::Nvidia)) => return "built for ROCm".into(),
+        _ => {}
+    }
     match &diagnosis.cause {
         Cause::NoCode(gpu) if !library.built_for.is_empty() => {
             targets_in_brief(&library.built_for, gpu)
@@ -143,7 +151,11 @@ fn targets_in_brief(labels: &[Label], gpu: &Gpu) -> String {
         .collect();
     let dotted = |number: &u32| Sm::plain(*number).dotted();
     let (Some(first), Some(last)) = (numbers.first(), numbers.last()) else {
-        return format!("built for {}", join_truncated(labels, 2));
+        // AMD's names are long, and have no order.
+        return match labels {
+            [only] => format!("built for {only}"),
+            _ => format!("no code for {gpu}"),
+        };
     };
     if gpu.sm().is_some_and(|sm| (first..=last).contains(&&sm)) {
         format!("no code for {gpu}")
@@ -202,38 +214,74 @@ fn causes(console: &Console, answer: &GpuReport) {
     }
 }
 
-fn conclusion(console: &Console, answer: &GpuReport) {
-    let out = &console.out;
+fn conclusion(console: &Console, report: &Report, answer: &GpuReport) {
     let with = |verdict| {
         let packages = answer.packages.iter();
-        packages.filter(|one| one.verdict == verdict).count()
+        packages.filter(move |one| one.verdict == verdict)
     };
-    let all = count(answer.packages.len(), "package");
-    match with(Verdict::Fails) {
-        0 => {}
-        failing => return out.styled(Tone::Bad, &format!("Failed: {failing} of {all}.")),
-    }
-    if with(Verdict::Uncertain) > 0 {
-        out.styled(Tone::Doubtful, "No package is sure to fail.");
-    } else if with(Verdict::Partial) > 0 {
-        let text = "No package fails. A suspect is often meant for other GPUs, and never used.";
-        out.styled(Tone::Good, text);
-    } else {
-        let text = format!("Healthy: every package has code for {}.", answer.gpu);
-        out.styled(Tone::Good, &text);
-    }
+    let is_for_other_gpus = |library: &Library| {
+        let cause = library.diagnosis.as_ref().map(|found| &found.cause);
+        matches!(cause, Some(Cause::NoCode(_)))
+    };
+    let mut suspects = with(Verdict::Partial).flat_map(Package::suspects);
+    let are_all_for_other_gpus = suspects.all(is_for_other_gpus);
+
+    let (tone, text) = match answer.packages[0].verdict {
+        Verdict::Fails => {
+            let failing = with(Verdict::Fails).count();
+            let all = count(answer.packages.len(), "package");
+            (Tone::Bad, format!("Failed: {failing} of {all}."))
+        }
+        Verdict::Uncertain => (Tone::Doubtful, "No package is sure to fail.".into()),
+        _ if !report.is_complete() => (
+            Tone::Doubtful,
+            "No package fails, but some files are missing or could not be read.".into(),
+        ),
+        Verdict::Partial if are_all_for_other_gpus => (
+            Tone::Good,
+            "No package fails. A suspect is often meant for other GPUs, and never used.".into(),
+        ),
+        Verdict::Partial => (
+            Tone::Doubtful,
+            "No package fails as a whole, but a suspect goes wrong if it is used.".into(),
+        ),
+        _ => (
+            Tone::Good,
+            format!("Healthy: every package has code for {}.", answer.gpu),
+        ),
+    };
+    console.out.styled(tone, &text);
+}
+
+/// A source file that missed the GPU looks like a container that is meant for another one.
+fn where_else_to_look(console: &Console, answer: &GpuReport) {
+    let has_gaps =
+        |library: &&Library| !library.is_pooled && (1..library.total).contains(&library.served);
+    let (packaged, own): (Vec<&Package>, Vec<&Package>) = answer
+        .packages
+        .iter()
+        .partition(|package| package.version.is_some());
 
     // A build of the user's own seldom has a container for each GPU, so there a gap is worth a look.
-    let unpackaged = answer.packages.iter().filter(|one| one.version.is_none());
-    let has_gaps = |library: &&Library| !library.is_pooled && library.served < library.total;
-    let with_gaps = unpackaged.flat_map(|package: &Package| &package.libraries);
-    for library in with_gaps.filter(has_gaps).take(console.at_most(1)) {
-        out.line(&format!(
-            "If you see error 209: {} of the {} of {} are not for this GPU, and `fatbin check` \
-             names their source files.",
+    let own_with_gaps = own.iter().flat_map(|one| &one.libraries).filter(has_gaps);
+    let shown: Vec<_> = own_with_gaps.take(console.at_most(1)).collect();
+    let error = match answer.gpu.vendor() {
+        Vendor::Amd => "hipErrorNoBinaryForGpu",
+        _ => "error 209",
+    };
+    for library in &shown {
+        console.out.line(&format!(
+            "If you see {error}: {} has nothing for this GPU in {} of its {} containers, and \
+             `fatbin check` names their source files.",
+            library.location,
             library.total - library.served,
-            count(library.total, "container"),
-            library.location
+            library.total
         ));
+    }
+
+    let mut libraries = packaged.iter().flat_map(|one| &one.libraries);
+    if shown.is_empty() && !console.verbose && libraries.any(|library| has_gaps(&library)) {
+        let text = "Still failing? --verbose shows the libraries that serve this GPU only in part.";
+        console.out.line(text);
     }
 }
