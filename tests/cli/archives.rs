@@ -126,3 +126,18 @@ fn labels_sparse_members_and_other_zip_methods_are_read() {
         shell.says(2, "list packed --max-unpacked-size 500k", &["limit"]);
     }
 }
+
+#[test]
+fn a_pruned_member_is_deflated_and_asks_for_no_more_of_its_reader() {
+    const VERSION_NEEDED_AT: usize = 4;
+    const METHOD_AT: usize = 8;
+
+    let shell = Shell::new();
+    for name in ["bzip2.zip", "lzma.zip", "deflate64.zip"] {
+        shell.write(name, fixture(&format!("archives/{name}")));
+        shell.expect(0, &format!("prune {name} --arch 8.0 -o out"));
+        let header = shell.read("out");
+        assert_eq!([header[VERSION_NEEDED_AT], header[METHOD_AT]], [20, 8]);
+        assert_eq!(shell.archs("out"), "sm_80 sm_80");
+    }
+}

@@ -151,7 +151,8 @@ impl Header {
         self.set(shared::FLAGS, &flags.to_le_bytes());
         if content.is_deflated {
             self.set(shared::METHOD, &DEFLATED.to_le_bytes());
-            self.require_version(VERSION_WITH_DEFLATE);
+            // unzip refuses a member that still asks for LZMA's version. Zip64 raises it again.
+            self.set(shared::VERSION_NEEDED, &VERSION_WITH_DEFLATE.to_le_bytes());
         }
         self.set(shared::CRC, &content.crc.to_le_bytes());
         self.set_numbers(&[
