@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
 use crate::{installed, platform, text};
@@ -81,17 +82,6 @@ pub(super) fn editable_source(file: &Path) -> Option<PathBuf> {
     if cfg!(windows) {
         path = path.trim_start_matches('/');
     }
-    let path = platform::path_from_bytes(&percent_decoded(path)?);
+    let path = platform::path_from_bytes(&percent_decode_str(path).collect::<Vec<_>>());
     (origin.dir_info.editable && path.is_dir()).then_some(path)
-}
-
-fn percent_decoded(text: &str) -> Option<Vec<u8>> {
-    let mut parts = text.split('%');
-    let mut bytes = parts.next()?.as_bytes().to_vec();
-    for part in parts {
-        let (code, rest) = part.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(code, 16).ok()?);
-        bytes.extend(rest.bytes());
-    }
-    Some(bytes)
 }
