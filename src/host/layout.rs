@@ -123,6 +123,16 @@ impl<'a> Layout<'a> {
             .filter(|section| offset < section.end())
     }
 
+    /// Whether no section holds the byte at `offset`, though a later one follows.
+    pub fn is_between_sections(&self, offset: u64) -> bool {
+        let mut sections = self.sections.iter();
+        let is_before_end = self
+            .sections
+            .last()
+            .is_some_and(|last| offset < last.offset);
+        is_before_end && !sections.any(|section| section.range().contains(&offset))
+    }
+
     pub fn resolve(&self, address: u64) -> Pointer {
         let after = self
             .regions

@@ -259,6 +259,13 @@ impl<'a> Search<'a> {
         for container in std::mem::take(&mut findings.containers) {
             self.add(container);
         }
+        // patchelf leaves scraps of old content between sections, where no program looks.
+        let is_scrap = |error: &Error| {
+            error
+                .offset()
+                .is_some_and(|offset| self.layout.is_between_sections(offset))
+        };
+        findings.damage.retain(|error| !is_scrap(error));
         self.problems.append(&mut findings.damage);
         Ok(findings)
     }
