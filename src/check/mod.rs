@@ -130,9 +130,8 @@ impl Results {
 
     fn count(&mut self, judged: &JudgedBinary<'_>) {
         for row in judged.grid.rows() {
-            // nvcc's link stub is no source file.
-            let is_bystander = row.relevance == Relevance::Empty && !row.container.is_device_linked;
-            self.source_files += usize::from(row.relevance == Relevance::Required || is_bystander);
+            self.source_files +=
+                usize::from(row.relevance == Relevance::Required || row.is_bystander());
         }
         for file in judged.binary.files() {
             if file.containers().next().is_some() {

@@ -29,6 +29,11 @@ impl Row<'_> {
         self.cells[column].as_ref().ok()?.as_ref()
     }
 
+    /// Whether it is a source file without kernels. nvcc's link stub is no source file.
+    pub fn is_bystander(&self) -> bool {
+        self.relevance == Relevance::Empty && !self.container.is_device_linked
+    }
+
     pub fn replace_cell(&mut self, column: usize, cell: Cell) {
         self.cells[column] = Ok(Some(cell));
     }
@@ -180,11 +185,7 @@ impl<'a> Grid<'a> {
             }
         }
         if tally.total > 0 {
-            // nvcc's link stub is no source file.
-            let is_bystander = |row: &&Row<'_>| {
-                row.relevance == Relevance::Empty && !row.container.is_device_linked
-            };
-            for row in self.rows.iter().filter(is_bystander) {
+            for row in self.rows.iter().filter(|row| row.is_bystander()) {
                 if let Some(cell) = row.cell(column) {
                     tally.count_bystander(row, cell);
                 }

@@ -207,7 +207,7 @@ impl<'a> KernelTables<'a> {
 ///
 /// It decodes as little as it can: nothing where no other image concerns the GPU, and only the
 /// taken image where that has no hollow kernel.
-pub(crate) fn stale_or_shadowed(
+fn stale_or_shadowed(
     container: &Container,
     gpu: &Gpu,
     taken: usize,

@@ -2,7 +2,8 @@
 
 use super::{Cause, Diagnosis, Remedy, Symptom, Verdict};
 use crate::arch::Gpu;
-use crate::coverage::kernels::stale_or_shadowed;
+use crate::coverage::DefectiveKernel;
+use crate::coverage::kernels::stale_or_shadowed_in_each;
 use crate::input::{ImageRef, Task};
 
 /// The stale kernels of a library.
@@ -15,16 +16,9 @@ pub(super) struct Stale {
 impl Stale {
     /// Searches the images that `gpu` takes. `None` if no kernel is stale.
     pub fn find(task: &Task<'_>, images: &[ImageRef<'_>], gpu: &Gpu) -> Option<Self> {
-        let mut stale = Vec::new();
-        task.session.for_each(
-            images.iter(),
-            |image| image.size(),
-            |image| stale_or_shadowed(&image.container(), gpu, image.index()),
-            |image, kernels| {
-                let kernels = task.ok_or_report(image.location(), kernels);
-                stale.extend(kernels.into_iter().flatten().filter(|one| one.is_stale()));
-            },
-        );
+        let taken: Vec<_> = images.iter().map(|&image| (image, gpu)).collect();
+        let mut stale = stale_or_shadowed_in_each(task, &taken).concat();
+        stale.retain(DefectiveKernel::is_stale);
 
         let with_message = stale.iter().find(|kernel| kernel.message.is_some());
         let example = with_message.or(stale.first())?;
