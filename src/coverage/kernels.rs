@@ -118,11 +118,14 @@ impl<'a> KernelTable<'a> {
         for mut copy in bodies {
             let name = std::mem::take(&mut copy.name);
             let kernel = self.kernels.entry(name).or_default();
+            let has_trap = copy.has_trap;
             // Linking can leave several static kernels under one name.
             if !kernel.has_body_in(index) {
                 kernel.0.insert(index, copy);
             }
-            kernel.carry_traps_over_to_ptx(&self.container.images);
+            if has_trap {
+                kernel.carry_traps_over_to_ptx(&self.container.images);
+            }
         }
     }
 

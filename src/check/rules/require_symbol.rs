@@ -87,11 +87,7 @@ impl Rule for RequireSymbol<'_> {
         let Some(module) = &decoded.module else {
             return;
         };
-        let hollow = decoded
-            .bodies
-            .iter()
-            .filter(|kernel| kernel.body.is_hollow());
-        let hollow: HashSet<_> = hollow.map(|kernel| kernel.name.as_str()).collect();
+
         let names: Vec<_> = module
             .defined_names()
             .filter(|name| self.is_named_by(name))
@@ -99,6 +95,11 @@ impl Rule for RequireSymbol<'_> {
         if names.is_empty() {
             return;
         }
+        let hollow = decoded
+            .bodies
+            .iter()
+            .filter(|kernel| kernel.body.is_hollow());
+        let hollow: HashSet<_> = hollow.map(|kernel| kernel.name.as_str()).collect();
         if names.iter().all(|name| hollow.contains(name)) {
             self.hollow_columns.insert(None);
             self.hollow_columns
