@@ -146,15 +146,20 @@ fn a_text_section_that_does_not_name_its_symbol_is_found_by_the_symbol() {
     const INFO_AT: usize = 44;
 
     let shell = Shell::new();
-    let mut cubin = shell.read("a.sm_80.cubin");
-    let elf = ElfFile64::<Endianness>::parse(&cubin[..]).unwrap();
-    let text = elf.section_by_name(".text.ka").unwrap().index().0;
-    let table = elf.elf_header().e_shoff(Endianness::Little) as usize;
-    // The low three bytes are the symbol's index.
-    cubin[table + text * SECTION_HEADER_SIZE + INFO_AT..][..3].fill(0);
-    shell.write("assembled.cubin", cubin);
-    assert_eq!(
-        shell.column(0, "kernels assembled.cubin", "kernels", "name"),
-        "ka"
-    );
+    // From sm_90, the register count is only in a record that names the symbol.
+    for original in ["a.sm_80.cubin", "a.sm_90.cubin"] {
+        let mut cubin = shell.read(original);
+        let elf = ElfFile64::<Endianness>::parse(&cubin[..]).unwrap();
+        let text = elf.section_by_name(".text.ka").unwrap().index().0;
+        let table = elf.elf_header().e_shoff(Endianness::Little) as usize;
+        // The low three bytes are the symbol's index.
+        cubin[table + text * SECTION_HEADER_SIZE + INFO_AT..][..3].fill(0);
+        shell.write("assembled.cubin", cubin);
+        let column = |file, keys| shell.column(0, &format!("kernels {file}"), "kernels", keys);
+        assert_eq!(column("assembled.cubin", "name"), "ka");
+        assert_eq!(
+            column("assembled.cubin", "registers/stack"),
+            column(original, "registers/stack")
+        );
+    }
 }

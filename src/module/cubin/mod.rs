@@ -148,8 +148,10 @@ impl<'a> Cubin<'a> {
         let symbols = &self.symbols;
         let first_symbol_in_section = LazyCell::new(|| {
             let mut first = HashMap::new();
-            for symbol in symbols.iter().filter(|symbol| symbol.kind == STT_FUNC) {
-                first.entry(symbol.section_index()).or_insert(symbol);
+            for (index, symbol) in symbols.iter().enumerate() {
+                if symbol.kind == STT_FUNC {
+                    first.entry(symbol.section_index()).or_insert(index as u32);
+                }
             }
             first
         });
@@ -159,32 +161,27 @@ impl<'a> Cubin<'a> {
             if !self.elf.name(section).starts_with(b".text.") {
                 continue;
             }
-            let symbol = match self
-                .symbols
-                .get((section.info & SYMBOL_INDEX_MASK) as usize)
-            {
-                Some(symbol) if symbol.kind == STT_FUNC => Some(symbol),
+            let named = section.info & SYMBOL_INDEX_MASK;
+            let symbol_index = match self.symbols.get(named as usize) {
+                Some(symbol) if symbol.kind == STT_FUNC => Some(named),
                 _ => first_symbol_in_section.get(&Some(index)).copied(),
             };
             function_by_section[index] = Some(self.functions.len());
-            self.functions.push(self.function_in(section, symbol));
+            self.functions.push(self.function_in(section, symbol_index));
         }
         function_by_section
     }
 
-    fn function_in(
-        &self,
-        section: &elf::Section,
-        symbol: Option<&elf::Symbol>,
-    ) -> CubinFunction<'a> {
+    fn function_in(&self, section: &elf::Section, symbol_index: Option<u32>) -> CubinFunction<'a> {
         let abi = self.elf.header.abi_version;
         let mut function = CubinFunction {
             code: self.data(section),
-            symbol_index: section.info & SYMBOL_INDEX_MASK,
+            symbol_index: symbol_index.unwrap_or(section.info & SYMBOL_INDEX_MASK),
             header_registers: section.info >> REGISTER_COUNT_SHIFT,
             ..CubinFunction::default()
         };
-        if let Some(symbol) = symbol {
+        if let Some(index) = symbol_index {
+            let symbol = &self.symbols[index as usize];
             function.name = self.symbol_name(symbol);
             function.is_kernel = symbols::is_entry(symbol) || abi < DEVICE_FUNCTIONS_ABI;
         }
