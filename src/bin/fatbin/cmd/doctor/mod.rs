@@ -6,9 +6,10 @@ mod screen;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
+use fatbinkit::Driver;
 use fatbinkit::doctor::{self, Options};
-use fatbinkit::{Driver, toolchain};
 
+use crate::args::expand_list;
 use crate::console::{Console, ExitStatus};
 pub use rows::Report;
 
@@ -92,15 +93,15 @@ fn machine(console: &Console, args: &Args) -> Result<Options> {
                 ));
             }
         }
-        toolchain::expand_list(&["native".into()]).map_err(|error| {
-            let message = error.message();
+        expand_list(&["native".into()]).map_err(|error| {
+            let message = error.to_string();
             let cause = message
                 .rsplit_once(';')
-                .map_or(message, |(cause, _advice)| cause);
+                .map_or(message.as_str(), |(cause, _advice)| cause);
             anyhow!("no GPU was found: {cause}; pass one, as in --arch h100 or --arch gfx942")
         })?
     } else {
-        toolchain::expand_list(&args.arch)?
+        expand_list(&args.arch)?
     };
     let mut options = Options::new(expanded.list.gpus());
     options.driver = expanded.driver;
