@@ -1,4 +1,6 @@
-//! Which NVIDIA GPUs can use an image with a given label. `docs/selection.md` says how it is known.
+//! Which NVIDIA GPUs can use an image with a given label.
+//!
+//! `docs/reference/selection.md` says how it is known.
 
 use std::fmt;
 

@@ -1,6 +1,6 @@
 //! How device linking ties the containers of one program together.
 //!
-//! These rules were measured with two source files on sm_90; see `docs/selection.md`.
+//! These rules were measured with two source files on sm_90; see `docs/reference/selection.md`.
 
 use super::{CudaError, Outcome, Policy, Query, Reason, Selection};
 use crate::arch::Requirement;

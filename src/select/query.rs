@@ -1,4 +1,6 @@
-//! The driver's ranking of a container's images. `docs/selection.md` says how it is known.
+//! The driver's ranking of a container's images.
+//!
+//! `docs/reference/selection.md` says how it is known.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;

@@ -117,10 +117,9 @@ fn documented_examples_print_what_the_docs_say() {
         "samples/libdemo.so",
         std::fs::read(Path::new(ROOT).join("samples/libdemo.so")).unwrap(),
     );
-    let pages = Path::new(ROOT)
-        .join("docs")
-        .read_dir()
-        .unwrap()
+    let pages = ["docs", "docs/reference"]
+        .into_iter()
+        .flat_map(|directory| Path::new(ROOT).join(directory).read_dir().unwrap())
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.is_file());
     let mut count = 0;

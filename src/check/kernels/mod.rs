@@ -1,4 +1,6 @@
-//! The rules about kernels. `docs/check.md` says why the defaults are as narrow as they are.
+//! The rules about kernels.
+//!
+//! `docs/reference/check.md` says why the defaults are as narrow as they are.
 
 mod container;
 mod everywhere;

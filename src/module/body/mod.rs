@@ -1,4 +1,4 @@
-//! Whether a kernel does anything. `docs/kernel-bodies.md` has the rule and its evidence.
+//! Whether a kernel does anything. `docs/reference/kernel-bodies.md` has the rule and its evidence.
 //!
 //! A reader for each kind of image says what every function does by itself. This module adds what
 //! its callees do, and names the result.

@@ -1,4 +1,4 @@
-//! Shortening a linked ELF file. docs/layout.md describes the result.
+//! Shortening a linked ELF file. docs/reference/layout.md describes the result.
 //!
 //! The containers of each fatbin section are packed together, and others shrink where they lie.
 //! The pages that this frees become holes: they leave the file, and no address changes for that.
