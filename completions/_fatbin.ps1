@@ -313,8 +313,9 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The file to write')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The file to write')
             [CompletionResult]::new('--compress', '--compress', [CompletionResultType]::ParameterName, 'auto takes the best codec that does not raise the oldest usable driver')
-            [CompletionResult]::new('--emit', '--emit', [CompletionResultType]::ParameterName, 'c writes an array to #include')
-            [CompletionResult]::new('--symbol', '--symbol', [CompletionResultType]::ParameterName, 'The C name of the array or descriptor [default: from OUT]')
+            [CompletionResult]::new('--emit', '--emit', [CompletionResultType]::ParameterName, 'What to write')
+            [CompletionResult]::new('--host', '--host', [CompletionResultType]::ParameterName, 'The machine that links the object [default: this one]')
+            [CompletionResult]::new('--symbol', '--symbol', [CompletionResultType]::ParameterName, 'The name of the array, static or descriptor [default: from OUT]')
             [CompletionResult]::new('--ident', '--ident', [CompletionResultType]::ParameterName, 'The source file''s name, to record with loose images')
             [CompletionResult]::new('--usage-mode', '--usage-mode', [CompletionResultType]::ParameterName, 'The ptxas options to record with loose PTX')
             [CompletionResult]::new('--ptxas-options', '--ptxas-options', [CompletionResultType]::ParameterName, 'The ptxas options to record with loose PTX')
@@ -335,8 +336,8 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
             [CompletionResult]::new('--no-scan', '--no-scan', [CompletionResultType]::ParameterName, 'Read the known sections only')
             [CompletionResult]::new('--deep', '--deep', [CompletionResultType]::ParameterName, 'Also find zstd frames that hold cubins, and PTX strings')
-            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
-            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
             break
         }
         'fatbin;prune' {

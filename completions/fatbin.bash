@@ -1283,7 +1283,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__pack)
-            opts="-o -v -j -h --output --compress --emit --symbol --ident --ptxas-options --usage-mode --legacy --debug --external --no-search --no-cache --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --output --compress --emit --host --symbol --ident --ptxas-options --usage-mode --legacy --debug --external --no-search --no-cache --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1302,7 +1302,11 @@ _fatbin() {
                     return 0
                     ;;
                 --emit)
-                    COMPREPLY=($(compgen -W "fatbin c" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "fatbin c object rust" -- "${cur}"))
+                    return 0
+                    ;;
+                --host)
+                    COMPREPLY=($(compgen -W "x86_64 aarch64 x86_64-windows" -- "${cur}"))
                     return 0
                     ;;
                 --symbol)

@@ -367,9 +367,14 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l compress -d 'auto
 none\t''
 lz4\t''
 zstd\t''"
-complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l emit -d 'c writes an array to #include' -r -f -a "fatbin\t''
-c\t''"
-complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l symbol -d 'The C name of the array or descriptor [default: from OUT]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l emit -d 'What to write' -r -f -a "fatbin\t'The container itself'
+c\t'An array to #include'
+object\t'An object to link, which defines NAME and NAME_size'
+rust\t'An aligned static to include!'"
+complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l host -d 'The machine that links the object [default: this one]' -r -f -a "x86_64\t''
+aarch64\t''
+x86_64-windows\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l symbol -d 'The name of the array, static or descriptor [default: from OUT]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l ident -d 'The source file\'s name, to record with loose images' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l usage-mode -l ptxas-options -d 'The ptxas options to record with loose PTX' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l debug -d 'Add a debug entry for a cubin, as in sm_20=k.debug; the label may be left out when there is one cubin' -r -F
@@ -392,7 +397,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l json -d 'Short fo
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -s v -l verbose -d 'Show everything, without grouping'
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
-complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -s h -l help -d 'Print help'
+complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l arch -d 'The GPUs that must keep running what they run now' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -s o -l output -d 'The file to write, or a directory to write into; a directory is copied in full' -r -F
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l compress -d 'Recompress what is kept; without --arch, nothing is dropped' -r -f -a "zstd\t''

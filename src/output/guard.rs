@@ -5,6 +5,7 @@ use std::path::Path;
 
 use object::FileKind;
 
+use crate::elf::Header;
 use crate::error::{Error, Result};
 use crate::host::{archive, bitcode};
 use crate::module::identify;
@@ -59,4 +60,33 @@ pub(super) fn refuse_other_kind(destination: &Path, new: &File) -> Result<()> {
         destination.display(),
         old.name()
     )))
+}
+
+/// Fails if `destination` is a library or a program. An object is a host binary too, so it would
+/// be let in their place.
+pub(crate) fn refuse_object_over_program(destination: &Path) -> Result<()> {
+    if !destination.is_file() {
+        return Ok(());
+    }
+    let Ok(old) = Source::open(destination) else {
+        return Ok(());
+    };
+    if Protected::of(&old) != Some(Protected::HostBinary) || is_object(&old) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "{} is a library or a program, and the output is an object; write to another file, or \
+         remove it first",
+        destination.display()
+    )))
+}
+
+fn is_object(file: &Source) -> bool {
+    let Ok(head) = file.peek(0, HEAD_SIZE) else {
+        return false;
+    };
+    match FileKind::parse(&*head) {
+        Ok(FileKind::Coff | FileKind::CoffBig) => true,
+        _ => Header::parse(&head).is_ok_and(|header| header.is_relocatable()),
+    }
 }

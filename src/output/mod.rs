@@ -22,6 +22,7 @@ use tempfile::TempPath;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::platform;
+pub(crate) use guard::refuse_object_over_program;
 pub use remark::{Loss, Remark};
 use stream::Stream;
 

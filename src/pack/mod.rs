@@ -16,6 +16,7 @@
 //! ```
 
 mod bundle;
+mod embed;
 mod fatbin;
 mod inputs;
 mod legacy;
@@ -24,7 +25,6 @@ use std::path::PathBuf;
 
 use crate::arch::{MinDriver, Vendor};
 use crate::codec::Compression;
-use crate::container::legacy::write::c_array;
 use crate::coverage::Survey;
 use crate::error::{Error, Result};
 use crate::host::HostFile;
@@ -34,6 +34,8 @@ use crate::module::Label;
 use crate::output;
 use crate::session::Session;
 use crate::source::Source;
+use embed::Containers;
+pub use embed::Host;
 pub use inputs::Input;
 use inputs::Inputs;
 pub use legacy::{LegacyOptions, WrittenDescriptor};
@@ -48,7 +50,7 @@ pub struct Options {
     pub form: Form,
     /// By default, the best codec that does not raise the oldest usable driver.
     pub compression: Option<Compression>,
-    /// The C name of the array or descriptor. By default it is made from the output's name.
+    /// The name of the array, static or descriptor. By default it is made from the output's name.
     pub symbol: Option<String>,
     /// The source file's name, to record with loose images.
     pub ident: Option<String>,
@@ -78,6 +80,11 @@ pub enum Form {
     Binary,
     /// The same bytes as an array in C source.
     CArray,
+    /// The same bytes as an aligned `&[u8]` static in Rust source.
+    RustStatic,
+    /// The same bytes in an object to link. It defines the symbol, and a `uint64_t` with `_size`
+    /// after that name.
+    Object(Host),
     /// The descriptor of CUDA 1 to 3, as C source.
     Legacy(LegacyOptions),
 }
@@ -88,8 +95,8 @@ pub enum Form {
 pub struct Report {
     /// The output's bytes.
     pub size: u64,
-    /// The output's images. In a C array, offsets count within the array; in a descriptor they are
-    /// 0.
+    /// The output's images. In source code or an object, offsets count from the symbol; in a
+    /// descriptor they are 0.
     pub images: Vec<ImageInfo>,
     /// The oldest driver on which some GPU can load it.
     pub min_driver: Option<MinDriver>,
@@ -97,6 +104,8 @@ pub struct Report {
     pub codec_effect: Option<CodecEffect>,
     /// The debug entries and text cubins that a fatbin cannot hold, each with its file.
     pub left_out: Vec<(Location, Label)>,
+    /// The name that the output defines, unless it is [`Form::Binary`].
+    pub symbol: Option<String>,
     /// With [`Form::Legacy`], the descriptor.
     pub descriptor: Option<WrittenDescriptor>,
 }
@@ -120,24 +129,25 @@ pub fn pack_files(session: &Session, inputs: &[Input], options: &Options) -> Res
     output::refuse_if_input(&options.output, &paths)?;
     let task = Task::new(session, &paths);
     let inputs = Inputs::read(&task, inputs, &options.output)?;
-    let symbol = c_name(options)?;
+    let symbol = symbol_name(options)?;
 
     let mut report = Report::default();
+    let mut containers = || write_containers(&task, &inputs, options, &mut report);
     let bytes = match &options.form {
+        Form::Binary => containers()?.bytes,
+        Form::CArray => containers()?.c_source(&symbol).into_bytes(),
+        Form::RustStatic => containers()?.rust_source(&symbol).into_bytes(),
+        Form::Object(host) => {
+            output::refuse_object_over_program(&options.output)?;
+            containers()?.object(&symbol, *host)?
+        }
         Form::Legacy(legacy) => {
             legacy::write(session, &inputs, options, legacy, &symbol, &mut report)?
         }
-        Form::Binary => write_containers(&task, &inputs, options, &mut report)?,
-        Form::CArray => {
-            let containers = write_containers(&task, &inputs, options, &mut report)?;
-            let size = containers.len();
-            let comment = format!(
-                "/* {size} bytes of device code, written by fatbin. Pass {symbol} to \
-                 cuModuleLoadData. */"
-            );
-            format!("{comment}\n{}", c_array(&symbol, &containers)).into_bytes()
-        }
     };
+    if !matches!(options.form, Form::Binary) {
+        report.symbol = Some(symbol);
+    }
     session.write_file(&options.output, &bytes)?;
     report.size = bytes.len() as u64;
     Ok(report)
@@ -148,22 +158,25 @@ fn write_containers(
     inputs: &Inputs,
     options: &Options,
     report: &mut Report,
-) -> Result<Vec<u8>> {
+) -> Result<Containers> {
     let first_file_for = |vendor| {
         inputs
             .images()
             .find(|(_, image)| image.vendor() == Some(vendor))
             .map(|(location, _)| location)
     };
-    let bytes = match (first_file_for(Vendor::Nvidia), first_file_for(Vendor::Amd)) {
+    let (vendor, bytes) = match (first_file_for(Vendor::Nvidia), first_file_for(Vendor::Amd)) {
         (Some(nvidia), Some(amd)) => {
             return Err(Error::invalid(format!(
                 "{nvidia} is for NVIDIA and {amd} for AMD, and no container holds both; pack \
                  them apart"
             )));
         }
-        (None, Some(_)) => bundle::write(inputs, options.compression)?,
-        _ => fatbin::write(task, inputs, options, report)?,
+        (None, Some(_)) => (Vendor::Amd, bundle::write(inputs, options.compression)?),
+        _ => (
+            Vendor::Nvidia,
+            fatbin::write(task, inputs, options, report)?,
+        ),
     };
 
     // The report is about what a reader finds in the result.
@@ -175,7 +188,7 @@ fn write_containers(
     }
     report.min_driver = oldest_driver(task, file.containers());
     task.require_no_problems()?;
-    Ok(bytes)
+    Ok(Containers { bytes, vendor })
 }
 
 fn read_back(task: &Task<'_>, containers: &[u8], options: &Options) -> InputFile {
@@ -194,7 +207,7 @@ fn oldest_driver<'a>(
     Survey::of(task, containers).support().oldest_driver
 }
 
-fn c_name(options: &Options) -> Result<String> {
+fn symbol_name(options: &Options) -> Result<String> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_';
     if let Some(name) = &options.symbol {
         if !name.chars().all(is_allowed) || !name.starts_with(|c: char| !c.is_ascii_digit()) {
@@ -204,18 +217,19 @@ fn c_name(options: &Options) -> Result<String> {
         }
         return Ok(name.clone());
     }
-    if output::is_standard_output(&options.output) {
-        return Ok("stdout_fatbin".into());
-    }
-    let stem = options
-        .output
-        .file_prefix()
-        .unwrap_or_default()
-        .to_string_lossy();
-    let stem = stem.replace(|c| !is_allowed(c), "_");
-    if stem.starts_with(|c: char| c.is_ascii_alphabetic()) {
-        Ok(format!("{stem}_fatbin"))
+    let stem = if output::is_standard_output(&options.output) {
+        "stdout".into()
     } else {
-        Ok(format!("fatbin_{stem}"))
-    }
+        let stem = options.output.file_prefix().unwrap_or_default();
+        stem.to_string_lossy().replace(|c| !is_allowed(c), "_")
+    };
+    let name = if stem.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        format!("{stem}_fatbin")
+    } else {
+        format!("fatbin_{stem}")
+    };
+    Ok(match options.form {
+        Form::RustStatic => name.to_ascii_uppercase(),
+        _ => name,
+    })
 }

@@ -1,6 +1,9 @@
 //! `pack`.
 
-use crate::support::{Shell, fixture};
+use std::ffi::OsStr;
+use std::process::Command;
+
+use crate::support::{Shell, fixture, words};
 
 #[test]
 fn labels_come_from_content_and_the_output_is_reproducible() {
@@ -108,4 +111,121 @@ fn emitted_c_compiles_to_the_same_container() {
     );
     shell.compile("-Wall -Werror -c main.c");
     assert_eq!(shell.archs("main.o"), "sm_90 compute_90");
+}
+
+/// Fails unless `kernels` is aligned, and prints it.
+#[cfg(target_os = "linux")]
+const PRINT_IN_C: &str = "#include <stdint.h>
+#include <stdio.h>
+extern const unsigned char kernels[];
+extern const uint64_t kernels_size;
+const char misaligner = 1;
+int main(void) {
+    volatile uintptr_t address = (uintptr_t)kernels;
+    fwrite(kernels, 1, kernels_size, stdout);
+    return address % ALIGNMENT != 0;
+}";
+
+/// Each vendor's images, and the alignment that its own compiler gives their container.
+const EMBEDDED: [(&str, usize); 2] = [("a.sm_90.cubin a.ptx", 8), ("gfx942.hsaco", 4096)];
+
+#[track_caller]
+fn output_of(shell: &Shell, program: impl AsRef<OsStr>, arguments: &str) -> Vec<u8> {
+    let mut command = Command::new(program);
+    command.args(words(arguments)).current_dir(shell.path(""));
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    output.stdout
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_emitted_object_links_as_the_aligned_container() {
+    let shell = Shell::new();
+    shell.write("main.c", PRINT_IN_C);
+    for (inputs, alignment) in EMBEDDED {
+        shell.expect(0, &format!("pack {inputs} -o k.fatbin"));
+        let line = format!("pack {inputs} --emit object --symbol kernels -o k.o");
+        shell.says(0, &line, &["Defines: kernels, kernels_size"]);
+        // GNU ld warns of an object that would make the stack executable.
+        shell.compile(&format!(
+            "-DALIGNMENT={alignment} main.c k.o -Wl,--fatal-warnings -o main"
+        ));
+        assert!(output_of(&shell, shell.path("main"), "") == shell.read("k.fatbin"));
+        assert_eq!(shell.archs("main"), shell.archs("k.fatbin"));
+    }
+}
+
+#[test]
+fn emitted_rust_compiles_to_the_aligned_container() {
+    let shell = Shell::new();
+    for (inputs, alignment) in EMBEDDED {
+        shell.expect(0, &format!("pack {inputs} -o k.fatbin"));
+        let report = shell.json(0, &format!("pack {inputs} --emit rust -o k.rs"));
+        assert_eq!(report["symbol"], "K_FATBIN");
+        shell.write(
+            "main.rs",
+            format!(
+                "include!(\"k.rs\");
+                fn main() {{
+                    assert_eq!(K_FATBIN.as_ptr() as usize % {alignment}, 0);
+                    std::io::Write::write_all(&mut std::io::stdout(), K_FATBIN).unwrap();
+                }}"
+            ),
+        );
+        output_of(&shell, "rustc", "-D warnings main.rs");
+        assert!(output_of(&shell, shell.path("main"), "") == shell.read("k.fatbin"));
+    }
+}
+
+#[test]
+fn an_object_is_for_the_host_that_is_named() {
+    let shell = Shell::new();
+    for (host, described) in [
+        ("x86_64", "ELF x86-64 object"),
+        ("arm64", "ELF AArch64 object"),
+        ("AMD64-windows", "COFF"),
+    ] {
+        shell.expect(0, &format!("pack a.ptx --emit object --host {host} -o k.o"));
+        shell.says(0, "info k.o", &[described, "compute_90"]);
+    }
+}
+
+#[test]
+fn an_object_replaces_no_library() {
+    let shell = Shell::new();
+    for library in ["whole.so", "bsd.a", "windows.dll"] {
+        let line = format!("pack a.ptx --emit object -o {library}");
+        shell.says(2, &line, &["is a library or a program"]);
+        assert!(shell.read(library) == fixture(library));
+    }
+}
+
+#[test]
+fn flags_that_the_form_would_ignore_are_refused() {
+    let shell = Shell::new();
+    shell.says(2, "pack a.ptx --host aarch64 -o k", &["--emit object"]);
+    shell.says(
+        2,
+        "pack a.ptx --legacy --emit rust -o k",
+        &["only C source"],
+    );
+}
+
+#[test]
+fn an_extension_that_suggests_another_form_is_a_warning() {
+    let shell = Shell::new();
+    for (flags, advice) in [
+        ("-o k.h", "did you mean --emit c?"),
+        ("-o k.O", "did you mean --emit object?"),
+        ("--emit c -o k.rs", "did you mean --emit rust?"),
+        ("--emit rust -o k.fatbin", "did you mean --emit fatbin?"),
+        ("--legacy -o k.fatbin", "--legacy writes nothing else"),
+    ] {
+        shell.says(0, &format!("pack a.ptx {flags}"), &["warning:", advice]);
+    }
+    for flags in ["-o k.bin", "--emit c -o k.fatbin.c", "--legacy -o k.c"] {
+        let report = shell.json(0, &format!("pack a.ptx {flags}"));
+        assert_eq!(report["warnings"], serde_json::json!([]), "{flags}");
+    }
 }

@@ -1,10 +1,10 @@
 //! `fatbin pack`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use fatbinkit::arch::MinDriver;
-use fatbinkit::pack::{self, CodecEffect, Form, Input, LegacyOptions, WrittenDescriptor};
+use fatbinkit::pack::{self, CodecEffect, Form, Host, Input, LegacyOptions, WrittenDescriptor};
 use fatbinkit::raw::Descriptor;
 use fatbinkit::text::count;
 use fatbinkit::{Compression, Kind, output};
@@ -24,7 +24,8 @@ const LISTED_IMAGES: usize = 20;
 #[command(after_help = "\
 Examples:
   fatbin pack k.sm_80.cubin k.sm_90.cubin k.ptx -o k.fatbin
-  fatbin pack k.cubin --emit c --symbol kernels -o kernels.h")]
+  fatbin pack k.cubin --emit c --symbol kernels -o kernels.h
+  fatbin pack k.cubin --emit object --symbol kernels -o kernels.o")]
 pub struct Args {
     /// Loose images, which form one container, and files with containers, which stay separate.
     /// LABEL=FILE, as in sm_100f=k.cubin, states a target that the content must agree with
@@ -36,10 +37,13 @@ pub struct Args {
     /// auto takes the best codec that does not raise the oldest usable driver
     #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
     compress: Codec,
-    /// c writes an array to #include
+    /// What to write
     #[arg(long, value_enum, ignore_case = true, default_value = "fatbin")]
     emit: Emit,
-    /// The C name of the array or descriptor [default: from OUT]
+    /// The machine that links the object [default: this one]
+    #[arg(long, value_enum, ignore_case = true, value_name = "MACHINE")]
+    host: Option<HostName>,
+    /// The name of the array, static or descriptor [default: from OUT]
     #[arg(long, value_name = "NAME")]
     symbol: Option<String>,
     /// The source file's name, to record with loose images
@@ -92,20 +96,72 @@ enum Codec {
     Zstd,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Emit {
+    /// The container itself
     Fatbin,
+    /// An array to #include
     C,
+    /// An object to link, which defines NAME and NAME_size
+    Object,
+    /// An aligned static to include!
+    Rust,
+}
+
+impl Emit {
+    fn suggested_by(output: &Path) -> Option<Self> {
+        let extension = output.extension()?.to_str()?.to_ascii_lowercase();
+        match extension.as_str() {
+            "fatbin" | "hipfb" => Some(Self::Fatbin),
+            "c" | "cc" | "cpp" | "cxx" | "cu" | "h" | "hh" | "hpp" | "cuh" | "inc" => Some(Self::C),
+            "o" | "obj" => Some(Self::Object),
+            "rs" => Some(Self::Rust),
+            _ => None,
+        }
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Fatbin => "a bare container",
+            Self::C => "C source",
+            Self::Object => "an object",
+            Self::Rust => "Rust source",
+        }
+    }
+
+    fn flag(self) -> &'static str {
+        match self {
+            Self::Fatbin => "--emit fatbin",
+            Self::C => "--emit c",
+            Self::Object => "--emit object",
+            Self::Rust => "--emit rust",
+        }
+    }
+}
+
+/// The aliases are what `uname -m` and CMake say on other systems.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum HostName {
+    #[value(name = "x86_64", aliases = ["x86-64", "amd64"])]
+    X86_64,
+    #[value(alias = "arm64")]
+    Aarch64,
+    #[value(name = "x86_64-windows", alias = "amd64-windows")]
+    X86_64Windows,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Report {
-    /// Of the output. With --emit c, offsets count within the array; with --legacy they are 0.
+    /// Of the output. In source code or an object, offsets count from the symbol; with --legacy
+    /// they are 0.
     images: Vec<ImageRow>,
     /// The oldest driver on which some GPU can load it.
     min_driver: Option<String>,
     /// With --legacy, what --search looks it up by.
     key: Option<String>,
+    /// The name that source code or an object defines.
+    symbol: Option<String>,
+    warnings: Vec<String>,
 }
 
 impl From<LegacyArgs> for LegacyOptions {
@@ -128,12 +184,9 @@ impl From<LegacyArgs> for LegacyOptions {
 }
 
 pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
+    let warning = extension_warning(&args);
     let mut options = pack::Options::new(args.output);
-    options.form = match args.emit {
-        _ if args.legacy.legacy => Form::Legacy(args.legacy.into()),
-        Emit::Fatbin => Form::Binary,
-        Emit::C => Form::CArray,
-    };
+    options.form = form(args.emit, args.host, args.legacy)?;
     options.compression = match args.compress {
         Codec::Auto => None,
         Codec::None => Some(Compression::None),
@@ -151,6 +204,9 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
     let report = pack::pack_files(&console.session, &inputs, &options)?;
 
     add_notes(console, &report);
+    if let Some(warning) = &warning {
+        console.warning(warning);
+    }
     let data = Report {
         images: report.images.iter().map(ImageRow::from).collect(),
         min_driver: report.min_driver.map(|driver| driver.number()),
@@ -158,6 +214,8 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
             .descriptor
             .as_ref()
             .and_then(|written| written.descriptor.key.clone()),
+        symbol: report.symbol.clone(),
+        warnings: warning.into_iter().collect(),
     };
     console.print_report(&data, &data.images)?;
 
@@ -177,8 +235,55 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
     }
     if let Some(written) = &report.descriptor {
         console.out.line(&descriptor_line(written));
+    } else if let Some(symbol) = &report.symbol {
+        console.out.line(&symbol_line(symbol, args.emit));
     }
     Ok(ExitStatus::Yes)
+}
+
+fn form(emit: Emit, host: Option<HostName>, legacy: LegacyArgs) -> Result<Form> {
+    if host.is_some() && emit != Emit::Object {
+        bail!("--host is only for --emit object");
+    }
+    Ok(match emit {
+        Emit::Fatbin | Emit::C if legacy.legacy => Form::Legacy(legacy.into()),
+        _ if legacy.legacy => bail!("--legacy writes only C source; leave out {}", emit.flag()),
+        Emit::Fatbin => Form::Binary,
+        Emit::C => Form::CArray,
+        Emit::Rust => Form::RustStatic,
+        Emit::Object => Form::Object(match host {
+            Some(HostName::X86_64) => Host::X86_64,
+            Some(HostName::Aarch64) => Host::Aarch64,
+            Some(HostName::X86_64Windows) => Host::X86_64Windows,
+            None => Host::native()
+                .context("no object can be written for this machine; pass --host, or --emit c")?,
+        }),
+    })
+}
+
+fn extension_warning(args: &Args) -> Option<String> {
+    let suggested = Emit::suggested_by(&args.output)?;
+    let (written, advice) = if args.legacy.legacy {
+        (Emit::C, "--legacy writes nothing else".into())
+    } else {
+        (args.emit, format!("did you mean {}?", suggested.flag()))
+    };
+    if written == suggested {
+        return None;
+    }
+    Some(format!(
+        "{} is named like {}, but is {}; {advice}",
+        args.output.display(),
+        suggested.noun(),
+        written.noun()
+    ))
+}
+
+fn symbol_line(symbol: &str, emit: Emit) -> String {
+    match emit {
+        Emit::Object => format!("Defines: {symbol}, {symbol}_size"),
+        _ => format!("Defines: {symbol}"),
+    }
 }
 
 fn add_notes(console: &Console, report: &pack::Report) {
