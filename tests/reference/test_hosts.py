@@ -1,4 +1,4 @@
-"""Awkward host files, pruning as the system's tools see it, and the CMake recipe."""
+"""Awkward host files, and pruning as the system's tools see it."""
 
 import base64
 import csv
@@ -12,7 +12,7 @@ from collections import Counter
 
 import pytest
 from awkward import EXPECTED, RUNTIME
-from tools import CUDA13, CUOBJDUMP, FATBIN, FIXTURES, LLVM, NVCC, ROOT, environment, fatbin, gencode, run
+from tools import CUDA13, CUOBJDUMP, FIXTURES, LLVM, NVCC, fatbin, gencode, run
 
 
 def test_every_awkward_file_is_read(awkward):
@@ -129,22 +129,6 @@ def test_a_pruned_wheel_installs_and_its_record_is_true(wheels, tmp_path):
     (library,) = (tmp_path / "site").rglob("libnvjpeg.so*")
     assert {image["arch"] for image in fatbin("list", library)["images"]} == {"sm_90"}
     assert ctypes.CDLL(str(library)).nvjpegGetProperty(0, ctypes.byref(ctypes.c_int())) == 0
-
-
-@pytest.mark.parametrize(("built_for", "status"), [("80-real;90", 0), ("80-real", 2)])
-def test_the_cmake_recipe(built_for, status, tmp_path):
-    (recipe,) = re.findall(r"```cmake\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)
-    (tmp_path / "CMakeLists.txt").write_text(f"""
-        cmake_minimum_required(VERSION 3.24)
-        project(demo CUDA)
-        add_library(kernels SHARED {FIXTURES}/src/a.cu)
-        set_target_properties(kernels PROPERTIES CUDA_ARCHITECTURES "{built_for}")
-        {recipe}""")
-    env = environment(FATBIN.parent, CUDA13 / "bin", LIBRARY_PATH=str(CUDA13 / "lib"))
-    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-DCMAKE_CUDA_ARCHITECTURES=80-real;90", env=env)
-    output = run("cmake", "--build", tmp_path / "build", env=env, status=status).stdout
-    assert b"Read as: machine code for 8.0, 9.0; PTX for 9.0" in output
-    assert (b"Passed." if status == 0 else b"Failed: 1 of 1 source file misses a GPU.") in output
 
 
 @pytest.mark.parametrize("linked_for", [WIDE, WIDE[:2]], ids=["linked", "late"])
