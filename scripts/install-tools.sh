@@ -27,10 +27,10 @@ if [ ! -x "$tools/cuda13/nvidia/cu13/bin/tileiras" ]; then
 fi
 [ -x "$tools/cuda12/bin/nvprune" ] || micromamba create -q -y -p "$tools/cuda12" -c conda-forge \
     cuda-version=12.9 cuda-nvcc-impl cuda-cuobjdump cuda-nvprune cuda-cudart-dev cuda-cudart-static >/dev/null
-[ -x "$tools/lint/bin/actionlint" ] || micromamba create -q -y -p "$tools/lint" -c conda-forge actionlint >/dev/null
-if [ ! -x "$tools/venv/bin/pytest" ]; then
+[ -x "$tools/lint/bin/rattler-build" ] || micromamba create -q -y -p "$tools/lint" -c conda-forge actionlint rattler-build >/dev/null
+if [ ! -x "$tools/venv/bin/cibuildwheel" ]; then
     python3 -m venv "$tools/venv"
-    "$tools/venv/bin/pip" install -q --disable-pip-version-check pytest ruff mypy maturin
+    "$tools/venv/bin/pip" install -q --disable-pip-version-check pytest ruff mypy maturin pyyaml 'cibuildwheel==4.3.*'
 fi
 [ -x "$tools/node/node_modules/.bin/tsc" ] || npm install --silent --no-fund --no-audit --prefix "$tools/node" typescript@5 oxlint@1.20.0
 
