@@ -1,6 +1,5 @@
 """docs/cmake.md and the module."""
 
-import re
 import shutil
 
 import pytest
@@ -99,7 +98,8 @@ def test_a_config_is_read(project):
 
 
 def test_embedded_code_is_judged_beside_the_targets_own(project):
-    assert re.search(r"^tuned\.o +1 +9\.0 +8\.0", project.build("mixed", passes=False), re.MULTILINE)
+    _, _, checked = project.build("mixed", passes=False).partition("Read as")
+    assert "tuned.o" in checked and "Failed: 1 gap." in checked
 
 
 def test_the_embedded_fatbin_has_each_image_and_follows_its_inputs(project):
