@@ -29,6 +29,7 @@ NVPRUNE = Path(os.environ["CUDA12"], "bin/nvprune")
 WORK = Path(sys.argv[1]).resolve()
 SCRATCH = WORK / "scratch"
 CORPUS = list(csv.DictReader((ROOT / "tests/data/corpus.tsv").open(), delimiter="\t"))
+PROFILER_NAMES = ROOT / "tests/data/profiler-names.tsv"
 Command = Sequence[str | Path]
 
 
@@ -192,6 +193,8 @@ def agreement() -> None:
                     subprocess.run([*program, *flags.split(), library(package, name)], stdout=file, check=True)
             assert filecmp.cmp(outputs[0], outputs[1], shallow=False), (name, flags)
         print(f"{name}: the cuobjdump mode prints the same bytes.", flush=True)
+    check_names: Command = [sys.executable, ROOT / "scripts/check-names.py", FATBIN]
+    subprocess.run([*check_names, library("torch", "libtorch_cuda.so"), "1000", PROFILER_NAMES], check=True)
 
 
 def many_containers(path: Path, count: int) -> None:

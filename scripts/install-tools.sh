@@ -27,6 +27,8 @@ if [ ! -x "$tools/cuda13/nvidia/cu13/bin/tileiras" ]; then
 fi
 [ -x "$tools/cuda12/bin/nvprune" ] || micromamba create -q -y -p "$tools/cuda12" -c conda-forge \
     cuda-version=12.9 cuda-nvcc-impl cuda-cuobjdump cuda-nvprune cuda-cudart-dev cuda-cudart-static >/dev/null
+[ -x "$tools/cuda12/bin/cu++filt" ] || micromamba install -q -y -p "$tools/cuda12" -c conda-forge \
+    cuda-version=12.9 cuda-cuxxfilt >/dev/null
 [ -x "$tools/lint/bin/rattler-build" ] || micromamba create -q -y -p "$tools/lint" -c conda-forge actionlint rattler-build >/dev/null
 if [ ! -x "$tools/venv/bin/cibuildwheel" ]; then
     python3 -m venv "$tools/venv"

@@ -110,6 +110,8 @@ mod select;
 #[cfg(feature = "engines")]
 pub mod demangle;
 #[cfg(feature = "engines")]
+mod names;
+#[cfg(feature = "engines")]
 pub mod output;
 
 #[cfg(feature = "engines")]
@@ -167,6 +169,8 @@ pub use limits::Limit;
 pub use location::Location;
 pub use module::{Body, KernelBody, Symbol, SymbolKind};
 pub use module::{BuildInfo, DebugInfo, Function, Kind, Label, Module, StackSize, Stage};
+#[cfg(feature = "engines")]
+pub use names::NamePattern;
 pub use select::{CudaError, DriverFeature, Fix, Outcome, Policy, Reason, Selection, select};
 pub use select::{Rejection, RejectionCause};
 #[cfg(feature = "engines")]

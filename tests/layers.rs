@@ -21,6 +21,7 @@ const LAYERS: &[&str] = &[
     "raw",
     "select",
     "demangle",
+    "names",
     "output",
     "session",
     "input",

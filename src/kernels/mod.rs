@@ -23,36 +23,19 @@ mod symbols;
 
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::arch::{Gpu, Hardware, Occupancy, OccupancyLimit};
 use crate::demangle;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::input::{Binary, Filter, ImageInfo, ImageRef, Reading, Task};
 use crate::module::{Body, Function, KernelBody};
+pub use crate::names::NamePattern;
+use crate::names::{Fit, NameSearch};
 use crate::session::Session;
 use order::Ordering;
 pub use order::Sort;
 pub use symbols::{ListedSymbol, SymbolOptions, symbols};
-
-/// A regular expression that a name must contain, mangled or demangled.
-#[derive(Clone, Debug)]
-pub struct NamePattern(regex::Regex);
-
-impl FromStr for NamePattern {
-    type Err = Error;
-
-    fn from_str(pattern: &str) -> Result<Self> {
-        let regex =
-            regex::Regex::new(pattern).map_err(|error| Error::invalid(error.to_string()))?;
-        Ok(Self(regex))
-    }
-}
-
-fn is_wanted(pattern: Option<&NamePattern>, name: &str, demangled: &str) -> bool {
-    pattern.is_none_or(|NamePattern(regex)| regex.is_match(name) || regex.is_match(demangled))
-}
 
 /// What [`kernels`] lists.
 #[derive(Clone, Debug, Default)]
@@ -107,6 +90,8 @@ pub struct Listing {
     pub count: usize,
     /// The images that were left out because their kind has no readable names, as LTO-IR.
     pub unreadable_images: usize,
+    /// If no name matched, the nearest ones, mangled.
+    pub nearest: Vec<String>,
     /// What could not be read.
     pub reading: Reading,
 }
@@ -120,6 +105,8 @@ pub fn kernels(
 ) -> Listing {
     let task = Task::new(session, paths);
     let names = demangle::Cache::default();
+    let search = NameSearch::new(options.name.as_ref());
+    let mut held = Vec::new();
     let mut ordering = Ordering::new(options, visit);
     let mut unreadable_images = 0;
 
@@ -130,19 +117,21 @@ pub fn kernels(
             return ControlFlow::Continue(());
         }
         let read = |image: &ImageRef<'_>, buffer: &mut Vec<u8>| {
-            read_kernels(*image, buffer, options, &names)
+            read_kernels(*image, buffer, options, &names, &search)
         };
         let _ = session.map_images(readable.into_iter(), read, |image, kernels| {
             let kernels = task
                 .ok_or_report(image.location(), kernels)
                 .unwrap_or_default();
-            ordering.extend(kernels)
+            ordering.extend(search.take_final(kernels, &mut held))
         });
         ordering.visitor_flow()
     });
+    let _ = ordering.extend(search.keep_best(held));
     Listing {
         count: ordering.finish(),
         unreadable_images,
+        nearest: search.nearest(),
         reading: task.finish(),
     }
 }
@@ -164,7 +153,8 @@ fn read_kernels(
     buffer: &mut Vec<u8>,
     options: &Options,
     names: &demangle::Cache,
-) -> Result<Vec<Kernel>> {
+    search: &NameSearch<'_>,
+) -> Result<Vec<(Fit, Kernel)>> {
     let info = Arc::new(image.info());
     let chosen_sm = options.filter.gpu.as_ref().and_then(Gpu::sm);
     let hardware = image
@@ -185,20 +175,20 @@ fn read_kernels(
         if !function.is_kernel && !options.device_functions {
             continue;
         }
+        let Some(fit) = search.fit(&function.name) else {
+            continue;
+        };
         if options.hollow_only && !body.is_some_and(Body::is_hollow) {
             continue;
         }
         let demangled = names.full(&function.name);
-        if !is_wanted(options.name.as_ref(), &function.name, &demangled) {
-            continue;
-        }
         let block_size = options.block_size.unwrap_or(function.default_block_size());
         let mut occupancy = hardware
             .and_then(|hardware| function.occupancy(hardware, block_size, options.dynamic_shared));
         if occupancy.is_some() && !function.accepts_block_size(block_size) {
             occupancy = Some(Occupancy::failed_launch(OccupancyLimit::LaunchBounds));
         }
-        kernels.push(Kernel {
+        let kernel = Kernel {
             image: info.clone(),
             function,
             demangled,
@@ -206,7 +196,8 @@ fn read_kernels(
             message,
             block_size,
             occupancy,
-        });
+        };
+        kernels.push((fit, kernel));
     }
     Ok(kernels)
 }

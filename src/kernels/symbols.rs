@@ -4,10 +4,11 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Listing, NamePattern, is_wanted, readable_images};
+use super::{Listing, NamePattern, readable_images};
 use crate::demangle;
 use crate::input::{Filter, ImageInfo, ImageRef, Task};
 use crate::module::Symbol;
+use crate::names::NameSearch;
 use crate::session::Session;
 
 /// What [`symbols`] lists.
@@ -43,8 +44,16 @@ pub fn symbols(
 ) -> Listing {
     let task = Task::new(session, paths);
     let names = demangle::Cache::default();
+    let search = NameSearch::new(options.name.as_ref());
+    let mut held = Vec::new();
     let mut count = 0;
     let mut unreadable_images = 0;
+    let mut visit_all = |symbols: Vec<ListedSymbol>| {
+        symbols.into_iter().try_for_each(|symbol| {
+            count += 1;
+            visit(symbol)
+        })
+    };
 
     task.walk_device_code(|binary| {
         let readable = readable_images(&binary, &options.filter, &mut unreadable_images);
@@ -54,26 +63,28 @@ pub fn symbols(
                 .ok_or_report(image.location(), module)
                 .unwrap_or_default();
             let info = Arc::new(image.info());
+            let mut found = Vec::new();
             for symbol in module.symbols() {
                 if symbol.is_compiler_made && !options.compiler_made {
                     continue;
                 }
-                let demangled = names.full(&symbol.name).to_string();
-                if is_wanted(options.name.as_ref(), &symbol.name, &demangled) {
-                    count += 1;
-                    visit(ListedSymbol {
+                if let Some(fit) = search.fit(&symbol.name) {
+                    let listed = ListedSymbol {
                         image: info.clone(),
                         symbol: symbol.clone(),
-                        demangled,
-                    })?;
+                        demangled: names.full(&symbol.name).to_string(),
+                    };
+                    found.push((fit, listed));
                 }
             }
-            ControlFlow::Continue(())
+            visit_all(search.take_final(found, &mut held))
         })
     });
+    let _ = visit_all(search.keep_best(held));
     Listing {
         count,
         unreadable_images,
+        nearest: search.nearest(),
         reading: task.finish(),
     }
 }

@@ -12,6 +12,7 @@ use crate::host::HostKind;
 use crate::input::{Binary, ContainerRef, ImageRef, InputFile, Task};
 use crate::location::Location;
 use crate::module::Module;
+use crate::names::{Fit, NameSearch};
 
 /// Bytes that are no kernel's.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,6 +75,11 @@ struct Account<'a> {
     /// Its container's place in the binary.
     container_place: usize,
     bytes: Bytes,
+    place: Place,
+}
+
+#[derive(Clone)]
+struct Place {
     file: Name,
     target: Name,
     source: Name,
@@ -101,10 +107,20 @@ impl From<Remainder> for Part {
     }
 }
 
+/// Some bytes of an image.
+struct Entry {
+    place: Place,
+    part: Part,
+    bytes: Bytes,
+}
+
 pub(super) struct SizeBreakdown<'a> {
     task: &'a Task<'a>,
     options: &'a Options,
     rows: HashMap<Name, Bytes>,
+    search: NameSearch<'a>,
+    /// The functions that count unless another name matches better.
+    held: Vec<(Fit, Entry)>,
     /// By mangled name, so that each is stored and demangled once.
     functions: HashMap<Arc<str>, Part>,
     pub duplicates: Vec<Duplicate>,
@@ -118,6 +134,8 @@ impl<'a> SizeBreakdown<'a> {
             task,
             options,
             rows: HashMap::new(),
+            search: NameSearch::new(options.name.as_ref()),
+            held: Vec::new(),
             functions: HashMap::new(),
             duplicates: Vec::new(),
             tree: options.tree.then(Node::default),
@@ -147,11 +165,20 @@ impl<'a> SizeBreakdown<'a> {
         if self.options.reads_kernels() {
             self.enter_kernels(binary, accounts);
         } else {
-            let whole = Remainder::OpaqueImages.into();
             for account in accounts {
-                self.enter_part(&account, &whole, account.bytes);
+                self.enter_rest_of_image(&account, Remainder::OpaqueImages, account.bytes);
             }
         }
+    }
+
+    /// Enters what was held back. Gives the nearest names, if none matched.
+    pub fn finish_search(&mut self) -> Vec<String> {
+        for entry in self.search.keep_best(std::mem::take(&mut self.held)) {
+            self.enter(&entry);
+        }
+        self.duplicates
+            .retain(|duplicate| self.search.fit(&duplicate.name).is_some());
+        self.search.nearest()
     }
 
     /// The rows, largest first.
@@ -213,9 +240,11 @@ impl<'a> SizeBreakdown<'a> {
                         stored,
                         unpacked: image.size(),
                     },
-                    file: file_name.clone(),
-                    target: target_name(image),
-                    source: source.clone(),
+                    place: Place {
+                        file: file_name.clone(),
+                        target: target_name(image),
+                        source: source.clone(),
+                    },
                 });
             }
             headers += take(header_size);
@@ -245,9 +274,9 @@ impl<'a> SizeBreakdown<'a> {
                 if let Some(Some(module)) = task.ok_or_report(account.image.location(), module) {
                     self.enter_module(&account, &module, &mut finder);
                 } else if is_relocatable_copy(account.image) {
-                    self.enter_part(&account, &Remainder::RelocatableCopy.into(), account.bytes);
+                    self.enter_rest_of_image(&account, Remainder::RelocatableCopy, account.bytes);
                 } else {
-                    self.enter_part(&account, &Remainder::OpaqueImages.into(), account.bytes);
+                    self.enter_rest_of_image(&account, Remainder::OpaqueImages, account.bytes);
                 }
             });
         self.duplicates.extend(finder.finish(binary));
@@ -266,6 +295,7 @@ impl<'a> SizeBreakdown<'a> {
 
         let whole = account.bytes;
         let mut left = whole;
+        let mut entries = Vec::new();
         for function in module.functions() {
             let unpacked = function.footprint.min(left.unpacked);
             let share =
@@ -274,18 +304,29 @@ impl<'a> SizeBreakdown<'a> {
             left.stored -= stored;
             left.unpacked -= unpacked;
 
+            let Some(fit) = self.search.fit(&function.name) else {
+                continue;
+            };
             let part = self.part_of_function(&function.name);
-            self.enter_part(account, &part, Bytes { stored, unpacked });
             if function.is_kernel && is_of_one_source {
                 let kernel = KernelKey {
-                    name: part.kernel.text,
+                    name: part.kernel.text.clone(),
                     arch: arch.clone(),
                     code_size: function.code_size,
                 };
                 finder.add(kernel, account.container_place, stored);
             }
+            let entry = Entry {
+                place: account.place.clone(),
+                part,
+                bytes: Bytes { stored, unpacked },
+            };
+            entries.push((fit, entry));
         }
-        self.enter_part(account, &Remainder::ImageOverhead.into(), left);
+        for entry in self.search.take_final(entries, &mut self.held) {
+            self.enter(&entry);
+        }
+        self.enter_rest_of_image(account, Remainder::ImageOverhead, left);
     }
 
     fn part_of_function(&mut self, name: &str) -> Part {
@@ -303,27 +344,35 @@ impl<'a> SizeBreakdown<'a> {
         part
     }
 
-    fn enter_part(&mut self, account: &Account<'_>, part: &Part, bytes: Bytes) {
+    fn enter_rest_of_image(&mut self, account: &Account<'_>, remainder: Remainder, bytes: Bytes) {
+        if self.options.name.is_none() {
+            self.enter(&Entry {
+                place: account.place.clone(),
+                part: remainder.into(),
+                bytes,
+            });
+        }
+    }
+
+    fn enter(&mut self, Entry { place, part, bytes }: &Entry) {
         let row = match self.options.by {
-            Grouping::Arch => &account.target,
-            Grouping::File => &account.file,
-            Grouping::Source => &account.source,
+            Grouping::Arch => &place.target,
+            Grouping::File => &place.file,
+            Grouping::Source => &place.source,
             Grouping::Kernel => &part.kernel,
             Grouping::Template => &part.template,
         };
-        self.credit(row, bytes);
+        self.credit(row, *bytes);
         if let Some(tree) = &mut self.tree {
-            let path = [
-                &account.file,
-                &account.target,
-                &account.source,
-                &part.kernel,
-            ];
+            let path = [&place.file, &place.target, &place.source, &part.kernel];
             tree.add(&path.map(|name| &name.text), bytes.stored);
         }
     }
 
     fn enter_remainder(&mut self, file: &Name, remainder: Remainder, size: u64) {
+        if self.options.name.is_some() {
+            return;
+        }
         let name = remainder.name();
         let is_part_of_file = self.options.by == Grouping::File && remainder != Remainder::Archive;
         self.credit(

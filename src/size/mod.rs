@@ -24,6 +24,7 @@ use std::path::Path;
 
 use crate::host::HostKind;
 use crate::input::{Binary, PlainFiles, Reading, Task};
+use crate::names::NamePattern;
 use crate::session::Session;
 use breakdown::SizeBreakdown;
 pub use compression::CompressionEstimate;
@@ -55,6 +56,8 @@ pub enum Grouping {
 pub struct Options {
     /// What a row stands for.
     pub by: Grouping,
+    /// Count only the bytes of the kernels and device functions of this name.
+    pub name: Option<NamePattern>,
     /// Look for duplicates even if nothing else needs the kernels to be read.
     pub duplicates: bool,
     /// Fill [`Report::tree`].
@@ -63,7 +66,13 @@ pub struct Options {
 
 impl Options {
     fn reads_kernels(&self) -> bool {
-        self.duplicates || self.tree || !matches!(self.by, Grouping::Arch | Grouping::File)
+        let is_by_header = matches!(self.by, Grouping::Arch | Grouping::File);
+        self.duplicates || self.tree || self.name.is_some() || !is_by_header
+    }
+
+    /// Dropping and compressing apply to whole images.
+    fn estimates_savings(&self) -> bool {
+        self.by == Grouping::Arch && self.name.is_none()
     }
 }
 
@@ -71,7 +80,8 @@ impl Options {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {
-    /// The input files' bytes; for a package, its members'. The rows' stored sizes add up to it.
+    /// The input files' bytes; for a package, its members'; with [`Options::name`], those
+    /// functions'. The rows' stored sizes add up to it.
     pub total: u64,
     /// The size of the packages as given, if any path is one.
     pub download_size: Option<u64>,
@@ -89,6 +99,8 @@ pub struct Report {
     pub has_estimates: bool,
     /// The bytes of object files, which a linker may have to join.
     pub object_size: u64,
+    /// If no name matched, the nearest ones, mangled.
+    pub nearest: Vec<String>,
     /// What could not be read.
     pub reading: Reading,
 }
@@ -118,7 +130,7 @@ pub fn measure(session: &Session, paths: &[impl AsRef<Path>], options: &Options)
 
     task.walk(PlainFiles::Drop, |binary| {
         breakdown.add(&binary);
-        if options.by == Grouping::Arch {
+        if options.estimates_savings() {
             removals.add(&binary);
             compression.add(session, &binary);
         }
@@ -135,6 +147,7 @@ pub fn measure(session: &Session, paths: &[impl AsRef<Path>], options: &Options)
         std::ops::ControlFlow::Continue(())
     });
 
+    let nearest = breakdown.finish_search();
     let rows = breakdown.rows();
     let SizeBreakdown {
         mut duplicates,
@@ -148,11 +161,12 @@ pub fn measure(session: &Session, paths: &[impl AsRef<Path>], options: &Options)
         download_size: (!package_sizes.is_empty()).then(|| package_sizes.values().sum()),
         rows,
         removals: removals.finish(),
-        compression: (options.by == Grouping::Arch).then_some(compression),
+        compression: options.estimates_savings().then_some(compression),
         duplicates: options.reads_kernels().then_some(duplicates),
         tree,
         has_estimates,
         object_size,
+        nearest,
         reading: task.finish(),
     }
 }

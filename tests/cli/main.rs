@@ -25,6 +25,7 @@ mod kernels;
 mod link;
 mod list;
 mod long_comments;
+mod names;
 mod pack;
 mod prune;
 mod prune_counts;

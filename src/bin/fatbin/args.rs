@@ -146,6 +146,10 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
     })
 }
 
+/// The help of every `--name`.
+pub const NAME_HELP: &str = "Only this name, as a profiler or c++filt prints it, whole or cut \
+                             short; or a regular expression";
+
 #[derive(Args)]
 #[command(next_help_heading = "Filters")]
 pub struct FilterArgs {

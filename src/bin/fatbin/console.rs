@@ -9,13 +9,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use fatbinkit::input::Reading;
-use fatbinkit::{Error, ErrorKind, Location, Observer, Session, SkipCause, Skipped, output};
+use fatbinkit::{Error, ErrorKind, Location, Observer, Session, SkipCause, Skipped};
+use fatbinkit::{demangle, output};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::args::Global;
 use crate::render::progress::Progress;
-use crate::render::{Emit, Format, Output, Record, Stream, Tone, csv, escape, json, wording};
+use crate::render::{Emit, Format, Output, Record, Stream, Tone};
+use crate::render::{csv, distinct, escape, fit, json, wording};
 
 /// A command's answer. Any problem outranks it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,6 +63,8 @@ impl std::fmt::Display for Problem {
 /// A mirror of packages may hold thousands of files that cannot be read.
 const MOST_SKIPPED_SHOWN: usize = 10;
 const MOST_UNREAD_PTX_SHOWN: usize = 3;
+/// A longer name is shortened, in a way that `--name` still takes.
+const LONGEST_SUGGESTION: usize = 300;
 
 /// Standard error. The library tells it of each problem as it happens.
 struct Diagnostics {
@@ -273,6 +277,16 @@ impl Console {
             self.note(format!("no {noun} matches"));
         }
         (count > 0).into()
+    }
+
+    /// Suggests these mangled names in place of one that was not found.
+    pub fn note_nearest(&self, names: &[String]) {
+        let readable = names
+            .iter()
+            .map(|name| fit::cpp_name(&demangle::full(name), LONGEST_SUGGESTION));
+        for name in distinct(readable) {
+            self.note(format!("did you mean '{name}'?"));
+        }
     }
 
     /// Prints a whole report as JSON, or its main list as CSV. No note may follow.

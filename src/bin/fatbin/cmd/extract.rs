@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use fatbinkit::text::count;
-use fatbinkit::{Kind, extract, input, output};
+use fatbinkit::{Image, Kind, Location, NamePattern, extract, input, output};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -22,6 +22,7 @@ const LISTED_FILES: usize = 20;
 #[command(after_help = "\
 Examples:
   fatbin extract libk.so -o images
+  fatbin extract libk.so -o images --for h100 --name 'scale(float*)'
   fatbin extract libk.so --kind ptx --container 0 --stdout")]
 pub struct Args {
     #[command(flatten)]
@@ -40,6 +41,9 @@ pub struct Args {
     /// Replace files that exist
     #[arg(short, long)]
     force: bool,
+    /// Only images with this kernel, as a profiler or c++filt prints it; or a regular expression
+    #[arg(long)]
+    name: Option<NamePattern>,
     #[command(flatten)]
     filter: FilterArgs,
 }
@@ -69,9 +73,11 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
 fn to_directory(console: &Console, args: &Args, directory: &Path) -> Result<ExitStatus> {
     let mut options = extract::Options::new(directory);
     options.filter = args.filter.to_filter()?;
+    options.name = args.name.clone();
     options.replace = args.force;
     let report = extract::extract(&console.session, &args.input.paths, &options);
     let status = console.conclude_listing(&report.reading, report.written.len(), "image");
+    console.note_nearest(&report.nearest);
 
     let mut rows = Vec::new();
     for file in &report.written {
@@ -112,17 +118,29 @@ fn to_stdout(console: &Console, args: &Args) -> Result<ExitStatus> {
     let mut images = Vec::new();
     let mut matches = 0;
     let mut is_text = true;
-    let reading = input::walk(&console.session, &args.input.paths, |binary| {
-        for image in filter.images(&binary) {
-            matches += 1;
-            is_text &= image.kind() == Kind::Ptx && image.is_decodable();
-            if is_text || matches == 1 {
-                // There may be more files than can be open at once.
-                images.push((image.location().clone(), image.in_memory()));
-            }
+    let mut add = |location: &Location, image: &Image| {
+        matches += 1;
+        is_text &= image.kind() == Kind::Ptx && image.is_decodable();
+        if is_text || matches == 1 {
+            // There may be more files than can be open at once.
+            images.push((location.clone(), image.in_memory()));
         }
-        ControlFlow::Continue(())
-    });
+    };
+    let (reading, nearest) = if let Some(name) = &args.name {
+        let found = extract::find(&console.session, &args.input.paths, &filter, name);
+        for (info, image) in found.images {
+            add(&info.container.location, &image);
+        }
+        (found.reading, found.nearest)
+    } else {
+        let reading = input::walk(&console.session, &args.input.paths, |binary| {
+            for image in filter.images(&binary) {
+                add(image.location(), &image);
+            }
+            ControlFlow::Continue(())
+        });
+        (reading, Vec::new())
+    };
 
     let is_terminal = std::io::stdout().is_terminal();
     ensure!(
@@ -148,5 +166,7 @@ fn to_stdout(console: &Console, args: &Args) -> Result<ExitStatus> {
             break;
         }
     }
-    Ok(console.conclude_listing(&reading, matches, "image"))
+    let status = console.conclude_listing(&reading, matches, "image");
+    console.note_nearest(&nearest);
+    Ok(status)
 }

@@ -11,7 +11,7 @@ use fatbinkit::{Body, Function, StackSize};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::args::{FilterArgs, Paths};
+use crate::args::{FilterArgs, NAME_HELP, Paths};
 use crate::cells;
 use crate::console::{Console, ExitStatus};
 use crate::render::units::{or_dash, size};
@@ -31,8 +31,7 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     input: Paths,
-    /// Only names that match, mangled or demangled
-    #[arg(long, value_name = "REGEX")]
+    #[arg(long, help = NAME_HELP)]
     name: Option<NamePattern>,
     /// Put the worst first, or sort by name
     #[arg(long, value_enum, ignore_case = true)]
@@ -214,6 +213,7 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
             "kernel"
         };
         status = console.conclude_listing(&listing.reading, listing.count, noun);
+        console.note_nearest(&listing.nearest);
     };
 
     if console.out.is_data() {

@@ -7,7 +7,7 @@ use fatbinkit::kernels::{self, ListedSymbol, NamePattern, SymbolOptions};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::args::{FilterArgs, Paths};
+use crate::args::{FilterArgs, NAME_HELP, Paths};
 use crate::cells;
 use crate::console::{Console, ExitStatus};
 use crate::render::units::or_dash;
@@ -22,8 +22,7 @@ pub struct Args {
     /// Include the symbols that the compiler made for itself
     #[arg(long)]
     all: bool,
-    /// Only names that match, mangled or demangled
-    #[arg(long, value_name = "REGEX")]
+    #[arg(long, help = NAME_HELP)]
     name: Option<NamePattern>,
     #[command(flatten)]
     filter: FilterArgs,
@@ -74,6 +73,7 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
     let mut list = |show: &mut dyn FnMut(ListedSymbol) -> ControlFlow<()>| {
         let listing = kernels::symbols(&console.session, &args.input.paths, &options, show);
         status = console.conclude_listing(&listing.reading, listing.count, "symbol");
+        console.note_nearest(&listing.nearest);
     };
     if console.out.is_data() {
         console.stream_rows(|emit| list(&mut |symbol| emit(&Row::from(symbol))))?;

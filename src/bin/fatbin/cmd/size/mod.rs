@@ -8,11 +8,11 @@ use anyhow::Result;
 use fatbinkit::arch::MinDriver;
 use fatbinkit::size::{self, CompressionEstimate, Fallback, TargetRemoval};
 use fatbinkit::text::{join_truncated, with_commas};
-use fatbinkit::{demangle, output};
+use fatbinkit::{NamePattern, demangle, output};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::args::Paths;
+use crate::args::{NAME_HELP, Paths};
 use crate::console::{Console, ExitStatus};
 use crate::render::{Record, treemap, units};
 
@@ -35,6 +35,8 @@ pub struct Args {
     /// What a row stands for
     #[arg(long, value_enum, ignore_case = true, default_value = "arch")]
     by: Grouping,
+    #[arg(long, help = NAME_HELP)]
+    name: Option<NamePattern>,
     /// Rows to show before "others" [default: 20 in tables, all in JSON and CSV]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
@@ -58,8 +60,8 @@ enum Grouping {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Report {
-    /// The input files' bytes; for a wheel or a tar archive, its members'. The rows' `stored_size`
-    /// adds up to it.
+    /// The input files' bytes; for a wheel or a tar archive, its members'; with `--name`, those
+    /// functions'. The rows' `stored_size` adds up to it.
     total: u64,
     /// The size of the archives as given, when any was.
     download_size: Option<u64>,
@@ -183,6 +185,7 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
         Grouping::Kernel => size::Grouping::Kernel,
         Grouping::Template => size::Grouping::Template,
     };
+    options.name = args.name.clone();
     options.duplicates = args.duplicates;
     options.tree = args.html.is_some();
     let report = size::measure(&console.session, paths, &options);
@@ -193,7 +196,13 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
             .session
             .write_file(page, treemap::page(tree, &title).as_bytes())?;
     }
-    console.note_reading(&report.reading);
+    let status = if args.name.is_some() {
+        console.conclude_listing(&report.reading, report.rows.len(), "kernel")
+    } else {
+        console.note_reading(&report.reading);
+        report.reading.has_device_code().into()
+    };
+    console.note_nearest(&report.nearest);
     if report.object_size >= NEAR_LINK_LIMIT {
         let size = units::size(report.object_size);
         let share = units::percent(report.object_size, LINK_LIMIT);
@@ -221,7 +230,7 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
             .map(|all| all.iter().map(Duplicate::from).collect()),
     };
     console.print_report(&data, &data.rows)?;
-    Ok(report.reading.has_device_code().into())
+    Ok(status)
 }
 
 /// The first `top` rows, and one for all the others.

@@ -17,8 +17,13 @@ const WORTHWHILE_SAVING: u64 = 5;
 const LISTED_DUPLICATES: usize = 5;
 
 pub(super) fn print(console: &Console, args: &Args, report: &Report, rows: &[Row]) {
-    print_rows(console, args.by, report, rows);
-    if report.has_estimates && matches!(args.by, Grouping::Kernel | Grouping::Template) {
+    if args.name.is_some() && rows.is_empty() {
+        return;
+    }
+    print_rows(console, args, report, rows);
+    let is_of_kernels =
+        args.name.is_some() || matches!(args.by, Grouping::Kernel | Grouping::Template);
+    if report.has_estimates && is_of_kernels {
         console.out.styled(
             Tone::Faint,
             "A kernel's stored share of a compressed image is an estimate, by its unpacked size.",
@@ -39,8 +44,8 @@ fn bar(part: u64, whole: u64) -> String {
     "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]
 }
 
-fn print_rows(console: &Console, by: Grouping, report: &Report, rows: &[Row]) {
-    let name_column = match by {
+fn print_rows(console: &Console, args: &Args, report: &Report, rows: &[Row]) {
+    let name_column = match args.by {
         Grouping::Arch => Column::left("TARGET"),
         Grouping::File => Column::path("FILE"),
         Grouping::Source => Column::path("SOURCE"),
@@ -74,8 +79,8 @@ fn print_rows(console: &Console, by: Grouping, report: &Report, rows: &[Row]) {
 
     let unpacked = rows.iter().map(|row| row.size).fold(0, u64::saturating_add);
     let name = match report.download_size {
-        Some(bytes) => format!("total ({} to download)", size(bytes)),
-        None => "total".into(),
+        Some(bytes) if args.name.is_none() => format!("total ({} to download)", size(bytes)),
+        _ => "total".into(),
     };
     let total = [
         size(report.total),

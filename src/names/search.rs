@@ -1,0 +1,115 @@
+//! One search of many names, from any number of threads.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::{Fit, NamePattern};
+
+/// Past this, names are no longer remembered. That costs time and suggestions, never a match.
+const MOST_REMEMBERED_BYTES: usize = 32 << 20;
+
+/// A match counts only if no name matches better, which may not be known until the end. So a
+/// caller uses at once what [`take_final`](Self::take_final) gives, and holds the rest for
+/// [`keep_best`](Self::keep_best).
+pub(crate) struct NameSearch<'a> {
+    /// Without one, every name is found.
+    pattern: Option<&'a NamePattern>,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    best: Option<Fit>,
+    /// A library repeats its names for every target.
+    demangled: HashMap<Box<str>, Option<Fit>>,
+    /// What to make suggestions from, for as long as nothing matches.
+    misses: HashSet<Box<str>>,
+    remembered_bytes: usize,
+}
+
+impl Progress {
+    fn make_room(&mut self, name: &str) -> bool {
+        self.remembered_bytes += name.len();
+        self.remembered_bytes <= MOST_REMEMBERED_BYTES
+    }
+}
+
+impl<'a> NameSearch<'a> {
+    pub fn new(pattern: Option<&'a NamePattern>) -> Self {
+        Self {
+            pattern,
+            progress: Mutex::default(),
+        }
+    }
+
+    /// How the mangled `name` matches. `None` too if another name has matched better.
+    pub fn fit(&self, name: &str) -> Option<Fit> {
+        let Some(pattern) = self.pattern else {
+            return Some(Fit::Whole);
+        };
+        let mut fit = pattern.fit_of_mangled(name);
+        if pattern.is_worth_demangling(name, fit) {
+            fit = fit.max(self.fit_of_demangled(pattern, name));
+        }
+
+        let mut progress = self.progress();
+        progress.best = progress.best.max(fit);
+        if progress.best.is_none() && !progress.misses.contains(name) && progress.make_room(name) {
+            progress.misses.insert(name.into());
+        }
+        fit.filter(|_| fit == progress.best)
+    }
+
+    fn fit_of_demangled(&self, pattern: &NamePattern, name: &str) -> Option<Fit> {
+        if let Some(&known) = self.progress().demangled.get(name) {
+            return known;
+        }
+        // The lock is not held meanwhile, so other threads can demangle too.
+        let fit = pattern.fit_of_demangled(name);
+        let mut progress = self.progress();
+        if progress.make_room(name) {
+            progress.demangled.insert(name.into(), fit);
+        }
+        fit
+    }
+
+    /// Whether no name could match better.
+    fn is_final(&self, fit: Fit) -> bool {
+        self.pattern
+            .is_none_or(|pattern| fit == pattern.best_possible_fit())
+    }
+
+    /// Gives the items of `found` that are final, and adds the others to `held`.
+    pub fn take_final<T>(&self, found: Vec<(Fit, T)>, held: &mut Vec<(Fit, T)>) -> Vec<T> {
+        let mut certain = Vec::new();
+        for (fit, item) in found {
+            if self.is_final(fit) {
+                certain.push(item);
+            } else {
+                held.push((fit, item));
+            }
+        }
+        certain
+    }
+
+    /// Once every name has been seen: the items that no name matched better than.
+    pub fn keep_best<T>(&self, held: Vec<(Fit, T)>) -> Vec<T> {
+        let best = self.progress().best;
+        let kept = held.into_iter().filter(|(fit, _)| Some(*fit) >= best);
+        kept.map(|(_, item)| item).collect()
+    }
+
+    /// Once every name has been seen, and if none matched: the nearest, mangled.
+    pub fn nearest(&self) -> Vec<String> {
+        let progress = self.progress();
+        let (Some(pattern), None) = (self.pattern, progress.best) else {
+            return Vec::new();
+        };
+        let nearest = pattern.nearest(progress.misses.iter().map(|name| &**name));
+        nearest.into_iter().map(str::to_owned).collect()
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
