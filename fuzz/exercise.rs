@@ -4,6 +4,8 @@ use fatbinkit::arch::ArchList;
 use fatbinkit::edit::{self, Destination, EditPlan};
 use fatbinkit::{Driver, ReadOptions, Role, Session, check, prune, summary};
 
+#[path = "../src/bin/fatbin/compat/cuobjdump/elf/mod.rs"]
+mod cuobjdump_elf;
 #[path = "../src/bin/fatbin/compat/fatbinary/ptx.rs"]
 mod fatbinary_ptx;
 #[path = "../src/toolchain/ptxas_options.rs"]
@@ -13,6 +15,10 @@ const SIZE_LIMIT: u64 = 16 << 20;
 
 /// Hosts, archives, containers, codecs, modules, selection and pruning.
 pub fn file(bytes: &[u8]) {
+    if let Ok(cubin) = fatbinkit::raw::Cubin::parse(bytes) {
+        let _ = cuobjdump_elf::dump(&cubin, bytes.len());
+    }
+
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
     let read_options = ReadOptions::default().deep(true).max_image_size(SIZE_LIMIT);

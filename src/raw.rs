@@ -23,5 +23,6 @@
 pub use crate::container::fatbin::write::{EntryBuilder, Origin, write_fatbin};
 pub use crate::container::fatbin::{EntryHeader, EntryKind};
 pub use crate::container::legacy::Descriptor;
-pub use crate::module::cubin::{Cubin, CubinFunction, CubinSymbol};
+pub use crate::module::cubin::{Cubin, CubinFunction, CubinHeader, CubinSymbol};
+pub use crate::module::cubin::{CubinRecord, CubinRelocation, CubinSection};
 pub use crate::module::{Identity, identify};

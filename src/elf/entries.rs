@@ -16,6 +16,7 @@ pub(crate) struct Section {
     pub link: u32,
     pub info: u32,
     pub align: u64,
+    pub entry_size: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -109,6 +110,7 @@ impl Section {
             link: raw.sh_link(endian),
             info: raw.sh_info(endian),
             align: raw.sh_addralign(endian).into(),
+            entry_size: raw.sh_entsize(endian).into(),
         }
     }
 

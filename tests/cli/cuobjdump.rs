@@ -33,9 +33,43 @@ fn several_inputs_are_refused() {
 }
 
 #[test]
-fn an_unsupported_flag_names_what_to_use() {
+fn dwarf_is_printed_in_hex() {
     let shell = Shell::new();
-    shell.says(1, "cuobjdump -elf a.o", &["readelf"]);
+    shell.says(
+        0,
+        "cuobjdump -elf a.sm_90.cubin",
+        &[".section .debug_frame\n0xffffffff 0x00000024"],
+    );
+}
+
+#[test]
+fn a_damaged_attribute_is_an_error_that_names_the_file() {
+    // The record that gives symbol 6, the kernel, its register count.
+    const REGISTERS: &[u8] = &[4, 0x2f, 8, 0, 6, 0, 0, 0];
+
+    let shell = Shell::new();
+    let cubin = fixture("a.sm_90.cubin");
+    let record = memchr::memmem::find(&cubin, REGISTERS).unwrap();
+    for (field, fault) in [
+        (0, "no known format"),
+        (3, "cut short"),
+        (5, "names a symbol"),
+    ] {
+        let mut damaged = cubin.clone();
+        damaged[record + field] = 0x7f;
+        shell.write("k.cubin", damaged);
+        shell.says(1, "cuobjdump -elf k.cubin", &["k.cubin", fault]);
+    }
+}
+
+#[test]
+fn a_function_index_past_the_table_says_where_to_look() {
+    let shell = Shell::new();
+    shell.says(
+        1,
+        "cuobjdump -res-usage -findex 999 a.o",
+        &["no symbol 999", "-elf"],
+    );
 }
 
 #[test]

@@ -19,6 +19,8 @@ FLAGS = [
     "-lelf -lptx -arch sm_90",
     "-ptx -symbols -res-usage --gpu-architecture=sm_100",
     "-res-usage -fun ka,tiled",
+    "-res-usage -sort",
+    "-res-usage -findex 06",
     "-xelf all",
     "-xptx all -all",
     "-xelf sm_90,3 -xptx 1",
@@ -31,6 +33,11 @@ FIXTURE_NAMES = """a.o debug.o lines.o caller.o gap.so whole.so repeated.so rdc_
     a.sm_100f.cubin a.ptx src/a.cu""".split()
 AWKWARD_NAMES = """normal.a rdc.a twins.a names.a sym64.a rdc_exe lto.o nvcc_exe merged.o section.bin sections.o
     plain.o bom.fatbin stripped.so""".split()
+# Our -elf prints these sections in hex. Each runs to the next section, or to the next part of the dump.
+DWARF = re.compile(
+    rb"(?m)(^\.section \.(?:debug_(?:abbrev|info|loc|line|frame)|nv_debug_(?:info_reg_\w+|line_sass)))\n"
+    rb"(?:(?!\.section |\t?Fatbin |member |Resource usage:|\tcode for |symbols:).*\n)*"
+)
 
 
 def assert_same(flags, path, tmp_path, original=CUOBJDUMP, **variables):
@@ -40,7 +47,8 @@ def assert_same(flags, path, tmp_path, original=CUOBJDUMP, **variables):
         directory.mkdir()
         env = environment(CUDA13 / "bin", **variables)
         result = run(*program, *flags.split(), path, status=None, cwd=directory, env=env)
-        results.append((result.returncode, result.stdout.decode().splitlines(keepends=True), contents(directory)))
+        text = DWARF.sub(rb"\1\n", result.stdout) if "-elf" in flags.split() else result.stdout
+        results.append((result.returncode, text.decode().splitlines(keepends=True), contents(directory)))
     assert results[1] == results[0], f"{flags} {path}"
 
 
@@ -49,6 +57,23 @@ def test_mode_matches_flag_by_flag(flags, nvjpeg, awkward, tmp_path):
     paths = [FIXTURES / name for name in FIXTURE_NAMES] + [awkward / name for name in AWKWARD_NAMES]
     for path in [*paths, nvjpeg["zstd"], nvjpeg["lz4"]]:
         assert_same(flags, path, tmp_path)
+
+
+def test_elf_matches_on_the_fixtures(tmp_path):
+    for name in [*FIXTURE_NAMES, "cuda12.cubin", "tile.o", "tile_100.fatbin", "gated_sound.o"]:
+        assert_same("-elf -all", FIXTURES / name, tmp_path)
+    assert_same("-elf -res-usage -symbols -ptx -fun ka", FIXTURES / "a.o", tmp_path)
+
+
+# The old ABI, the notes of CUDA 12, and those of CUDA 13. The original takes long over a whole library.
+@pytest.mark.parametrize(("wheel", "arch"), [("lz4", "sm_80"), ("lz4", "sm_120"), ("zstd", "sm_90")])
+def test_elf_matches_on_nvjpeg(wheel, arch, nvjpeg, tmp_path):
+    assert_same(f"-elf -arch {arch}", nvjpeg[wheel], tmp_path)
+
+
+@pytest.mark.parametrize("flags", ["-sass -sort", "-sass -sort -fun tiled,hungry", "-sass -findex 0x1e", "-findex x"])
+def test_functions_are_sorted_and_chosen_alike(flags, tmp_path):
+    assert_same(flags, FIXTURES / "v2.fatbin", tmp_path)
 
 
 @pytest.mark.parametrize("flags", ["-sass", "-sass -res-usage -symbols -ptx", "-sass -fun tiled,ka"])

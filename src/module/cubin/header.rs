@@ -113,7 +113,7 @@ pub(super) fn records_spills(elf: &Elf, cubin: &[u8]) -> bool {
     toolkit(elf, cubin) >= Some(Version::new(12, 9)) && !is_assembled
 }
 
-fn toolkit(elf: &Elf, cubin: &[u8]) -> Option<Version> {
+pub(super) fn toolkit(elf: &Elf, cubin: &[u8]) -> Option<Version> {
     let tenths = if elf.header.abi_version < NOTES_ABI {
         elf.header.version
     } else if let Some(note) = first_note(elf, cubin, cuda_note::SECTION) {
@@ -150,7 +150,7 @@ fn toolkit_from_tenths(tenths: u32) -> Option<Version> {
     is_plausible.then_some(Version::from_tenths(tenths as u16))
 }
 
-fn target(elf: &Elf, cubin: &[u8]) -> Sm {
+pub(super) fn target(elf: &Elf, cubin: &[u8]) -> Sm {
     let mut sm = sm_in_flags(&elf.header);
     if section(elf, cubin, COMPAT_SECTION).is_some_and(marks_specific) {
         sm.suffix = Suffix::Specific;

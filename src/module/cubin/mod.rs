@@ -5,6 +5,7 @@ pub(crate) mod header;
 mod records;
 mod routines;
 mod symbols;
+mod tables;
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -15,8 +16,10 @@ use super::StackSize;
 use crate::bytes::{self, Fields};
 use crate::elf::{self, Elf};
 use crate::error::Result;
+pub use records::CubinRecord;
 use records::Records;
 pub use symbols::CubinSymbol;
+pub use tables::{CubinHeader, CubinRelocation, CubinSection};
 
 /// Before this ELF ABI, every function is a kernel.
 const DEVICE_FUNCTIONS_ABI: u8 = 3;
@@ -72,7 +75,8 @@ pub struct CubinFunction<'a> {
     pub local: u64,
     /// Its own constant banks, as (bank, bytes).
     pub constant_banks: Vec<(u32, u64)>,
-    symbol_index: u32,
+    /// The index of its symbol.
+    pub symbol_index: u32,
     frame: StackSize,
     header_barriers: u32,
     /// Its own `.nv.info` section.

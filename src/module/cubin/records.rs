@@ -6,10 +6,17 @@ const BYTE_FORMAT: u8 = 2;
 /// The record's value is the length of a payload that follows.
 const PAYLOAD_FORMAT: u8 = 4;
 
-#[derive(Clone, Copy)]
-pub(super) struct Record<'a> {
+/// One attribute of a [`Cubin`](super::Cubin) or of one of its functions.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct CubinRecord<'a> {
+    /// 1 for no value, 2 for a byte, 3 for two bytes and 4 for a payload.
+    pub format: u8,
+    /// Which attribute it is.
     pub attribute: u8,
+    /// Its value, or the length of its payload.
     pub value: u16,
+    /// Empty in the other formats.
     pub payload: &'a [u8],
 }
 
@@ -17,9 +24,9 @@ pub(super) struct Record<'a> {
 pub(super) struct Records<'a>(pub &'a [u8]);
 
 impl<'a> Iterator for Records<'a> {
-    type Item = Record<'a>;
+    type Item = CubinRecord<'a>;
 
-    fn next(&mut self) -> Option<Record<'a>> {
+    fn next(&mut self) -> Option<CubinRecord<'a>> {
         let (&[format, attribute, low, high], rest) = self.0.split_first_chunk::<HEADER_SIZE>()?;
         let value = match format {
             BYTE_FORMAT => low.into(),
@@ -32,7 +39,8 @@ impl<'a> Iterator for Records<'a> {
         };
         let (payload, rest) = rest.split_at_checked(payload_size)?;
         self.0 = rest;
-        Some(Record {
+        Some(CubinRecord {
+            format,
             attribute,
             value,
             payload,

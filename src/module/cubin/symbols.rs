@@ -32,6 +32,12 @@ pub struct CubinSymbol<'a> {
     pub other: u8,
     /// False when another module must supply it.
     pub is_defined: bool,
+    /// The index of its section, or one of ELF's `SHN_` values.
+    pub section: u32,
+    /// `st_value`.
+    pub value: u64,
+    /// `st_size`.
+    pub size: u64,
 }
 
 impl CubinSymbol<'_> {
@@ -76,6 +82,13 @@ impl<'a> Cubin<'a> {
             binding: symbol.binding.0,
             other: symbol.other,
             is_defined: symbol.is_defined(),
+            section: match symbol.home {
+                SymbolHome::Undefined => 0,
+                SymbolHome::Section(index) => index as u32,
+                SymbolHome::Reserved(index) => index.0.into(),
+            },
+            value: symbol.value,
+            size: symbol.size,
         }
     }
 

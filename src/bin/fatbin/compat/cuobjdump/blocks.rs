@@ -6,22 +6,10 @@ use fatbinkit::StackSize;
 use fatbinkit::raw::{Cubin, CubinFunction, CubinSymbol, EntryHeader, EntryKind};
 
 use super::Release;
+use super::elf::symbols;
 
 const UNTYPED_KIND: u8 = object::elf::STT_NOTYPE.0;
 const SECTION_KIND: u8 = object::elf::STT_SECTION.0;
-
-/// The names of a symbol's fields, by their ELF values.
-const STANDARD_KINDS: [&str; 3] = ["NOTYPE", "OBJECT", "FUNC"];
-const BINDINGS: [&str; 3] = ["LOCAL", "GLOBAL", "WEAK"];
-const VISIBILITIES: [&str; 4] = ["DEFAULT", "INTERNAL", "HIDDEN", "PROTECTED"];
-const MEMORY_SPACES: [&str; 6] = [
-    "",
-    "GLOBAL",
-    "SHARED",
-    "LOCAL",
-    "CONSTANT",
-    "RESERVED_SHARED",
-];
 
 pub(super) fn header(entry: &EntryHeader, indent: &str) -> Vec<u8> {
     let (kind, options_name) = match entry.kind() {
@@ -143,10 +131,14 @@ pub(super) fn symbols(cubin: &Cubin<'_>, release: Release, text: &mut Vec<u8>) -
         .skip(1)
         .filter(|symbol| symbol.kind != SECTION_KIND)
     {
-        let kind = kind_name(&symbol, release);
-        let binding = BINDINGS.get(usize::from(symbol.binding)).unwrap_or(&"?");
-        let visibility = VISIBILITIES[usize::from(symbol.visibility())];
-        let marks = marks(&symbol);
+        let kind = match release {
+            // That release has no name for a symbol without a type.
+            Release::Cuda12 if symbol.kind == UNTYPED_KIND => "?",
+            _ => symbols::kind(&symbol),
+        };
+        let binding = symbols::binding(&symbol);
+        let visibility = symbols::visibility(&symbol);
+        let marks = symbols::marks(&symbol);
         let undefined = if symbol.is_defined { "" } else { "U" };
         match release {
             Release::Cuda13 => {
@@ -167,34 +159,6 @@ pub(super) fn symbols(cubin: &Cubin<'_>, release: Release, text: &mut Vec<u8>) -
         text.extend([symbol.name, b"\n"].concat());
     }
     Ok(())
-}
-
-fn kind_name(symbol: &CubinSymbol<'_>, release: Release) -> &'static str {
-    match symbol.kind {
-        CubinSymbol::TEXTURE => "CUDA_TEXTURE",
-        CubinSymbol::SAMPLER => "CUDA_SAMPLER",
-        CubinSymbol::SURFACE => "CUDA_SURFACE",
-        CubinSymbol::OBJECT => "CUDA_OBJECT",
-        // That release has no name for a symbol without a type.
-        UNTYPED_KIND if release == Release::Cuda12 => "?",
-        standard => STANDARD_KINDS.get(usize::from(standard)).unwrap_or(&"?"),
-    }
-}
-
-fn marks(symbol: &CubinSymbol<'_>) -> String {
-    let mut marks = Vec::from_iter(
-        MEMORY_SPACES
-            .get(usize::from(symbol.memory_space()))
-            .copied(),
-    );
-    marks.retain(|space| !space.is_empty());
-    if symbol.other & CubinSymbol::ENTRY != 0 {
-        marks.push("ENTRY");
-    }
-    if symbol.other & CubinSymbol::MANAGED != 0 {
-        marks.push("MANAGED");
-    }
-    marks.join("|")
 }
 
 /// That release has one column for visibility and marks, and no name for most mixtures of them.

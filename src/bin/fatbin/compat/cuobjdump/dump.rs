@@ -11,18 +11,23 @@ use fatbinkit::output::no_scratch_space;
 use fatbinkit::raw::{Cubin, CubinFunction, EntryHeader};
 use fatbinkit::{Image, Kind, toolchain};
 
-use super::{Job, Release, blocks, cubin_target, stop_on_error};
+use super::{Job, Release, blocks, cubin_target, elf, stop_on_error};
 use crate::compat::text::Level;
 
 const NVDISASM_VARIABLE: &str = "NVDISASM_PATH";
+const FUNCTION_TITLE: &[u8] = b"\t\tFunction : ";
 
 /// What to print. It is apart from the job so that threads can share it.
 struct Wanted<'a> {
     ptx: bool,
+    elf: bool,
     resources: bool,
     symbols: bool,
     nvdisasm: Option<PathBuf>,
     functions: Vec<&'a str>,
+    /// The index of the one function's symbol.
+    function_index: Option<u32>,
+    is_sorted: bool,
     release: Release,
 }
 
@@ -58,10 +63,13 @@ impl<'a> Dump<'a> {
         let arguments = job.arguments;
         let wanted = Wanted {
             ptx: arguments.has("dump-ptx"),
+            elf: arguments.has("dump-elf"),
             resources: arguments.has("dump-resource-usage"),
             symbols: arguments.has("dump-elf-symbols"),
             nvdisasm: arguments.has("dump-sass").then(find_nvdisasm).transpose()?,
             functions: arguments.list("function"),
+            function_index: function_index(arguments.value("function-index"))?,
+            is_sorted: arguments.has("sort-functions"),
             release: job.release,
         };
         Ok(Self {
@@ -124,6 +132,32 @@ fn print_headers(job: &Job<'_>, entry: &Entry<'_>) {
     }
 }
 
+/// A number as C writes it. The null symbol's index stands for all functions.
+fn function_index(text: Option<&str>) -> Result<Option<u32>> {
+    let Some(text) = text else {
+        return Ok(None);
+    };
+    let index = match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+        Some(digits) => u32::from_str_radix(digits, 16),
+        None if text.starts_with('0') => u32::from_str_radix(text, 8),
+        None => text.parse(),
+    };
+    let index = index.map_err(|_| anyhow!("'{text}': expected a number"))?;
+    Ok((index != 0).then_some(index))
+}
+
+/// nvdisasm's listing, with its functions in the order of their names.
+fn sorted_by_function(listing: &[u8]) -> Vec<u8> {
+    let mut starts: Vec<_> = memchr::memmem::find_iter(listing, FUNCTION_TITLE).collect();
+    starts.push(listing.len());
+    let mut functions: Vec<_> = starts
+        .windows(2)
+        .map(|pair| &listing[pair[0]..pair[1]])
+        .collect();
+    functions.sort_by_key(|text| text.split(|&byte| byte == b'\n').next());
+    [&listing[..starts[0]], &functions.concat()].concat()
+}
+
 /// The original looks beside itself too.
 fn find_nvdisasm() -> Result<PathBuf> {
     let own_path = std::env::args_os()
@@ -141,7 +175,7 @@ fn find_nvdisasm() -> Result<PathBuf> {
 
 impl Wanted<'_> {
     fn body(&self, image: ImageRef<'_>, buffer: &mut Vec<u8>) -> Result<Body> {
-        let reads_cubins = self.resources || self.symbols || self.nvdisasm.is_some();
+        let reads_cubins = self.elf || self.resources || self.symbols || self.nvdisasm.is_some();
         match image.kind() {
             Kind::Ptx if self.ptx => {
                 image.decode_into(buffer)?;
@@ -161,13 +195,17 @@ impl Wanted<'_> {
     fn cubin_body(&self, image: ImageRef<'_>, content: &[u8]) -> Result<Body> {
         let cubin = Cubin::parse(content)?;
         let mut body = Body::default();
-        let mut functions: Vec<_> = cubin.functions().iter().collect();
+        if self.elf {
+            body.text = elf::dump(&cubin, content.len()).map_err(|fault| {
+                anyhow!(
+                    "Invalid ELF in '{}': the {} image {fault}",
+                    image.location(),
+                    image.label()
+                )
+            })?;
+        }
+        let functions = self.chosen_functions(image, &cubin)?;
         if !self.functions.is_empty() {
-            functions.retain(|function| {
-                self.functions
-                    .iter()
-                    .any(|name| name.as_bytes() == function.name)
-            });
             body.named_functions = functions
                 .iter()
                 .map(|function| function.name.to_vec())
@@ -180,9 +218,13 @@ impl Wanted<'_> {
         if let Some(nvdisasm) = &self.nvdisasm {
             let target = cubin_target(image);
             writeln!(body.text, "\n\tcode for sm_{target}")?;
-            if self.functions.is_empty() {
-                body.text
-                    .extend(disassemble(nvdisasm, content, &["-pb", "-hex", "-novliw"])?);
+            if self.functions.is_empty() && self.function_index.is_none() {
+                let listing = disassemble(nvdisasm, content, &["-pb", "-hex", "-novliw"])?;
+                body.text.extend(if self.is_sorted {
+                    sorted_by_function(&listing)
+                } else {
+                    listing
+                });
             } else {
                 for function in functions {
                     body.text
@@ -194,6 +236,36 @@ impl Wanted<'_> {
             blocks::symbols(&cubin, self.release, &mut body.text)?;
         }
         Ok(body)
+    }
+
+    /// Those that `-res-usage` and `-sass` print.
+    fn chosen_functions<'c>(
+        &self,
+        image: ImageRef<'_>,
+        cubin: &'c Cubin<'_>,
+    ) -> Result<Vec<&'c CubinFunction<'c>>> {
+        let mut functions: Vec<_> = cubin.functions().iter().collect();
+        if !self.functions.is_empty() {
+            functions.retain(|function| {
+                self.functions
+                    .iter()
+                    .any(|name| name.as_bytes() == function.name)
+            });
+        }
+        if let Some(index) = self.function_index {
+            let prints_functions = self.resources || self.nvdisasm.is_some();
+            ensure!(
+                !prints_functions || (index as usize) < cubin.symbols().count(),
+                "The {} image of '{}' has no symbol {index}; -elf lists its symbols",
+                image.label(),
+                image.location()
+            );
+            functions.retain(|function| function.symbol_index == index);
+        }
+        if self.is_sorted {
+            functions.sort_by_key(|function| function.name);
+        }
+        Ok(functions)
     }
 }
 
@@ -214,7 +286,7 @@ fn disassemble(nvdisasm: &Path, code: &[u8], flags: &[&str]) -> Result<Vec<u8>> 
 fn disassemble_function(nvdisasm: &Path, function: &CubinFunction<'_>, sm: u32) -> Result<Vec<u8>> {
     let listing = disassemble(nvdisasm, function.code, &["-b", &format!("SM{sm}"), "-hex"])?;
     Ok([
-        b"\t\tFunction : ",
+        FUNCTION_TITLE,
         function.name,
         b"\n",
         &listing,

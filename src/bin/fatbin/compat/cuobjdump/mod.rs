@@ -2,6 +2,7 @@
 
 mod blocks;
 mod dump;
+mod elf;
 mod listing;
 
 use std::ffi::OsString;
@@ -63,6 +64,12 @@ const FLAGS: &[Flag] = &[
         "",
         "Print each cubin's symbols",
     ),
+    flag(
+        "dump-elf",
+        "elf",
+        "",
+        "Print each cubin's tables and sections",
+    ),
     flag("dump-sass", "sass", "", "Disassemble, by running nvdisasm"),
     flag(
         "all-fatbin",
@@ -77,22 +84,13 @@ const FLAGS: &[Flag] = &[
         "Only this architecture",
     ),
     flag("function", "fun", "NAME,...", "Only these functions"),
-    flag("dump-elf", "elf", "", ""),
-    flag("function-index", "findex", "N", ""),
-    flag("sort-functions", "sort", "", ""),
-];
-
-const UNSUPPORTED: [(&str, &str); 3] = [
-    (
-        "dump-elf",
-        "-elf is not supported; use -symbols or `fatbin kernels --verbose`, or -xelf and then \
-         readelf -a",
+    flag(
+        "function-index",
+        "findex",
+        "N",
+        "Only the function with this symbol index",
     ),
-    ("function-index", "-findex is not supported; use -fun NAME"),
-    (
-        "sort-functions",
-        "-sort is not supported; use -ltext to list the functions, and -sass -fun NAME for each",
-    ),
+    flag("sort-functions", "sort", "", "Sort functions by name"),
 ];
 
 /// The release of cuobjdump whose text is followed.
@@ -136,9 +134,6 @@ pub fn main(out: &Output, words: &[OsString]) -> Result<ExitCode> {
             .as_bytes(),
         );
         return Ok(ExitCode::SUCCESS);
-    }
-    if let Some((_, advice)) = UNSUPPORTED.iter().find(|(name, _)| arguments.has(name)) {
-        bail!("{advice}");
     }
     let [file] = &arguments.files[..] else {
         bail!(
