@@ -21,6 +21,8 @@ use crate::limits::MAX_IMAGE_SIZE;
 use crate::source::Source;
 use layout::Layout;
 use search::Search;
+#[cfg(feature = "engines")]
+pub(crate) use wrappers::is_wrapper_section;
 
 /// How thoroughly [`HostFile::read`] looks.
 #[derive(Clone, Debug)]

@@ -125,7 +125,7 @@ impl<'a> Search<'a> {
 
         let mut records = Vec::new();
         for section in &layout.sections {
-            if wrappers::is_wrapper_section(section) {
+            if wrappers::is_wrapper_section(section.name.as_bytes()) {
                 let offsets = wrappers::offsets(layout, section)?;
                 if offsets.is_empty() {
                     let error = Error::damaged("holds no registration wrapper");

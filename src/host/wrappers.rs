@@ -29,8 +29,8 @@ const SECTION_NAMES: [&str; 6] = [
     ".hipFatB",
 ];
 
-pub(super) fn is_wrapper_section(section: &Section) -> bool {
-    SECTION_NAMES.contains(&&*section.name)
+pub(crate) fn is_wrapper_section(name: &[u8]) -> bool {
+    SECTION_NAMES.iter().any(|known| known.as_bytes() == name)
 }
 
 /// Whether the wrapper at `offset` registers Tile code.

@@ -15,6 +15,7 @@ use crate::edit::elf::field;
 use crate::elf::{self, Elf, Relocation, Section, Symbol};
 use crate::error::Result;
 use crate::host::elf::{dynamic_relocations, dynamic_table, offset_of};
+use crate::host::is_wrapper_section;
 use crate::source::Source;
 
 pub(in crate::edit) const POINTER_SIZE: u64 = size_of::<u64>() as u64;
@@ -47,9 +48,8 @@ pub(in crate::edit) struct Pointers {
 }
 
 pub(super) fn wrapper_sections(elf: &Elf) -> impl Iterator<Item = &Section> {
-    let is_for_wrappers = |name: &[u8]| matches!(name, b".nvFatBinSegment" | b".hipFatBinSegment");
     let sections = elf.sections.iter();
-    sections.filter(move |section| is_for_wrappers(elf.name(section)))
+    sections.filter(move |section| is_wrapper_section(elf.name(section)))
 }
 
 pub(in crate::edit) fn addresses_of(section: &Section) -> Range<u64> {
