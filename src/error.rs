@@ -46,6 +46,14 @@ pub enum ErrorKind {
     ToolNotFound(&'static str),
     /// Another program was run, and failed. What it printed follows the first line of the message.
     ToolFailed,
+    /// A container would outgrow its place, in a file that cannot make more room for it.
+    #[non_exhaustive]
+    NoRoom {
+        /// The container's number in its file.
+        container: usize,
+        /// The bytes that do not fit.
+        lacking: u64,
+    },
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;

@@ -87,6 +87,8 @@ pub struct Container {
     pub(crate) section: Option<Arc<str>>,
     pub(crate) offset: u64,
     pub(crate) size: u64,
+    /// The zeros that follow it in a section that holds only containers. It can grow into them.
+    pub(crate) spare_size: u64,
     pub(crate) source_name: Option<String>,
     pub(crate) is_device_linked: bool,
     /// Whether the host registers it as a source file's Tile code.
@@ -127,6 +129,7 @@ impl Container {
             section: None,
             offset,
             size,
+            spare_size: 0,
             source_name: None,
             is_device_linked: false,
             is_for_tile: false,
@@ -230,6 +233,14 @@ impl Container {
             section: None,
             is_empty: OnceLock::new(),
             ..self.clone()
+        }
+    }
+
+    /// Notes that `size` bytes have entered its file before it.
+    pub(crate) fn shift(&mut self, size: u64) {
+        self.offset += size;
+        for image in &mut self.images {
+            image.payload.offset += size;
         }
     }
 

@@ -1,6 +1,6 @@
 //! The new content of one file on disk, worked out and not yet written.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
 use std::path::Path;
 
@@ -193,13 +193,14 @@ impl Draft {
                 None => containers.push(Expected::unchanged(container)),
             }
             slots.push(Slot {
+                number,
                 container,
                 new_content,
             });
         }
 
         let mut content = None;
-        let mut pinned = Vec::new();
+        let mut pinned = BTreeSet::new();
         if slots.iter().any(|slot| slot.new_content.is_some()) {
             let placement = placement::place(file.host(), slots)?;
             remarks.extend(placement.remarks);

@@ -21,8 +21,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A container can grow in a file of containers and in an ELF object, also inside a static library
-//! or a wheel. In a linked file no address may move, so its section must have room.
+//! A container can grow in a file of containers, and in the fatbin sections of an ELF file for
+//! x86-64 or AArch64, also inside a static library or a wheel. Anywhere else, or if the program may
+//! hold its address, it must fit in the room that it has; the error is then
+//! [`ErrorKind::NoRoom`](crate::ErrorKind::NoRoom).
 
 mod addresses;
 mod archive;

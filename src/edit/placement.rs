@@ -1,16 +1,21 @@
 //! Where the new containers go in their file.
 
+use std::collections::BTreeSet;
+
 use super::elf;
 use super::remark::{Obstacle, RemarkKind};
 use super::splice::{Edits, Splice};
 use crate::container::{Container, Format, bundle, fatbin};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::host::{HostFile, HostKind};
 use crate::source::Source;
+use crate::text::with_commas;
 
 /// A container, and its new bytes if it has any.
 #[derive(Clone)]
 pub(super) struct Slot<'a> {
+    /// Its place among the file's containers.
+    pub number: usize,
     pub container: &'a Container,
     pub new_content: Option<Splice>,
 }
@@ -20,6 +25,11 @@ impl Slot<'_> {
         self.new_content
             .as_ref()
             .is_some_and(|content| content.len() > self.container.size)
+    }
+
+    /// The bytes that it can take without moving, or moving anything else.
+    pub fn room(&self) -> u64 {
+        self.container.size + self.container.spare_size
     }
 
     pub fn new_size(&self) -> u64 {
@@ -49,8 +59,8 @@ impl Slot<'_> {
 pub(super) struct Placement {
     pub content: Splice,
     pub remarks: Vec<RemarkKind>,
-    /// The old offsets of the containers in fatbin sections that had to keep their addresses.
-    pub pinned: Vec<u64>,
+    /// The numbers of the containers in fatbin sections that had to keep their addresses.
+    pub pinned: BTreeSet<usize>,
 }
 
 impl Placement {
@@ -58,7 +68,7 @@ impl Placement {
         Self {
             content,
             remarks: Vec::new(),
-            pinned: Vec::new(),
+            pinned: BTreeSet::new(),
         }
     }
 }
@@ -68,6 +78,16 @@ pub(super) enum Refusal {
     /// It is not safe. The containers can still be overwritten where they are.
     Unsafe(Obstacle),
     Failed(Error),
+}
+
+impl Refusal {
+    /// The error, when a container needed the file to be resized.
+    pub fn into_error(self, shortfall: Shortfall) -> Error {
+        match self {
+            Self::Unsafe(obstacle) => shortfall.into_error(&obstacle),
+            Self::Failed(error) => error,
+        }
+    }
 }
 
 impl From<Error> for Refusal {
@@ -83,6 +103,30 @@ impl From<Obstacle> for Refusal {
 }
 
 pub(super) type Attempt<T> = std::result::Result<T, Refusal>;
+
+/// A container that has grown, and the bytes by which it does not fit.
+#[derive(Clone, Copy)]
+pub(super) struct Shortfall {
+    pub container: usize,
+    pub lacking: u64,
+}
+
+impl Shortfall {
+    /// `obstacle` is why no room can be made.
+    fn into_error(self, obstacle: &Obstacle) -> Error {
+        let Self { container, lacking } = self;
+        let cause = match obstacle {
+            Obstacle::NotElf(host) => format!("this is a {host}, and only ELF files can grow"),
+            Obstacle::OutsideSections => "it lies outside the fatbin sections".to_owned(),
+            other => format!("the file cannot grow, because {other}"),
+        };
+        let message = format!(
+            "container {container} needs {} more bytes than it has room for: {cause}",
+            with_commas(lacking)
+        );
+        Error::new(ErrorKind::NoRoom { container, lacking }, message)
+    }
+}
 
 /// Resizes the file to fit where that is safe, and otherwise keeps its length.
 pub(super) fn place(host: &HostFile, mut slots: Vec<Slot<'_>>) -> Result<Placement> {
@@ -114,15 +158,16 @@ pub(super) fn place(host: &HostFile, mut slots: Vec<Slot<'_>>) -> Result<Placeme
 pub(super) fn overwrite(slots: &[Slot<'_>], obstacle: &Obstacle, edits: &mut Edits) -> Result<()> {
     for slot in slots {
         let Container { offset, size, .. } = *slot.container;
-        if slot.grows() {
-            let error = Error::unsupported(format!(
-                "cannot grow, because its file cannot be resized: {obstacle}"
-            ));
-            return Err(error.within("the container", offset));
+        if slot.new_size() > slot.room() {
+            let shortfall = Shortfall {
+                container: slot.number,
+                lacking: slot.new_size() - slot.room(),
+            };
+            return Err(shortfall.into_error(obstacle));
         }
         if let Some(mut content) = slot.new_content.clone() {
             content.pad_to(size);
-            edits.replace(offset, size, content);
+            edits.replace(offset, content.len(), content);
         }
     }
     Ok(())

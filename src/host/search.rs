@@ -176,8 +176,11 @@ impl<'a> Search<'a> {
             )?;
             self.containers.append(&mut findings.containers);
         }
-        for container in &mut self.containers[first..] {
+        let mut next_start = range.end;
+        for container in self.containers[first..].iter_mut().rev() {
             container.role = role;
+            container.spare_size = next_start.saturating_sub(container.offset + container.size);
+            next_start = container.offset;
         }
         Ok(())
     }

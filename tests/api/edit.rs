@@ -115,11 +115,65 @@ fn a_linked_file_in_a_wheel_takes_an_image_where_others_made_room() {
     assert_eq!(labels(&edited.unwrap().path), "compute_90 sm_90a sm_80");
 }
 
+fn size(path: &Path) -> u64 {
+    path.metadata().unwrap().len()
+}
+
 #[test]
-fn a_linked_file_without_room_is_refused() {
-    let error = edit_first(&fixture("gap.so"), add_sm_100f).err().unwrap();
-    assert_eq!(error.kind(), ErrorKind::Unsupported);
-    assert_eq!(error.location().unwrap().path(), fixture("gap.so"));
+fn a_linked_file_grows_to_take_an_image() {
+    for name in ["gap.so", "rdc_old.so", "aarch64_rela.so", "aarch64_relr.so"] {
+        let edited = edit_first(&fixture(name), add_sm_100f).unwrap();
+        let labels_now = labels(&edited.path).replace("100f", "100");
+        assert_eq!(
+            labels_now.replacen(" sm_100", "", 1),
+            labels(&fixture(name))
+        );
+        assert!(labels_now.contains(" sm_100 "), "{name}: {labels_now}");
+    }
+}
+
+#[test]
+fn a_second_edit_adds_no_more_than_its_image() {
+    let once = edit_first(&fixture("gap.so"), add_sm_100f).unwrap();
+    let add = |plan: &mut EditPlan| plan.add(image("a.sm_90a.cubin"), Compression::None);
+    let twice = edit_first(&once.path, add).unwrap();
+    let entry_header_size = 64;
+    let added = size(&fixture("a.sm_90a.cubin")).next_multiple_of(8) + entry_header_size;
+    assert_eq!(size(&twice.path), size(&once.path) + added);
+}
+
+#[test]
+fn a_file_that_cannot_grow_is_refused_with_what_it_lacks() {
+    let error = edit_first(&fixture("windows.dll"), add_sm_100f)
+        .err()
+        .unwrap();
+    let ErrorKind::NoRoom {
+        container, lacking, ..
+    } = error.kind()
+    else {
+        panic!("{error}");
+    };
+    assert_eq!(container, 0);
+    assert!(lacking > size(&fixture("a.sm_100f.cubin")));
+    assert_eq!(error.location().unwrap().path(), fixture("windows.dll"));
+    assert!(error.message().contains("only ELF files can grow"));
+}
+
+#[test]
+fn a_file_that_cannot_grow_takes_an_image_in_room_that_was_freed() {
+    for name in ["windows.dll", "windows.obj", "macos.o"] {
+        let file = HostFile::read(
+            Source::open(fixture(name)).unwrap(),
+            &ReadOptions::default(),
+        );
+        let last = file.containers()[0].images().len() - 1;
+        let removed = &file.containers()[0].images()[last];
+        let smaller = edit_first(&fixture(name), |plan| plan.remove(last)).unwrap();
+        let add = |plan: &mut EditPlan| plan.add(removed.clone(), removed.compression());
+        let restored = edit_first(&smaller.path, add).unwrap();
+        assert_eq!(labels(&restored.path), labels(&fixture(name)), "{name}");
+        assert_eq!(size(&restored.path), size(&fixture(name)));
+    }
 }
 
 #[test]
@@ -175,4 +229,14 @@ fn an_embedded_container_can_be_left_without_images() {
     let path = data_with_embedded_containers(directory.path());
     let edited = edit_first(&path, |plan| (0..3).for_each(|index| plan.remove(index)));
     assert_eq!(labels(&edited.unwrap().path), "sm_80 compute_90 sm_90");
+}
+
+#[test]
+fn an_embedded_container_does_not_take_zeros_that_may_be_its_owners() {
+    let directory = tempfile::tempdir().unwrap();
+    let container = std::fs::read(fixture("plain.fatbin")).unwrap();
+    let path = directory.path().join("data");
+    std::fs::write(&path, [b"leading.", &container[..], &[0; 50_000]].concat()).unwrap();
+    let error = edit_first(&path, add_sm_100f).err().unwrap();
+    assert!(matches!(error.kind(), ErrorKind::NoRoom { .. }), "{error}");
 }

@@ -33,6 +33,11 @@ asm(".pushsection .rodata\n.irpc letter, ABCDEFGHIJKLMNOPQRSTUVWXYZ\n.balign 8\n
     ".zero 5\n.endr\n.popsection\n");
 #endif
 
+#ifdef TABLE_IN_CODE
+// Data that reads as an instruction, with an operand that leads to somewhere in an image.
+asm(".pushsection .text\n.byte 0x8b, 0x05\n.long second + 5001 - . - 4\n.popsection\n");
+#endif
+
 struct Wrapper {
     int magic, version;
     const unsigned char *data;

@@ -4,6 +4,8 @@ pub(super) mod linked;
 mod object;
 mod sections;
 
+use std::collections::BTreeSet;
+
 use ::object::Endianness;
 use ::object::elf::{EM_AARCH64, EM_X86_64};
 
@@ -45,12 +47,15 @@ pub(super) fn resize(host: &HostFile, slots: &[Slot<'_>]) -> Attempt<Placement> 
     if elf.header.is_relocatable() {
         object::resize(host.source(), &elf, slots).map(Placement::of)
     } else {
-        linked::shorten(host.source(), &elf, slots)
+        linked::resize(host.source(), &elf, slots)
     }
 }
 
 /// The offsets of the embedded containers that `plans` would change, and that must not change.
-pub(super) fn unchangeable_containers(host: &HostFile, plans: &[EditPlan]) -> Result<Vec<u64>> {
+pub(super) fn unchangeable_containers(
+    host: &HostFile,
+    plans: &[EditPlan],
+) -> Result<BTreeSet<u64>> {
     let mut changing = Vec::new();
     for (container, plan) in host.containers().iter().zip(plans) {
         if container.role == Role::Embedded && !plan.is_empty() {
@@ -58,11 +63,11 @@ pub(super) fn unchangeable_containers(host: &HostFile, plans: &[EditPlan]) -> Re
         }
     }
     if changing.is_empty() || host.kind() != HostKind::Linked {
-        return Ok(Vec::new());
+        return Ok(BTreeSet::new());
     }
     match supported_elf(host) {
         Ok(elf) => linked::embedded::pointed_into(host.source(), &elf, &changing),
-        Err(Refusal::Unsafe(_)) => Ok(Vec::new()),
+        Err(Refusal::Unsafe(_)) => Ok(BTreeSet::new()),
         Err(Refusal::Failed(error)) => Err(error),
     }
 }

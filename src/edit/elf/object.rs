@@ -5,7 +5,7 @@ use object::elf::{SHT_SYMTAB, STT_SECTION};
 use super::sections::{FatbinSection, PackedSection};
 use super::{Shifts, field};
 use crate::bytes;
-use crate::edit::placement::{self, Attempt, Packed, Slot};
+use crate::edit::placement::{self, Attempt, Slot};
 use crate::edit::remark::Obstacle;
 use crate::edit::splice::{Edits, Splice, resized_in_steps};
 use crate::elf::{Elf, Relocation, Symbol};
@@ -17,7 +17,8 @@ const SMALLEST_STEP: u64 = 8;
 const LARGEST_STEP: u64 = 64;
 
 pub(super) fn resize(file: &Source, elf: &Elf, slots: &[Slot<'_>]) -> Attempt<Splice> {
-    let (sections, elsewhere) = FatbinSection::changed(elf, slots);
+    let (mut sections, elsewhere) = FatbinSection::all(elf, slots);
+    sections.retain(FatbinSection::is_changed);
     if sections.is_empty() {
         return Err(Obstacle::OutsideSections.into());
     }
@@ -52,16 +53,11 @@ pub(super) fn resize(file: &Source, elf: &Elf, slots: &[Slot<'_>]) -> Attempt<Sp
 }
 
 fn pack(file: &Source, section: &FatbinSection<'_>) -> Attempt<PackedSection> {
-    let Packed { content, moves } = Packed::new(file, &section.slots, section.header.offset)?;
-    if content.len() > section.header.size && !section.slots.iter().any(Slot::grows) {
+    let packed = section.pack_tightly(file)?;
+    if packed.content.len() > section.header.size && !section.slots.iter().any(Slot::grows) {
         return Err(Obstacle::Unaligned.into());
     }
-    Ok(PackedSection {
-        index: section.index,
-        header: section.header,
-        content,
-        moves,
-    })
+    Ok(packed)
 }
 
 fn move_relocations(

@@ -3,7 +3,7 @@
 use object::elf::{SHT_DYNSYM, SHT_SYMTAB, STT_SECTION};
 
 use super::field;
-use crate::edit::placement::{Move, Slot};
+use crate::edit::placement::{Move, Packed, Slot};
 use crate::edit::splice::{Edits, Splice};
 use crate::elf::{Elf, Section};
 use crate::error::Result;
@@ -24,8 +24,8 @@ pub(super) struct FatbinSection<'a> {
 }
 
 impl<'a> FatbinSection<'a> {
-    /// The fatbin sections that change, and the containers that are in no fatbin section.
-    pub fn changed(elf: &Elf, slots: &[Slot<'a>]) -> (Vec<Self>, Vec<Slot<'a>>) {
+    /// The fatbin sections that hold containers, in file order, and the containers in none of them.
+    pub fn all(elf: &Elf, slots: &[Slot<'a>]) -> (Vec<Self>, Vec<Slot<'a>>) {
         let mut sections = Vec::new();
         let mut elsewhere = slots.to_vec();
         for (index, &header) in elf.sections.iter().enumerate() {
@@ -36,7 +36,7 @@ impl<'a> FatbinSection<'a> {
             let slots: Vec<_> = elsewhere
                 .extract_if(.., |slot| span.contains(&slot.container.offset))
                 .collect();
-            if slots.iter().any(|slot| slot.new_content.is_some()) {
+            if !slots.is_empty() {
                 sections.push(Self {
                     index,
                     header,
@@ -44,7 +44,23 @@ impl<'a> FatbinSection<'a> {
                 });
             }
         }
+        sections.sort_by_key(|section| section.header.offset);
         (sections, elsewhere)
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.slots.iter().any(|slot| slot.new_content.is_some())
+    }
+
+    /// Its containers back to back, however long that is.
+    pub fn pack_tightly(&self, file: &Source) -> Result<PackedSection> {
+        let Packed { content, moves } = Packed::new(file, &self.slots, self.header.offset)?;
+        Ok(PackedSection {
+            index: self.index,
+            header: self.header,
+            content,
+            moves,
+        })
     }
 
     pub fn container_addresses(&self) -> impl Iterator<Item = u64> {
@@ -86,16 +102,18 @@ impl PackedSection {
         edits.replace(self.header.offset, self.header.size, content);
     }
 
-    /// Points symbols at their containers' new places. `base` is the value of the section's start.
+    /// Points symbols at their containers' new places, in a section that now starts at `new_base`.
     ///
     /// Gives the number of its symbols that are at no container's start, and were left alone.
     pub fn move_symbols(
         &self,
         file: &Source,
         elf: &Elf,
-        base: u64,
+        new_base: u64,
         edits: &mut Edits,
     ) -> Result<usize> {
+        let is_object = elf.header.is_relocatable();
+        let base = if is_object { 0 } else { self.header.address };
         let mut strays = 0;
         for table in elf
             .sections
@@ -117,7 +135,7 @@ impl PackedSection {
                     symbol.size.min(moved.new_size)
                 };
                 let record = table.offset + index as u64 * elf.header.symbol_size();
-                edits.set_u64(record + field::SYMBOL_VALUE, base + moved.to);
+                edits.set_u64(record + field::SYMBOL_VALUE, new_base + moved.to);
                 edits.set_u64(record + field::SYMBOL_SIZE, size);
             })?;
         }

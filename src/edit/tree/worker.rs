@@ -103,7 +103,11 @@ impl Worker<'_> {
         };
         let is_named = entry.path == task.paths[0];
         let is_sound = task.require_no_problems().is_ok();
-        if error.kind() == ErrorKind::Unsupported && is_sound && !is_named {
+        let is_beyond_editing = matches!(
+            error.kind(),
+            ErrorKind::Unsupported | ErrorKind::NoRoom { .. }
+        );
+        if is_beyond_editing && is_sound && !is_named {
             return Err(FileStatus::Unsupported(error));
         }
         task.report(error);

@@ -10,27 +10,18 @@ use object::elf::{
     PT_PHDR, SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHT_DYNSYM, SHT_NOBITS, SHT_PROGBITS, SHT_SYMTAB,
 };
 
-use super::memory::Memory;
+use super::memory::{Memory, READ_SIZE};
+use super::{Counterparts, freed, require};
 use crate::bytes::Fields;
 use crate::edit::addresses::Addresses;
 use crate::edit::elf::linked::loads::{has_stale_offset, without_execution};
 use crate::edit::elf::linked::pointers::{self, POINTER_SIZE, addresses_of};
+use crate::edit::elf::linked::refill::{is_freed_section, room_of};
 use crate::edit::elf::linked::room::{MARKER_NAME, table_tags};
 use crate::edit::elf::{field, is_fatbin_section};
 use crate::elf::{Section, Segment};
 use crate::error::{Error, Result};
 use crate::source::Source;
-
-const READ_SIZE: u64 = 128 << 10;
-
-/// One container, by its file offsets.
-pub(super) struct Counterparts {
-    pub old: Range<u64>,
-    /// `None` if it is embedded and has no images left, so that it is no longer found.
-    pub new: Option<Range<u64>>,
-    pub is_changed: bool,
-    pub is_pinned: bool,
-}
 
 pub(super) fn compare(old: &Source, new: &Source, containers: &[Counterparts]) -> Result<()> {
     let mut comparison = Comparison {
@@ -52,16 +43,8 @@ pub(super) fn compare(old: &Source, new: &Source, containers: &[Counterparts]) -
     comparison.compare_other_segments()?;
     comparison.compare_pointers()?;
 
-    let changed = containers.iter().filter(|container| container.is_changed);
-    let changed: Addresses = changed.map(|container| container.old.clone()).collect();
-    comparison.compare_sections(&changed)
-}
-
-fn require(holds: bool, subject: &str, address: u64, fault: &str) -> Result<()> {
-    if holds {
-        return Ok(());
-    }
-    Err(Error::damaged(format!("{subject} at {address:#x} {fault}")))
+    freed::compare(&comparison.old, &comparison.new, containers)?;
+    comparison.compare_sections(containers)
 }
 
 struct Comparison {
@@ -87,9 +70,10 @@ impl Comparison {
         is_fatbin_section(&self.old.elf, section)
     }
 
-    fn fatbin_sections(&self) -> impl Iterator<Item = &Section> {
-        let sections = self.old.elf.sections.iter();
-        sections.filter(|section| self.is_fatbin_section(section))
+    /// Each one's old and new header.
+    fn fatbin_sections(&self) -> impl Iterator<Item = (&Section, &Section)> {
+        let sections = self.old.elf.sections.iter().zip(&self.new.elf.sections);
+        sections.filter(|(old, _)| self.is_fatbin_section(old))
     }
 
     /// Finds the sections that have a new address. Code and data must have none.
@@ -99,6 +83,9 @@ impl Comparison {
             return Err(Error::damaged("it has lost a section"));
         }
         for (old, new) in old_elf.sections.iter().zip(&new_elf.sections) {
+            if is_freed_section(old_elf, old) {
+                continue;
+            }
             let name = old_elf.name(old);
             let is_same = name == new_elf.name(new) && old.kind == new.kind;
             require(is_same, "the section", old.address, "is another now")?;
@@ -118,19 +105,25 @@ impl Comparison {
         let Some(old_address) = self.old.address_of(container.old.start) else {
             return Ok(());
         };
-        let mut sections = self.fatbin_sections().map(addresses_of);
-        let may_move = !container.is_pinned && sections.any(|s| s.contains(&old_address));
+        let mut sections = self.fatbin_sections();
+        let section = sections.find(|(old, _)| addresses_of(old).contains(&old_address));
+        let new_section = section.map(|(_, new)| addresses_of(new));
         drop(sections);
+        let may_move = !container.is_pinned && new_section.is_some();
 
         let mut address = old_address;
-        let mut size = container.old.end - container.old.start;
+        let mut size = container.largest_size();
         if let Some(new) = &container.new {
             let loaded_at = self.new.address_of(new.start);
             let is_placed = loaded_at.is_some_and(|at| may_move || at == old_address);
             require(is_placed, "the container", old_address, "is out of place")?;
             address = loaded_at.unwrap_or(address);
+            let end = address.saturating_add(new.end - new.start);
+            // cuobjdump looks nowhere else.
+            let is_listed = new_section.is_none_or(|it| it.start <= address && end <= it.end);
+            require(is_listed, "the container", address, "has left its section")?;
             if may_move {
-                size = new.end - new.start;
+                size = end - address;
             }
         }
         if address != old_address {
@@ -186,7 +179,8 @@ impl Comparison {
             require(follows, "the table", old.value, "is no longer found")?;
         }
 
-        let watched: Addresses = self.fatbin_sections().map(addresses_of).collect();
+        let sections = self.fatbin_sections().flat_map(|(old, new)| [old, new]);
+        let watched: Addresses = sections.map(addresses_of).collect();
         let old_pointers = pointers::find(&self.old.file, &self.old.elf, &watched)?;
         let new_pointers = pointers::find(&self.new.file, &self.new.elf, &watched)?;
         let mut new_pointers = new_pointers.list.into_iter();
@@ -198,11 +192,30 @@ impl Comparison {
         Ok(())
     }
 
-    /// `changed` are the offsets of the old containers that have new bytes.
-    fn compare_sections(&self, changed: &Addresses) -> Result<()> {
+    /// The offsets in the old file that the changed containers take, before or after.
+    fn changed_offsets(&self, containers: &[Counterparts]) -> Addresses {
+        let mut changed = Vec::new();
+        for container in containers.iter().filter(|it| it.is_changed) {
+            let start = container.old.start;
+            // Only in its own section is what follows it in the file also next in memory.
+            let mut sections = self.old.elf.sections.iter();
+            let is_home = |it: &&Section| self.old.offsets_of(it).contains(&start);
+            let home = container.has_grown().then(|| sections.find(is_home));
+            let limit = home
+                .flatten()
+                .map_or(container.old.end, |it| it.offset + it.size);
+            changed.push(start..limit.min(start + container.largest_size()));
+        }
+        changed.into_iter().collect()
+    }
+
+    fn compare_sections(&self, containers: &[Counterparts]) -> Result<()> {
+        let changed = self.changed_offsets(containers);
         for (old, new) in self.old.elf.sections.iter().zip(&self.new.elf.sections) {
             let is_loaded = old.has_flag(SHF_ALLOC);
-            if self.is_fatbin_section(old) || old.size == 0 {
+            let is_refilled =
+                is_freed_section(&self.old.elf, old) && addresses_of(old) != addresses_of(new);
+            if self.is_fatbin_section(old) || is_refilled || old.size == 0 {
                 continue;
             }
             if old.kind == SHT_NOBITS {
@@ -211,7 +224,7 @@ impl Comparison {
                 }
                 continue;
             }
-            for offsets in changed.gaps_in(old.offset..old.offset + self.old.elf.file_size(old)) {
+            for offsets in changed.gaps_in(self.old.offsets_of(old)) {
                 let part = offsets.start - old.offset..offsets.end - old.offset;
                 if is_loaded {
                     self.compare_loaded(old, new.address, part)?;
@@ -274,6 +287,14 @@ impl Comparison {
         Ok(())
     }
 
+    /// Whether these are the start, or the end, of one fatbin section before and after.
+    fn is_same_bound(&self, old: u64, new: u64) -> bool {
+        self.fatbin_sections().any(|(before, after)| {
+            let (room, after) = (room_of(&self.old.elf, before), addresses_of(after));
+            (old, new) == (room.start, after.start) || (old, new) == (room.end, after.end)
+        })
+    }
+
     fn explain_differences(
         &self,
         section: &Section,
@@ -290,6 +311,7 @@ impl Comparison {
                 let (old, new) = (old.u64_at(word), new.u64_at(word));
                 new == self.container_address(old)
                     || new == self.table_address(old)
+                    || (is_symbols && self.is_same_bound(old, new))
                     || (is_symbols && (distance - in_word) % symbol_size == field::SYMBOL_SIZE)
             });
             let offset = section.offset + distance;
@@ -325,9 +347,10 @@ mod tests {
             let mut plan = EditPlan::default();
             plan.remove(0);
             let mut slots = Vec::new();
-            for container in old.containers() {
+            for (number, container) in old.containers().iter().enumerate() {
                 let new = container::rewrite(&old, container, &plan, &mut Vec::new()).unwrap();
                 slots.push(Slot {
+                    number,
                     container,
                     new_content: new.map(|new| new.content),
                 });

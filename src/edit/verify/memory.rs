@@ -5,12 +5,13 @@ use std::ops::Range;
 use object::elf::{PT_GNU_PROPERTY, PT_GNU_RELRO, PT_PHDR, SHF_ALLOC};
 
 use crate::edit::elf::linked::loads::offsets_of;
-use crate::elf::{Elf, Segment};
+use crate::elf::{Elf, Section, Segment};
 use crate::error::{Error, Result};
 use crate::host::elf::offset_of;
 use crate::source::Source;
 
 const SMALLEST_PAGE: u64 = 4096;
+pub(super) const READ_SIZE: u64 = 128 << 10;
 
 pub(super) struct Memory {
     pub file: Source,
@@ -40,6 +41,34 @@ impl Memory {
         let mut loads = self.loads.iter();
         let load = loads.find(|load| offsets_of(load).contains(&offset))?;
         load.address.checked_add(offset - load.offset)
+    }
+
+    pub fn offsets_of(&self, section: &Section) -> Range<u64> {
+        section.offset..section.offset.saturating_add(self.elf.file_size(section))
+    }
+
+    /// The parts of `addresses` that are mapped.
+    pub fn mapped_parts(&self, addresses: &Range<u64>) -> Vec<Range<u64>> {
+        let mut parts = Vec::new();
+        for load in &self.loads {
+            let end = load.address.saturating_add(load.memory_size);
+            parts.push(addresses.start.max(load.address)..addresses.end.min(end));
+        }
+        parts.retain(|part| !part.is_empty());
+        parts
+    }
+
+    /// Whether the program finds only zeros at `addresses`. Fails unless they are mapped.
+    pub fn has_zeros_at(&self, addresses: Range<u64>) -> Result<bool> {
+        for mapping in self.mappings(addresses)? {
+            let size = mapping.addresses.end - mapping.addresses.start;
+            if let Some(offset) = mapping.offset
+                && !is_all_zeros(&self.file.slice(offset, size)?)?
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Fails unless all of `addresses` are mapped.
@@ -116,4 +145,13 @@ impl Memory {
         }
         Ok(())
     }
+}
+
+pub(super) fn is_all_zeros(bytes: &Source) -> Result<bool> {
+    for start in (0..bytes.len()).step_by(READ_SIZE as usize) {
+        if bytes.peek(start, READ_SIZE)?.iter().any(|&byte| byte != 0) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

@@ -1,8 +1,11 @@
 //! Reading a result back before it is put in place.
 
+mod freed;
+mod in_place;
 mod layout;
 mod memory;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::container::{Container, Format, Image, Role};
@@ -12,14 +15,13 @@ use crate::input::{Binary, Task};
 use crate::location::Location;
 use crate::session::Session;
 use crate::source::Source;
-use layout::Counterparts;
 
 /// What one file of the result must be.
 pub(super) struct ExpectedFile {
     pub original: Source,
     pub containers: Vec<Expected>,
-    /// The old offsets of containers in fatbin sections that must keep their addresses.
-    pub pinned: Vec<u64>,
+    /// The numbers of the containers in fatbin sections that must keep their addresses.
+    pub pinned: BTreeSet<usize>,
 }
 
 /// What one container of the result must be.
@@ -91,6 +93,38 @@ impl Expected {
     }
 }
 
+/// One container before and after, by its file offsets.
+struct Counterparts {
+    old: Range<u64>,
+    /// `None` if it is embedded and has no images left, so that it is no longer found.
+    new: Option<Range<u64>>,
+    is_changed: bool,
+    is_pinned: bool,
+}
+
+impl Counterparts {
+    fn old_size(&self) -> u64 {
+        self.old.end - self.old.start
+    }
+
+    /// The larger of its old and its new size.
+    fn largest_size(&self) -> u64 {
+        let new_size = self.new.as_ref().map_or(0, |new| new.end - new.start);
+        new_size.max(self.old_size())
+    }
+
+    fn has_grown(&self) -> bool {
+        self.largest_size() > self.old_size()
+    }
+}
+
+fn require(holds: bool, subject: &str, address: u64, fault: &str) -> Result<()> {
+    if holds {
+        return Ok(());
+    }
+    Err(Error::damaged(format!("{subject} at {address:#x} {fault}")))
+}
+
 /// Fails unless `result`, the new form of the binary at `location`, has just these containers.
 pub(super) fn read_back(
     session: &Session,
@@ -149,7 +183,7 @@ fn compare_file(file: &HostFile, expected: &ExpectedFile) -> Result<()> {
     }
     let mut all_found = file.containers().iter();
     let mut counterparts = Vec::new();
-    for container in &expected.containers {
+    for (number, container) in expected.containers.iter().enumerate() {
         let found = container.is_findable.then(|| all_found.next()).flatten();
         if let Some(found) = found
             && !container.is_met_by(found)?
@@ -160,15 +194,21 @@ fn compare_file(file: &HostFile, expected: &ExpectedFile) -> Result<()> {
             old: container.old_offsets.clone(),
             new: found.map(offsets_of),
             is_changed: container.is_changed,
-            is_pinned: expected.pinned.contains(&container.old_offsets.start),
+            is_pinned: expected.pinned.contains(&number),
         });
     }
 
     let has_moved = |it: &Counterparts| it.new.as_ref().is_some_and(|n| n.start != it.old.start);
     let has_new_layout =
         file.source().len() != expected.original.len() || counterparts.iter().any(has_moved);
-    if file.kind() == HostKind::Linked && has_new_layout {
-        layout::compare(&expected.original, file.source(), &counterparts)?;
+    let (old, new) = (&expected.original, file.source());
+    let is_linked = file.kind() == HostKind::Linked;
+    if is_linked && has_new_layout {
+        layout::compare(old, new, &counterparts)?;
+    } else if is_linked && counterparts.iter().any(Counterparts::has_grown) {
+        // The symbols of an ELF file give the new lengths too.
+        in_place::compare(old, new, &counterparts)
+            .or_else(|fault| layout::compare(old, new, &counterparts).map_err(|_| fault))?;
     }
     Ok(())
 }

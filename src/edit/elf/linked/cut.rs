@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use object::elf::{
-    PF_R, PT_LOAD, PT_PHDR, ProgramFlags, SHF_ALLOC, SHT_DYNSYM, SHT_NULL, SHT_SYMTAB,
-};
+use object::elf::{PT_PHDR, SHF_ALLOC, SHT_DYNSYM, SHT_NULL, SHT_SYMTAB};
 
+use super::annex::Annex;
 use super::holes::Hole;
-use super::loads::{self, Loads, has_stale_offset, offsets_of, without_execution};
+use super::loads::{self, Loads, has_stale_offset, offsets_of};
+use super::moving::MovingSections;
 use super::room::{self, Eviction, Front, MARKER_NAME, MARKER_SIZE};
 use super::section_table::SectionTable;
 use crate::edit::elf::{Shifts, field};
@@ -17,20 +17,23 @@ use crate::error::Result;
 use crate::source::Source;
 
 /// What the parts of a file that are not loaded stay aligned to.
-const UNLOADED_ALIGNMENT: u64 = 8;
+pub(super) const UNLOADED_ALIGNMENT: u64 = 8;
 
-/// Gives the file with `edits`, which change no length, and without `holes`.
+/// Gives the file with `edits`, which change no length, without `holes`, and with the `moving`
+/// sections after all that is loaded.
 pub(super) fn cut(
     file: &Source,
     elf: &Elf,
     loads: &Loads,
     front: &Front<'_>,
+    moving: &MovingSections<'_>,
     mut holes: Vec<Hole>,
     mut edits: Edits,
 ) -> Result<Splice> {
     let mut sections = SectionTable::read(file, elf)?;
     sections.split(&holes);
-    let eviction = front.make_room(loads::split(elf, &holes).len(), loads.page);
+    let headers = loads::split(elf, &holes).len() + moving.len();
+    let eviction = front.make_room(headers, loads.page);
     if let Some(eviction) = &eviction {
         let marker = eviction.marker..eviction.marker + MARKER_SIZE;
         sections.add(MARKER_NAME, front.addresses_at(&marker).start, marker);
@@ -42,6 +45,7 @@ pub(super) fn cut(
         loads,
         shifts: Shifts::default(),
         moved: None,
+        annex_size: 0,
     };
     let mut resizes = Edits::default();
     for hole in &holes {
@@ -59,31 +63,43 @@ pub(super) fn cut(
     let new_size = sections.entries.len() as u64 * record_size;
     let table = layout.resize(elf.header.sections_offset, old_size, new_size);
 
+    let old_segments = loads::split(elf, &holes);
+    let annex_start = layout.shifts.moved(loads.end_offset());
+    let mut annex = Annex::new(&old_segments, annex_start, loads.page);
     if let Some(eviction) = &eviction {
-        let moved = layout.place_tables(front, eviction);
+        let moved = layout.place_tables(front, eviction, &mut annex);
         moved.update_references(file, elf, &mut edits)?;
         layout.moved = Some(moved);
     }
+    let new_homes = moving.place(file, elf, &mut annex, &mut edits)?;
     let content = edits.apply(file)?;
+    let mut annexed = Vec::new();
     if let Some(moved) = &layout.moved {
-        let mut inserted = Splice::zeros(moved.padding);
-        inserted.append(content.slice(&moved.old_offsets)?);
-        inserted.pad_to(moved.inserted_size());
-        resizes.replace(loads.end_offset(), 0, inserted);
+        annexed.push(content.slice(&moved.old_offsets)?);
     }
+    annexed.extend(moving.contents());
+    let inserted = annex.join(annexed);
+    layout.annex_size = inserted.len();
+    resizes.replace(loads.end_offset(), 0, inserted);
 
     let mut appendix = Appendix {
         start: layout.unloaded_offset(file.len()),
         content: Splice::default(),
     };
     layout.place_sections(&mut sections);
+    for (index, segment) in &new_homes {
+        let header = &mut sections.entries[*index].header;
+        header.offset = segment.offset;
+        header.address = segment.address;
+        header.size = segment.file_size;
+    }
     let new_names = sections.names.clone();
     let names_header = &mut sections.entries[names_index].header;
     names_header.size = names_size;
     names_header.offset = layout.write(names, new_names, &mut resizes, &mut appendix);
     let table_offset = layout.write(table, sections.encode(), &mut resizes, &mut appendix);
 
-    let segments = layout.place_segments(front, loads::split(elf, &holes));
+    let segments = layout.place_segments(front, old_segments, annex.segments());
     let mut headers = program_header_edits(&segments, eviction.as_ref());
     headers.set_u64(field::SECTIONS_OFFSET, table_offset);
     headers.set_u16(field::SECTION_COUNT, sections.entries.len() as u16);
@@ -116,14 +132,14 @@ struct Layout<'a> {
     loads: &'a Loads,
     shifts: Shifts,
     moved: Option<MovedTables>,
+    /// The bytes that are inserted where the old file's segments end.
+    annex_size: u64,
 }
 
 /// The tables that made room, in their new segment after all the others.
 struct MovedTables {
     old_offsets: Range<u64>,
     old_address: u64,
-    /// The zeros before the segment, which keep the tables aligned.
-    padding: u64,
     segment: Segment,
 }
 
@@ -172,7 +188,12 @@ impl Layout<'_> {
         }
     }
 
-    fn place_tables(&self, front: &Front<'_>, eviction: &Eviction) -> MovedTables {
+    fn place_tables(
+        &self,
+        front: &Front<'_>,
+        eviction: &Eviction,
+        annex: &mut Annex,
+    ) -> MovedTables {
         let old_offsets = eviction.offsets.clone();
         let old_address = front.addresses_at(&old_offsets).start;
         let sections = self.elf.sections.iter();
@@ -180,33 +201,17 @@ impl Layout<'_> {
             .filter(|section| section.has_flag(SHF_ALLOC) && old_offsets.contains(&section.offset))
             .map(|section| section.align)
             .fold(1, u64::max);
-        let end_of_loads = self.shifts.moved(self.loads.end_offset());
-        let padding = old_address.wrapping_sub(end_of_loads) % alignment;
-        let offset = end_of_loads + padding;
-        let address = self.loads.next_free_page() + offset % self.loads.page;
         let size = old_offsets.end - old_offsets.start;
         MovedTables {
+            segment: annex.add(size, old_address, alignment, front.load.flags),
             old_offsets,
             old_address,
-            padding,
-            segment: Segment {
-                kind: PT_LOAD,
-                flags: ProgramFlags(without_execution(front.load.flags).0 | PF_R.0),
-                offset,
-                address,
-                physical_address: address,
-                file_size: size,
-                memory_size: size,
-                align: self.loads.page,
-            },
         }
     }
 
     fn unloaded_offset(&self, offset: u64) -> u64 {
-        let inserted = match &self.moved {
-            Some(moved) if offset >= self.loads.end_offset() => moved.inserted_size(),
-            _ => 0,
-        };
+        let is_after_annex = offset >= self.loads.end_offset();
+        let inserted = if is_after_annex { self.annex_size } else { 0 };
         self.shifts.moved(offset).saturating_add(inserted)
     }
 
@@ -242,8 +247,13 @@ impl Layout<'_> {
         }
     }
 
-    fn place_segments(&self, front: &Front<'_>, mut segments: Vec<Segment>) -> Vec<Segment> {
-        let count = segments.len() + usize::from(self.moved.is_some());
+    fn place_segments(
+        &self,
+        front: &Front<'_>,
+        mut segments: Vec<Segment>,
+        added: &[Segment],
+    ) -> Vec<Segment> {
+        let count = segments.len() + added.len();
         for segment in &mut segments {
             let old_address = segment.address;
             if segment.is_load() {
@@ -264,19 +274,14 @@ impl Layout<'_> {
                 segment.physical_address = segment.address;
             }
         }
-        if let Some(moved) = &self.moved {
-            let last_load = segments.iter().rposition(Segment::is_load);
-            segments.insert(last_load.map_or(0, |last| last + 1), moved.segment);
-        }
+        let last_load = segments.iter().rposition(Segment::is_load);
+        let after_loads = last_load.map_or(0, |last| last + 1);
+        segments.splice(after_loads..after_loads, added.iter().copied());
         segments
     }
 }
 
 impl MovedTables {
-    fn inserted_size(&self) -> u64 {
-        (self.padding + self.segment.file_size).next_multiple_of(UNLOADED_ALIGNMENT)
-    }
-
     fn new_address(&self, old: u64) -> Option<u64> {
         let distance = old.checked_sub(self.old_address)?;
         (distance < self.segment.file_size).then(|| self.segment.address + distance)
@@ -309,22 +314,7 @@ impl MovedTables {
 
 /// Writes the table behind the ELF header, and clears what was there.
 fn program_header_edits(segments: &[Segment], eviction: Option<&Eviction>) -> Edits {
-    let mut table = Vec::new();
-    for segment in segments {
-        table.extend(segment.kind.0.to_le_bytes());
-        table.extend(segment.flags.0.to_le_bytes());
-        for field in [
-            segment.offset,
-            segment.address,
-            segment.physical_address,
-            segment.file_size,
-            segment.memory_size,
-            segment.align,
-        ] {
-            table.extend(field.to_le_bytes());
-        }
-    }
-    let mut table = Splice::from_bytes(table);
+    let mut table = Splice::from_bytes(loads::encode(segments));
     if let Some(eviction) = eviction {
         table.pad_to(eviction.offsets.end.saturating_sub(elf::HEADER_SIZE));
     }

@@ -1,5 +1,7 @@
 //! Embedded containers that their owner does not treat as a whole.
 
+use std::collections::BTreeSet;
+
 use super::loads::offsets_of;
 use super::pointers;
 use crate::container::Container;
@@ -16,7 +18,7 @@ pub(in crate::edit) fn pointed_into(
     file: &Source,
     elf: &Elf,
     containers: &[&Container],
-) -> Result<Vec<u64>> {
+) -> Result<BTreeSet<u64>> {
     let mut interiors = Vec::new();
     for container in containers {
         let is_its_load = |load: &&Segment| offsets_of(load).contains(&container.offset);

@@ -25,6 +25,8 @@ pub(super) struct Freed {
     pub offsets: Range<u64>,
     pub section: usize,
     pub fill: Fill,
+    /// Whether they are all of the section, which has moved away.
+    pub is_vacated: bool,
     /// Why they stay in the file, if they do.
     pub obstacle: Option<Obstacle>,
 }
@@ -36,13 +38,31 @@ pub(super) struct Hole {
     /// All the unused bytes that it was made from.
     pub freed: Range<u64>,
     pub fill: Fill,
-    /// The bytes that leave the file: whole pages, so that what follows can still be mapped.
+    /// The bytes that leave the file: whole pages, if anything that follows must still be mapped.
     pub cut: u64,
 }
 
 impl Hole {
-    /// The largest hole in `freed`, which lies in `load`.
+    /// The largest hole in `freed`, which lies in `load`, if that takes a page from the file.
     pub fn new(
+        elf: &Elf,
+        load: &Segment,
+        freed: Range<u64>,
+        fill: Fill,
+        page: u64,
+    ) -> Option<Self> {
+        Self::of_any_size(elf, load, freed, fill, page).filter(|hole| hole.cut > 0)
+    }
+
+    /// The old place of a section that has moved away. However small it is, it makes a hole at
+    /// either end of `load`, or else a segment could be left without a section.
+    fn vacated(elf: &Elf, load: &Segment, freed: Range<u64>, page: u64) -> Option<Self> {
+        let hole = Self::of_any_size(elf, load, freed, Fill::Nothing, page)?;
+        let is_at_end = hole.offsets.start == load.offset || !hole.has_tail(load);
+        (hole.cut > 0 || is_at_end).then_some(hole)
+    }
+
+    fn of_any_size(
         elf: &Elf,
         load: &Segment,
         freed: Range<u64>,
@@ -59,7 +79,7 @@ impl Hole {
             }
         };
         let cut = offsets.end.checked_sub(offsets.start)? / page * page;
-        (cut > 0).then_some(Self {
+        Some(Self {
             offsets,
             freed,
             fill,
@@ -72,15 +92,18 @@ impl Hole {
         self.fill == Fill::Zeros && load.has_flag(PF_X)
     }
 
+    fn has_tail(&self, load: &Segment) -> bool {
+        self.offsets.end - load.offset < load.memory_size
+    }
+
     /// The most program headers that it adds.
     fn cost(&self, load: &Segment) -> usize {
-        let has_tail = self.offsets.end - load.offset < load.memory_size;
-        usize::from(has_tail) + usize::from(self.needs_segment_of_zeros(load))
+        usize::from(self.has_tail(load)) + usize::from(self.needs_segment_of_zeros(load))
     }
 }
 
 /// Where the first section from `offset` on starts, or else where `load` ends.
-fn next_section(elf: &Elf, load: &Segment, offset: u64) -> u64 {
+pub(super) fn next_section(elf: &Elf, load: &Segment, offset: u64) -> u64 {
     let sections = elf.sections.iter();
     sections
         .filter(|section| section.has_flag(SHF_ALLOC) && section.kind != SHT_NOBITS)
@@ -116,7 +139,11 @@ pub(super) fn choose(
 fn hole_in(elf: &Elf, loads: &Loads, freed: &Freed) -> Result<(Hole, usize), Obstacle> {
     let offsets = freed.offsets.clone();
     let load = loads.holding(&offsets).ok_or(Obstacle::OutsideSections)?;
-    let hole = Hole::new(elf, load, offsets, freed.fill, loads.page);
+    let hole = if freed.is_vacated {
+        Hole::vacated(elf, load, offsets, loads.page)
+    } else {
+        Hole::new(elf, load, offsets, freed.fill, loads.page)
+    };
     let hole = hole.ok_or(Obstacle::LessThanPage)?;
 
     // `strip` keeps `PT_GNU_RELRO` and its like for only one `PT_LOAD`.

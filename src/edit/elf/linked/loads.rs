@@ -98,10 +98,16 @@ impl Loads {
         ends.max().unwrap_or(0)
     }
 
-    /// The first page that nothing is loaded at.
-    pub fn next_free_page(&self) -> u64 {
-        let end = self.list.last().map(|last| last.address + last.memory_size);
-        end.unwrap_or(0).next_multiple_of(self.page)
+    /// Whether `offsets` are all that one segment loads.
+    pub fn is_whole_segment(&self, offsets: &Range<u64>) -> bool {
+        let mut list = self.list.iter();
+        list.any(|load| offsets_of(load) == *offsets && load.memory_size == load.file_size)
+    }
+
+    /// Where the last segment ends that lies before `offset` in the file.
+    pub fn end_before(&self, offset: u64) -> u64 {
+        let earlier = self.list.iter().filter(|load| load.offset < offset);
+        earlier.map(|load| offsets_of(load).end).max().unwrap_or(0)
     }
 }
 
@@ -156,4 +162,24 @@ fn from_offset(load: &Segment, offset: u64) -> Segment {
         memory_size: load.memory_size - skipped,
         ..*load
     }
+}
+
+/// The program header table.
+pub(super) fn encode(segments: &[Segment]) -> Vec<u8> {
+    let mut table = Vec::new();
+    for segment in segments {
+        table.extend(segment.kind.0.to_le_bytes());
+        table.extend(segment.flags.0.to_le_bytes());
+        for field in [
+            segment.offset,
+            segment.address,
+            segment.physical_address,
+            segment.file_size,
+            segment.memory_size,
+            segment.align,
+        ] {
+            table.extend(field.to_le_bytes());
+        }
+    }
+    table
 }

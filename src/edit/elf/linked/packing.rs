@@ -5,25 +5,23 @@ use std::ops::Range;
 use super::holes::{Fill, Freed};
 use super::pointers::addresses_of;
 use super::references::References;
-use crate::bytes;
 use crate::edit::elf::sections::{FatbinSection, PackedSection};
-use crate::edit::placement::{Move, Slot};
+use crate::edit::placement::{Move, Shortfall, Slot};
 use crate::edit::remark::Obstacle;
 use crate::edit::splice::Splice;
-use crate::elf::Elf;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::source::Source;
-use crate::text::with_commas;
 
 pub(super) struct Packing {
     pub section: PackedSection,
-    /// The old file offsets of the containers whose addresses are held.
-    pub pinned: Vec<u64>,
+    /// The numbers of the containers whose addresses are held.
+    pub pinned: Vec<usize>,
     pub freed: Vec<Freed>,
 }
 
 /// A container. Its starts count from the start of its section.
 struct Item {
+    number: usize,
     place: Move,
     alignment: u64,
     is_pinned: bool,
@@ -39,20 +37,13 @@ impl Item {
 /// of a name, so nothing can be cut from between them.
 pub(super) fn pack(
     file: &Source,
-    elf: &Elf,
     section: &FatbinSection<'_>,
     references: &References,
-) -> Result<Packing> {
+) -> Result<std::result::Result<Packing, Shortfall>> {
     let header = section.header;
     let mut items = items_of(section, references);
-    if let Err(excess) = pack_downwards(&mut items, header.size) {
-        let message = format!(
-            "{} needs {} more bytes, and a section of a linked file cannot grow; remove or \
-             recompress other images",
-            bytes::text(elf.name(&header)),
-            with_commas(excess)
-        );
-        return Err(Error::unsupported(message));
+    if let Err(shortfall) = pack_downwards(&mut items, header.size) {
+        return Ok(Err(shortfall));
     }
     if let Some(first_pinned) = items.iter().position(|item| item.is_pinned) {
         pack_upwards(&mut items[..=first_pinned], header.address, references);
@@ -64,7 +55,7 @@ pub(super) fn pack(
         content.pad_to(item.place.to);
         content.append(slot.content(file)?);
         if item.is_pinned {
-            pinned.push(slot.container.offset);
+            pinned.push(slot.number);
         }
     }
     let fill = if references.shared.overlaps(&addresses_of(&header)) {
@@ -72,7 +63,7 @@ pub(super) fn pack(
     } else {
         Fill::Nothing
     };
-    Ok(Packing {
+    Ok(Ok(Packing {
         freed: freed_between(&items, section, fill),
         pinned,
         section: PackedSection {
@@ -81,7 +72,7 @@ pub(super) fn pack(
             content,
             moves: items.iter().map(|item| item.place).collect(),
         },
-    })
+    }))
 }
 
 fn items_of(section: &FatbinSection<'_>, references: &References) -> Vec<Item> {
@@ -94,6 +85,7 @@ fn items_of(section: &FatbinSection<'_>, references: &References) -> Vec<Item> {
         let reach = previous_end.min(start)..starts.get(index + 1).copied().unwrap_or(end);
         previous_end = start.saturating_add(slot.container.size);
         items.push(Item {
+            number: slot.number,
             place: Move {
                 from: start - base,
                 to: start - base,
@@ -112,21 +104,27 @@ fn kept_alignment(slot: &Slot<'_>, start: u64) -> u64 {
     1 << (start | slot.alignment()).trailing_zeros()
 }
 
-/// Puts each container that may move right after the one before. An error is the bytes lacking.
-fn pack_downwards(items: &mut [Item], section_size: u64) -> std::result::Result<(), u64> {
+/// Puts each container that may move right after the one before.
+fn pack_downwards(items: &mut [Item], section_size: u64) -> std::result::Result<(), Shortfall> {
     let mut end = 0_u64;
+    // What a run of containers lacks is put down to the last of them that grew.
+    let mut grown = items.first().map_or(0, |item| item.number);
+    let require_room = |container, end: u64, limit: u64| match end.saturating_sub(limit) {
+        0 => Ok(()),
+        lacking => Err(Shortfall { container, lacking }),
+    };
     for item in items {
-        if !item.is_pinned {
+        if item.is_pinned {
+            require_room(grown, end, item.place.to)?;
+        } else {
             item.place.to = end.next_multiple_of(item.alignment);
-        } else if end > item.place.to {
-            return Err(end - item.place.to);
+        }
+        if item.place.new_size > item.place.old_size {
+            grown = item.number;
         }
         end = item.new_end();
     }
-    if end > section_size {
-        return Err(end - section_size);
-    }
-    Ok(())
+    require_room(grown, end, section_size)
 }
 
 /// Moves containers up against the last of `items`, which frees the start of the section.
@@ -151,6 +149,7 @@ fn freed_between(items: &[Item], section: &FatbinSection<'_>, fill: Fill) -> Vec
         offsets: base + range.start..base + range.end,
         section: section.index,
         fill,
+        is_vacated: false,
         obstacle,
     };
     let mut all = Vec::new();

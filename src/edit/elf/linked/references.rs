@@ -10,14 +10,17 @@ use object::elf::{
 use super::pointers::{self, Origin, POINTER_SIZE, Pointer, addresses_of, wrapper_sections};
 use super::{Addresses, byte_at, code};
 use crate::bytes::Fields;
-use crate::edit::elf::sections::{FatbinSection, is_fatbin_section};
+use crate::edit::elf::sections::{FatbinSection, PackedSection, is_fatbin_section};
 use crate::edit::placement::Attempt;
 use crate::edit::remark::Obstacle;
+use crate::edit::splice::Edits;
 use crate::elf::{Elf, Section};
 use crate::error::Result;
 use crate::source::Source;
 
 const READ_SIZE: u64 = 256 << 10;
+/// Code may read a container's first fields, or count from just before it or its end.
+const NEAR_EDGE: u64 = 64;
 
 pub(super) struct References {
     /// By file offset, the words that hold the start of a container, and can be changed.
@@ -27,6 +30,8 @@ pub(super) struct References {
     /// The addresses that are known to more than the registration wrappers. Such an owner may
     /// know a length too.
     pub shared: Addresses,
+    /// The addresses that pointers outside the wrappers lead to.
+    owned: Addresses,
 }
 
 impl References {
@@ -38,7 +43,8 @@ impl References {
         other: impl Iterator<Item = Range<u64>>,
     ) -> Attempt<Self> {
         let of_sections = || sections.iter().map(|section| addresses_of(&section.header));
-        let watched: Addresses = of_sections().chain(other).collect();
+        let ends = of_sections().map(|section| byte_at(section.end));
+        let watched: Addresses = of_sections().chain(ends).chain(other).collect();
         let mut starts: Vec<_> = sections
             .iter()
             .flat_map(FatbinSection::container_addresses)
@@ -49,10 +55,15 @@ impl References {
             elf,
             starts,
             words: BTreeMap::new(),
-            held: code::held_addresses(file, elf, &watched)?,
+            interiors: sections.iter().flat_map(interiors).collect(),
+            held: Vec::new(),
             shared: Vec::new(),
+            owned: Vec::new(),
         };
 
+        for addresses in code::held_addresses(file, elf, &watched)? {
+            finder.add_guess(addresses);
+        }
         let pointers = pointers::find(file, elf, &watched)?;
         let is_in_section = |slot: &u64| of_sections().any(|section| section.contains(slot));
         if pointers.patched.iter().any(is_in_section) {
@@ -66,12 +77,65 @@ impl References {
             }
         }
         finder.shared.extend(finder.held.iter().cloned());
+        finder.shared.extend(finder.owned.iter().cloned());
         Ok(Self {
             words: finder.words,
             held: finder.held.into_iter().collect(),
             shared: finder.shared.into_iter().collect(),
+            owned: finder.owned.into_iter().collect(),
         })
     }
+
+    /// Whether all that leads into the section can follow it to another address.
+    pub fn can_follow(&self, section: &Section) -> bool {
+        let Range { start, end } = addresses_of(section);
+        // A pointer to its end cannot be told from one to the next section, so it has to stay.
+        let is_end_known = self.owned.contains(end) || self.held.contains(end);
+        let is_walked = self.owned.contains(start) && is_end_known;
+        !is_walked && !self.held.overlaps(&(start..end))
+    }
+
+    /// Points all that names the containers of `section` at them, if it now starts at `address`.
+    pub fn follow(
+        &self,
+        file: &Source,
+        elf: &Elf,
+        section: &PackedSection,
+        address: u64,
+        edits: &mut Edits,
+    ) -> Result<()> {
+        section.move_symbols(file, elf, address, edits)?;
+        for (&offset, target) in &self.words {
+            if let Some(moved) = section.move_at(target.wrapping_sub(section.header.address)) {
+                edits.set_u64(offset, address + moved.to);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The addresses that are far from a container's ends, and are not where an image starts.
+///
+/// Tables among a large library's code, read as instructions, lead to a dozen of these by chance.
+fn interiors(section: &FatbinSection<'_>) -> Vec<Range<u64>> {
+    let address_of = |offset: u64| {
+        offset
+            .wrapping_sub(section.header.offset)
+            .wrapping_add(section.header.address)
+    };
+    let mut interiors = Vec::new();
+    for container in section.slots.iter().map(|slot| slot.container) {
+        let mut image_starts = Vec::new();
+        for image in &container.images {
+            let payload = address_of(image.offset());
+            let header_size = image.entry().map_or(0, |header| header.0.len() as u64);
+            image_starts.extend([payload.wrapping_sub(header_size), payload].map(byte_at));
+        }
+        let start = address_of(container.offset);
+        let inside = start + NEAR_EDGE..start + container.size.saturating_sub(NEAR_EDGE);
+        interiors.extend(Addresses::from_iter(image_starts).gaps_in(inside));
+    }
+    interiors
 }
 
 /// Whether the section may hold pointers that nothing lists.
@@ -90,9 +154,11 @@ struct Finder<'a> {
     elf: &'a Elf,
     /// The containers' addresses, in order.
     starts: Vec<u64>,
+    interiors: Addresses,
     words: BTreeMap<u64, u64>,
     held: Vec<Range<u64>>,
     shared: Vec<Range<u64>>,
+    owned: Vec<Range<u64>>,
 }
 
 impl Finder<'_> {
@@ -100,12 +166,19 @@ impl Finder<'_> {
         self.starts.binary_search(&address).is_ok()
     }
 
+    /// Takes what code or a number seems to lead to, unless no program would have use for it.
+    fn add_guess(&mut self, addresses: Range<u64>) {
+        if !self.interiors.gaps_in(addresses.clone()).is_empty() {
+            self.held.push(addresses);
+        }
+    }
+
     fn add_pointers(&mut self, pointers: &[Pointer]) {
         let wrappers: Addresses = wrapper_sections(self.elf).map(addresses_of).collect();
         for pointer in pointers {
             let target = pointer.target;
             if !wrappers.contains(pointer.slot) {
-                self.shared.push(byte_at(target));
+                self.owned.push(byte_at(target));
             }
             let can_follow = self.is_start(target) && pointer.slot.is_multiple_of(POINTER_SIZE);
             match pointer.origin {
@@ -161,7 +234,7 @@ impl Finder<'_> {
                 let may_be_pointer =
                     || address.is_multiple_of(POINTER_SIZE) && !ends_string(previous_byte, word);
                 if watched.contains(value) && (self.is_start(value) || may_be_pointer()) {
-                    self.held.push(byte_at(value));
+                    self.add_guess(byte_at(value));
                 }
                 previous_byte = word[0];
             }

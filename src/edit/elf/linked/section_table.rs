@@ -11,14 +11,14 @@ use object::elf::{
 
 use super::holes::{Fill, Hole};
 use super::overlap;
-use crate::bytes::Fields;
+use crate::bytes::{self, Fields};
 use crate::edit::elf::field;
 use crate::elf::{self, Elf, Section};
 use crate::error::{Error, Result};
 use crate::source::Source;
 
 /// The name of the parts of a section that hold only freed bytes.
-const ZEROS_NAME: &str = ".fatbin.zeros";
+pub(super) const ZEROS_NAME: &str = ".fatbin.zeros";
 
 /// A section header. Its offset is the old file's until the table is encoded.
 #[derive(Clone)]
@@ -111,8 +111,32 @@ impl SectionTable {
             if let Some(first) = pieces.iter().position(|piece| piece.name == whole.name) {
                 self.entries[index] = pieces.remove(first);
             }
-            self.entries.extend(pieces);
+            for piece in pieces {
+                self.insert(piece);
+            }
         }
+    }
+
+    /// Takes the number of a retired section, if there is one.
+    fn insert(&mut self, entry: Entry) {
+        let is_retired = |old: &Entry| {
+            let name = bytes::string_at(&self.names, old.name.into());
+            old.header.size == 0 && name == ZEROS_NAME.as_bytes()
+        };
+        match self.entries.iter().position(is_retired) {
+            Some(index) => self.entries[index] = entry,
+            None => self.entries.push(entry),
+        }
+    }
+
+    /// Empties a section of freed bytes that are in use again. Later sections keep their numbers.
+    pub fn retire(&mut self, index: usize) {
+        let mut header = Section::default();
+        header.kind = SHT_PROGBITS;
+        // At offset 0, patchelf would take it for the first section of the program.
+        header.offset = self.entries[self.names_index].header.offset;
+        header.align = 1;
+        self.entries[index].header = header;
     }
 
     fn pieces(&mut self, whole: &Entry, holes: &[&Hole]) -> Vec<Entry> {
