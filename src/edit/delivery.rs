@@ -59,12 +59,12 @@ impl<'a> FileEdit<'a> {
         match target {
             Target::Nowhere => {}
             Target::InPlace => {
+                report.output = Some(draft.path().to_owned());
                 if draft.is_changed() {
                     let manifests = SharedManifests::default();
-                    session.tell_remarks(&replace_in_place(session, &draft, &manifests)?);
+                    session.tell_remarks(&replace_in_place(session, draft, &manifests)?);
                     report.remarks.extend(manifests.remarks());
                 }
-                report.output = Some(draft.path().to_owned());
             }
             Target::Elsewhere(path, file) => {
                 draft.write_to(session, file.file(), &path)?;
@@ -154,15 +154,16 @@ impl SharedManifests {
 /// Gives what the new file could not take over from the old one.
 pub(super) fn replace_in_place(
     session: &Session,
-    draft: &Draft,
+    draft: Draft,
     manifests: &SharedManifests,
 ) -> Result<Vec<output::Remark>> {
-    let path = draft.path();
+    let path = &draft.path().to_owned();
     let file = PendingFile::edit_of(path, path)?;
     let written = draft.write_to(session, file.file(), path)?;
     let is_recorded = manifests.lock().is_recorded(path);
     let fingerprint = is_recorded.then(|| Fingerprint::of(&written)).transpose()?;
-    drop(written);
+    // Windows cannot replace a file that is open.
+    drop((written, draft));
     // Waiting for the disk comes first, so that the manifests are not ahead of the file for long.
     let synced = file.file().sync_all();
     synced.map_err(|error| output::cannot_write(path, error))?;

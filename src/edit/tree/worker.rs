@@ -52,22 +52,20 @@ impl Worker<'_> {
 
         let status = match self.prepare(&task, entry, &mut editor) {
             Err(status) => status,
-            Ok(draft) => match self.deliver(file, &draft, &mut done) {
-                Ok(()) => {
-                    let report = draft.report();
-                    new_size = report.new_size;
-                    done.remarks = report.remarks;
-                    if draft.is_changed() {
-                        FileStatus::Changed
-                    } else {
-                        FileStatus::Unchanged
+            Ok(draft) => {
+                let report = draft.report();
+                match self.deliver(file, draft, &mut done) {
+                    Ok(status) => {
+                        new_size = report.new_size;
+                        done.remarks = report.remarks;
+                        status
+                    }
+                    Err(error) => {
+                        task.report(error.in_file(&location));
+                        FileStatus::Failed
                     }
                 }
-                Err(error) => {
-                    task.report(error.in_file(&location));
-                    FileStatus::Failed
-                }
-            },
+            }
         };
         task.ok_or_report(&location, self.finish_names(file, &status));
 
@@ -114,10 +112,15 @@ impl Worker<'_> {
         Err(FileStatus::Failed)
     }
 
-    fn deliver<E>(&self, file: &LinkedFile, draft: &Draft, done: &mut Done<E>) -> Result<()> {
+    fn deliver<E>(
+        &self,
+        file: &LinkedFile,
+        draft: Draft,
+        done: &mut Done<E>,
+    ) -> Result<FileStatus> {
         let entry = &file.entry;
         if !draft.is_changed() {
-            return Ok(());
+            return Ok(FileStatus::Unchanged);
         }
         if self.is_in_place {
             done.losses = replace_in_place(self.session, draft, self.manifests)?;
@@ -130,7 +133,7 @@ impl Worker<'_> {
             copy.commit()?;
             done.fingerprint = fingerprint;
         }
-        Ok(())
+        Ok(FileStatus::Changed)
     }
 
     /// Copies a file that did not change, and makes its other names lead to what it now is.
