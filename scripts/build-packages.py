@@ -30,7 +30,7 @@ SHARED_FILES = {
 }
 
 
-def build_wheel(target: str, profile: str, directory: Path) -> Path:
+def build_wheel(target: str, profile: str, directory: Path, flags: list[str]) -> Path:
     command = ["maturin", "build", "--locked", "--target", target, "--profile", profile, "--out", str(directory)]
     env = dict(os.environ)
     if "linux" in target:
@@ -39,7 +39,7 @@ def build_wheel(target: str, profile: str, directory: Path) -> Path:
     elif "windows" in target:
         # Otherwise the program needs Visual C++'s runtime to be installed.
         env["RUSTFLAGS"] = env.get("RUSTFLAGS", "") + " -C target-feature=+crt-static"
-    subprocess.run(command, cwd=ROOT, env=env, check=True)
+    subprocess.run([*command, *flags], cwd=ROOT, env=env, check=True)
     (wheel,) = directory.glob("*.whl")
     return wheel
 
@@ -86,12 +86,13 @@ def main() -> None:
     parser.add_argument("target", help="such as x86_64-unknown-linux-gnu")
     parser.add_argument("--profile", default="dist", help="Cargo's profile (default: dist)")
     parser.add_argument("--out", type=Path, default=ROOT / "target/packages", help="default: target/packages")
-    arguments = parser.parse_args()
+    parser.add_argument("flags", nargs="*", help="after --, more flags for maturin")
+    arguments = parser.parse_intermixed_args()
     out = arguments.out.resolve()
     out.mkdir(parents=True, exist_ok=True)
 
     with tempfile.TemporaryDirectory() as scratch:
-        wheel = build_wheel(arguments.target, arguments.profile, Path(scratch))
+        wheel = build_wheel(arguments.target, arguments.profile, Path(scratch), arguments.flags)
         if "linux" in arguments.target:
             audit(wheel)
         name, version, *_ = wheel.name.split("-")

@@ -25,28 +25,28 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
-  build:
+  # These take too long for .ci/run.
+  other-systems:
+    runs-on: ubuntu-latest
+    container: rust:1.95-bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - run: |
+          apt-get update -qq
+          apt-get install -y -qq python3-venv lld-19 llvm-19 qemu-user wine wine64 gcc-mingw-w64-x86-64-win32
+      - uses: mamba-org/setup-micromamba@v2
+      - run: scripts/try-other-systems.sh "$RUNNER_TEMP/other-systems"
+
+  # The action builds the program from this checkout, on each system itself.
+  action:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-22.04, macos-latest, windows-latest]
+        os: [ubuntu-latest, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
-    defaults:
-      run:
-        shell: bash
     steps:
       - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: cargo build --release --locked
-      - name: Run the main job
-        run: target/release/fatbin check samples/libdemo.so --arch 8.0
-      - run: pipx run maturin build --release --locked --out dist
-      - uses: actions/upload-artifact@v4
+      - uses: ./
         with:
-          name: fatbin-${{ matrix.os }}
-          path: |
-            target/release/fatbin
-            target/release/fatbin.exe
-            dist/*.whl
-            man
-            completions
+          paths: samples/*.whl
+          arch: "8.0"
