@@ -49,6 +49,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('extract', 'extract', [CompletionResultType]::ParameterValue, 'Write the images out as files, unpacked')
             [CompletionResult]::new('pack', 'pack', [CompletionResultType]::ParameterValue, 'Pack images into a fatbin, or AMD code into an offload bundle')
             [CompletionResult]::new('prune', 'prune', [CompletionResultType]::ParameterValue, 'Drop the images that the listed GPUs would never take')
+            [CompletionResult]::new('compile', 'compile', [CompletionResultType]::ParameterValue, 'Add machine code, compiled from a file''s own PTX, to end JIT')
             [CompletionResult]::new('link', 'link', [CompletionResultType]::ParameterValue, 'Link device code into one cubin, as the driver would')
             [CompletionResult]::new('arch', 'arch', [CompletionResultType]::ParameterValue, 'Show the limits of NVIDIA architectures, side by side')
             [CompletionResult]::new('cuobjdump', 'cuobjdump', [CompletionResultType]::ParameterValue, 'Take cuobjdump''s flags, and print its text')
@@ -190,7 +191,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             break
         }
         'fatbin;kernels' {
-            [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'Only names that match, mangled or demangled')
+            [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'Only this name, as a profiler or c++filt prints it, whole or cut short; or a regular expression')
             [CompletionResult]::new('--sort', '--sort', [CompletionResultType]::ParameterName, 'Put the worst first, or sort by name')
             [CompletionResult]::new('--top', '--top', [CompletionResultType]::ParameterName, 'Only the first N rows')
             [CompletionResult]::new('--block-size', '--block-size', [CompletionResultType]::ParameterName, 'Threads per block, for occupancy [default: the kernel''s launch bound, else 256]')
@@ -220,7 +221,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             break
         }
         'fatbin;symbols' {
-            [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'Only names that match, mangled or demangled')
+            [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'Only this name, as a profiler or c++filt prints it, whole or cut short; or a regular expression')
             [CompletionResult]::new('--arch', '--arch', [CompletionResultType]::ParameterName, 'Only these labels; a bare 90 matches sm_90, sm_90a and compute_90')
             [CompletionResult]::new('--for', '--for', [CompletionResultType]::ParameterName, 'Only the images that this GPU would take')
             [CompletionResult]::new('--kind', '--kind', [CompletionResultType]::ParameterName, 'Only these kinds of image')
@@ -245,6 +246,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
         }
         'fatbin;size' {
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'What a row stands for')
+            [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'Only this name, as a profiler or c++filt prints it, whole or cut short; or a regular expression')
             [CompletionResult]::new('--top', '--top', [CompletionResultType]::ParameterName, 'Rows to show before "others" [default: 20 in tables, all in JSON and CSV]')
             [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Also write a self-contained page with a zoomable treemap')
             [CompletionResult]::new('--format', '--format', [CompletionResultType]::ParameterName, 'How to print results [default: table]')
@@ -285,6 +287,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
         'fatbin;extract' {
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The directory to write into; it is created if need be')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The directory to write into; it is created if need be')
+            [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'Only images with this kernel, as a profiler or c++filt prints it; or a regular expression')
             [CompletionResult]::new('--arch', '--arch', [CompletionResultType]::ParameterName, 'Only these labels; a bare 90 matches sm_90, sm_90a and compute_90')
             [CompletionResult]::new('--for', '--for', [CompletionResultType]::ParameterName, 'Only the images that this GPU would take')
             [CompletionResult]::new('--kind', '--kind', [CompletionResultType]::ParameterName, 'Only these kinds of image')
@@ -356,6 +359,36 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('--dry-run', '--dry-run', [CompletionResultType]::ParameterName, 'Print the saving and write nothing')
             [CompletionResult]::new('--keep-ptx', '--keep-ptx', [CompletionResultType]::ParameterName, 'Also keep the best PTX for later GPUs')
             [CompletionResult]::new('--embedded', '--embedded', [CompletionResultType]::ParameterName, 'Also prune the containers that a program chooses among itself. One that parses or checksums them may then fail, so test the result')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Short for --format json')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
+            [CompletionResult]::new('--no-scan', '--no-scan', [CompletionResultType]::ParameterName, 'Read the known sections only')
+            [CompletionResult]::new('--deep', '--deep', [CompletionResultType]::ParameterName, 'Also find zstd frames that hold cubins, and PTX strings')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'fatbin;compile' {
+            [CompletionResult]::new('--arch', '--arch', [CompletionResultType]::ParameterName, 'The GPUs that are to have machine code')
+            [CompletionResult]::new('--driver', '--driver', [CompletionResultType]::ParameterName, 'The oldest driver that must load the result: 535.104.05, 535, or a CUDA version')
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The file to write, or a directory to write into; a directory is copied in full')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The file to write, or a directory to write into; a directory is copied in full')
+            [CompletionResult]::new('--compress', '--compress', [CompletionResultType]::ParameterName, 'How to store new cubins [default: zstd where their PTX has it and the driver reads it, or else lz4]')
+            [CompletionResult]::new('--ptxas', '--ptxas', [CompletionResultType]::ParameterName, 'The ptxas to use [default: from PATH, CUDA_HOME or NVIDIA''s pip package]')
+            [CompletionResult]::new('--cache', '--cache', [CompletionResultType]::ParameterName, 'Where compiled cubins are kept [default: fatbin in the user''s cache directory]')
+            [CompletionResult]::new('--log', '--log', [CompletionResultType]::ParameterName, 'Save the build log')
+            [CompletionResult]::new('--nvlink', '--nvlink', [CompletionResultType]::ParameterName, 'The nvlink to use for separately compiled code [default: found as ptxas is]')
+            [CompletionResult]::new('--max-memory', '--max-memory', [CompletionResultType]::ParameterName, 'Run only as many ptxas at once as are expected to fit in this [default: 8GiB]')
+            [CompletionResult]::new('--format', '--format', [CompletionResultType]::ParameterName, 'How to print results [default: table]')
+            [CompletionResult]::new('--exclude', '--exclude', [CompletionResultType]::ParameterName, 'Leave out matching files, directories and members')
+            [CompletionResult]::new('-j', '-j', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')
+            [CompletionResult]::new('--jobs', '--jobs', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')
+            [CompletionResult]::new('--max-image-size', '--max-image-size', [CompletionResultType]::ParameterName, 'Refuse an image that unpacks to more [default: 2GiB]')
+            [CompletionResult]::new('--max-unpacked-size', '--max-unpacked-size', [CompletionResultType]::ParameterName, 'Refuse an archive that unpacks to more [default: 64GiB]')
+            [CompletionResult]::new('--max-members', '--max-members', [CompletionResultType]::ParameterName, 'Refuse an archive with more members [default: 1000000]')
+            [CompletionResult]::new('--in-place', '--in-place', [CompletionResultType]::ParameterName, 'Replace each file atomically, and update RECORD and conda-meta')
+            [CompletionResult]::new('--dry-run', '--dry-run', [CompletionResultType]::ParameterName, 'Say what would be compiled; this needs no ptxas')
+            [CompletionResult]::new('--no-cache', '--no-cache', [CompletionResultType]::ParameterName, 'Neither read nor write the cache')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Short for --format json')
             [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
             [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
@@ -525,6 +558,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('extract', 'extract', [CompletionResultType]::ParameterValue, 'Write the images out as files, unpacked')
             [CompletionResult]::new('pack', 'pack', [CompletionResultType]::ParameterValue, 'Pack images into a fatbin, or AMD code into an offload bundle')
             [CompletionResult]::new('prune', 'prune', [CompletionResultType]::ParameterValue, 'Drop the images that the listed GPUs would never take')
+            [CompletionResult]::new('compile', 'compile', [CompletionResultType]::ParameterValue, 'Add machine code, compiled from a file''s own PTX, to end JIT')
             [CompletionResult]::new('link', 'link', [CompletionResultType]::ParameterValue, 'Link device code into one cubin, as the driver would')
             [CompletionResult]::new('arch', 'arch', [CompletionResultType]::ParameterValue, 'Show the limits of NVIDIA architectures, side by side')
             [CompletionResult]::new('cuobjdump', 'cuobjdump', [CompletionResultType]::ParameterValue, 'Take cuobjdump''s flags, and print its text')
@@ -570,6 +604,9 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             break
         }
         'fatbin;help;prune' {
+            break
+        }
+        'fatbin;help;compile' {
             break
         }
         'fatbin;help;link' {

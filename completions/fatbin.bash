@@ -22,6 +22,9 @@ _fatbin() {
             fatbin,check)
                 cmd="fatbin__subcmd__check"
                 ;;
+            fatbin,compile)
+                cmd="fatbin__subcmd__compile"
+                ;;
             fatbin,completions)
                 cmd="fatbin__subcmd__completions"
                 ;;
@@ -84,6 +87,9 @@ _fatbin() {
                 ;;
             fatbin__subcmd__help,check)
                 cmd="fatbin__subcmd__help__subcmd__check"
+                ;;
+            fatbin__subcmd__help,compile)
+                cmd="fatbin__subcmd__help__subcmd__compile"
                 ;;
             fatbin__subcmd__help,completions)
                 cmd="fatbin__subcmd__help__subcmd__completions"
@@ -149,7 +155,7 @@ _fatbin() {
 
     case "${cmd}" in
         fatbin)
-            opts="-v -j -h -V --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help"
+            opts="-v -j -h -V --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -288,6 +294,88 @@ _fatbin() {
                     return 0
                     ;;
                 --require-kernel)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --jobs)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -j)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-image-size)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-unpacked-size)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-members)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        fatbin__subcmd__compile)
+            opts="-o -v -j -h --arch --driver --output --in-place --dry-run --compress --ptxas --cache --no-cache --log --nvlink --max-memory --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --arch)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --driver)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --compress)
+                    COMPREPLY=($(compgen -W "zstd lz4 none" -- "${cur}"))
+                    return 0
+                    ;;
+                --ptxas)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cache)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --nvlink)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-memory)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -511,7 +599,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__extract)
-            opts="-o -f -v -j -h --output --stdout --force --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -f -v -j -h --output --stdout --force --name --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -522,6 +610,10 @@ _fatbin() {
                     return 0
                     ;;
                 -o)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --name)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -623,7 +715,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__help)
-            opts="info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help"
+            opts="info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -651,6 +743,20 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__help__subcmd__check)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        fatbin__subcmd__help__subcmd__compile)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1555,7 +1661,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__size)
-            opts="-v -j -h --by --top --duplicates --html --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --by --name --top --duplicates --html --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1563,6 +1669,10 @@ _fatbin() {
             case "${prev}" in
                 --by)
                     COMPREPLY=($(compgen -W "arch file source kernel template" -- "${cur}"))
+                    return 0
+                    ;;
+                --name)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --top)

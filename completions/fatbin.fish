@@ -53,6 +53,7 @@ complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "diff" -d 'Compare the
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "extract" -d 'Write the images out as files, unpacked'
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "pack" -d 'Pack images into a fatbin, or AMD code into an offload bundle'
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "prune" -d 'Drop the images that the listed GPUs would never take'
+complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "compile" -d 'Add machine code, compiled from a file\'s own PTX, to end JIT'
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "link" -d 'Link device code into one cubin, as the driver would'
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "arch" -d 'Show the limits of NVIDIA architectures, side by side'
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "cuobjdump" -d 'Take cuobjdump\'s flags, and print its text'
@@ -203,7 +204,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand doctor" -s v -l verbose -d
 complete -c fatbin -n "__fish_fatbin_using_subcommand doctor" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand doctor" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand doctor" -s h -l help -d 'Print help'
-complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l name -d 'Only names that match, mangled or demangled' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l name -d 'Only this name, as a profiler or c++filt prints it, whole or cut short; or a regular expression' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l sort -d 'Put the worst first, or sort by name' -r -f -a "name\t''
 registers\t''
 shared\t''
@@ -250,7 +251,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -s v -l verbose -
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -s h -l help -d 'Print help'
-complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l name -d 'Only names that match, mangled or demangled' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l name -d 'Only this name, as a profiler or c++filt prints it, whole or cut short; or a regular expression' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l arch -d 'Only these labels; a bare 90 matches sm_90, sm_90a and compute_90' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l for -d 'Only the images that this GPU would take' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l kind -d 'Only these kinds of image' -r -f -a "cubin\t''
@@ -290,6 +291,7 @@ file\t''
 source\t''
 kernel\t''
 template\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l name -d 'Only this name, as a profiler or c++filt prints it, whole or cut short; or a regular expression' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l top -d 'Rows to show before "others" [default: 20 in tables, all in JSON and CSV]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l html -d 'Also write a self-contained page with a zoomable treemap' -r -F
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l format -d 'How to print results [default: table]' -r -f -a "table\t''
@@ -327,6 +329,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l no-scan -d 'Read 
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -s h -l help -d 'Print help'
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -s o -l output -d 'The directory to write into; it is created if need be' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -l name -d 'Only images with this kernel, as a profiler or c++filt prints it; or a regular expression' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -l arch -d 'Only these labels; a bare 90 matches sm_90, sm_90a and compute_90' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -l for -d 'Only the images that this GPU would take' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -l kind -d 'Only these kinds of image' -r -f -a "cubin\t''
@@ -422,6 +425,36 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -s v -l verbose -d 
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -s h -l help -d 'Print help'
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l arch -d 'The GPUs that are to have machine code' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l driver -d 'The oldest driver that must load the result: 535.104.05, 535, or a CUDA version' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -s o -l output -d 'The file to write, or a directory to write into; a directory is copied in full' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l compress -d 'How to store new cubins [default: zstd where their PTX has it and the driver reads it, or else lz4]' -r -f -a "zstd\t''
+lz4\t''
+none\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l ptxas -d 'The ptxas to use [default: from PATH, CUDA_HOME or NVIDIA\'s pip package]' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l cache -d 'Where compiled cubins are kept [default: fatbin in the user\'s cache directory]' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l log -d 'Save the build log' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l nvlink -d 'The nvlink to use for separately compiled code [default: found as ptxas is]' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l max-memory -d 'Run only as many ptxas at once as are expected to fit in this [default: 8GiB]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l format -d 'How to print results [default: table]' -r -f -a "table\t''
+json\t''
+csv\t''
+markdown\t''
+junit\t''
+github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l exclude -d 'Leave out matching files, directories and members' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l in-place -d 'Replace each file atomically, and update RECORD and conda-meta'
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l dry-run -d 'Say what would be compiled; this needs no ptxas'
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l no-cache -d 'Neither read nor write the cache'
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l json -d 'Short for --format json'
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l no-scan -d 'Read the known sections only'
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -s h -l help -d 'Print help'
 complete -c fatbin -n "__fish_fatbin_using_subcommand link" -l arch -d 'The GPU to link for' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand link" -s o -l output -d 'The cubin to write' -r -F
 complete -c fatbin -n "__fish_fatbin_using_subcommand link" -l policy -d 'How an image is chosen from each container' -r -f -a "link\t''
@@ -561,24 +594,25 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -s v -l verbose -d
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -s h -l help -d 'Print help'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "info" -d 'Summarise targets, sizes, GPUs and the oldest driver'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "list" -d 'List each cubin, PTX text and other image'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "select" -d 'Say which image a GPU takes from each container, and why'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "check" -d 'Prove that a build covers the GPUs it claims; made for CI'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "doctor" -d 'Find the installed package that has nothing for a GPU'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "kernels" -d 'List each kernel\'s registers, memory, spills and occupancy'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "symbols" -d 'List variables, texture references and undefined names'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "size" -d 'Show where the bytes go, by target, file, source or kernel'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "diff" -d 'Compare the device code of two builds'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "extract" -d 'Write the images out as files, unpacked'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "pack" -d 'Pack images into a fatbin, or AMD code into an offload bundle'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "prune" -d 'Drop the images that the listed GPUs would never take'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "link" -d 'Link device code into one cubin, as the driver would'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "arch" -d 'Show the limits of NVIDIA architectures, side by side'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "cuobjdump" -d 'Take cuobjdump\'s flags, and print its text'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "fatbinary" -d 'Take fatbinary\'s flags, and write its bytes'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "nvprune" -d 'Take nvprune\'s flags, and keep what it keeps'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "completions" -d 'Print a completion script for a shell'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "manpages" -d 'Write the manual pages into a directory'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "schema" -d 'Print the JSON Schema of a command\'s --json output'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "info" -d 'Summarise targets, sizes, GPUs and the oldest driver'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "list" -d 'List each cubin, PTX text and other image'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "select" -d 'Say which image a GPU takes from each container, and why'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "check" -d 'Prove that a build covers the GPUs it claims; made for CI'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "doctor" -d 'Find the installed package that has nothing for a GPU'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "kernels" -d 'List each kernel\'s registers, memory, spills and occupancy'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "symbols" -d 'List variables, texture references and undefined names'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "size" -d 'Show where the bytes go, by target, file, source or kernel'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "diff" -d 'Compare the device code of two builds'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "extract" -d 'Write the images out as files, unpacked'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "pack" -d 'Pack images into a fatbin, or AMD code into an offload bundle'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "prune" -d 'Drop the images that the listed GPUs would never take'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "compile" -d 'Add machine code, compiled from a file\'s own PTX, to end JIT'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "link" -d 'Link device code into one cubin, as the driver would'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "arch" -d 'Show the limits of NVIDIA architectures, side by side'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "cuobjdump" -d 'Take cuobjdump\'s flags, and print its text'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "fatbinary" -d 'Take fatbinary\'s flags, and write its bytes'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "nvprune" -d 'Take nvprune\'s flags, and keep what it keeps'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "completions" -d 'Print a completion script for a shell'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "manpages" -d 'Write the manual pages into a directory'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "schema" -d 'Print the JSON Schema of a command\'s --json output'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

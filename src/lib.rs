@@ -40,6 +40,7 @@
 //! | `summary`, `size`, `diff` | What is this, why is it so big, and what changed? |
 //! | `kernels` | What do the kernels need, and which variables are there? |
 //! | `extract`, `pack`, `prune`, `edit` | Write images, containers and changed files |
+//! | `compile` | Give a library machine code for the GPUs that would compile its PTX |
 //! | `resolve`, `link` | Which code does this GPU get? |
 //!
 //! # One file
@@ -146,6 +147,8 @@ pub mod summary;
 #[cfg(feature = "toolchain")]
 pub mod toolchain;
 
+#[cfg(feature = "toolchain")]
+pub mod compile;
 #[cfg(feature = "toolchain")]
 pub mod link;
 #[cfg(feature = "engines")]

@@ -26,7 +26,7 @@ use crate::module::{Kind, Label, Module, Stage, Symbol, SymbolKind};
 use crate::output;
 use crate::select::{self, Outcome, Policy, Selection};
 use crate::session::Session;
-use crate::toolchain::{self, Compiler};
+use crate::toolchain::{self, Compiler, Job};
 
 /// What [`link`] links for, and where it writes.
 #[derive(Clone, Debug)]
@@ -147,7 +147,7 @@ pub fn link(session: &Session, paths: &[impl AsRef<Path>], options: &Options) ->
     });
     resolve_names(&mut inputs);
 
-    let mut compiler = Compiler::new(&options.toolchain);
+    let compiler = Compiler::new(&options.toolchain);
     let mut status = if task.require_no_problems().is_ok() {
         status_of_plan(&inputs)
     } else {
@@ -156,7 +156,7 @@ pub fn link(session: &Session, paths: &[impl AsRef<Path>], options: &Options) ->
     if let Some(path) = &options.output
         && status == Status::Planned
     {
-        let cubin = run_linker(&mut compiler, &inputs, sm, options);
+        let cubin = run_linker(&compiler, &inputs, sm, options);
         status = write(session, cubin, &compiler, path).unwrap_or_else(|error| {
             task.report(error);
             Status::Failed
@@ -167,7 +167,7 @@ pub fn link(session: &Session, paths: &[impl AsRef<Path>], options: &Options) ->
         status,
         parts,
         without_code,
-        remarks: compiler.remarks,
+        remarks: compiler.remarks(),
         reading: task.finish(),
     })
 }
@@ -286,7 +286,7 @@ fn status_of_plan(inputs: &[Input]) -> Status {
 }
 
 fn run_linker(
-    compiler: &mut Compiler<'_>,
+    compiler: &Compiler<'_>,
     inputs: &[Input],
     sm: u32,
     options: &Options,
@@ -316,7 +316,8 @@ fn run_linker(
             target.suffix = target.suffix.max(own.suffix);
         }
     }
-    compiler.link(options.nvlink.as_deref(), target, &cubins)
+    let nvlink = Compiler::nvlink(options.nvlink.as_deref(), Job::new(sm, None), &cubins)?;
+    compiler.link(nvlink, target, &cubins)
 }
 
 /// The log is saved even if the link failed, since that is when it is needed.

@@ -37,6 +37,7 @@ const LAYERS: &[&str] = &[
     "size",
     "summary",
     "toolchain",
+    "compile",
     "link",
     "pack",
     "prune",

@@ -86,6 +86,8 @@ class Finding:
     """The figure that is over its limit."""
     accepted_by: str | None
     """The waiver's reason, or `baseline`."""
+    compilable: bool
+    """Whether `fatbin compile` would cure it."""
 
 
 @dataclass(frozen=True)
@@ -232,6 +234,8 @@ class Library:
     """The error that the user sees."""
     fix: str | None
     jit_bytes: int
+    compilable: bool
+    """Whether `fatbin compile` would cure it."""
 
 
 @dataclass(frozen=True)
@@ -401,7 +405,8 @@ class SizeReport(Report):
 
     schema_version: Literal[1]
     total: int
-    """The input files' bytes; for a wheel or a tar archive, its members'. The rows' `stored_size` adds up to it."""
+    """The input files' bytes; for a wheel or a tar archive, its members'; with `--name`, those functions'. The rows'
+    `stored_size` adds up to it."""
     download_size: int | None
     """The size of the archives as given, when any was."""
     rows: list[SizeRow] = field(metadata={"record": SizeRow})

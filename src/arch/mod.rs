@@ -19,6 +19,7 @@ mod products;
 mod requirement;
 pub(crate) mod runs_on;
 mod target;
+mod toolkits;
 
 pub use amd::AmdId;
 pub use driver::{LastDriver, MinDriver, Platform};
@@ -28,6 +29,7 @@ pub use occupancy::{Launch, Occupancy, OccupancyLimit};
 pub use requirement::Requirement;
 pub use runs_on::{Compatibility, Doubt};
 pub use target::{Sm, Suffix, Target, Vendor, Version};
+pub use toolkits::Toolkits;
 
 pub(crate) use driver::Driver;
 pub(crate) use gpu::{Device, Gpu};

@@ -144,6 +144,8 @@ pub struct Finding {
     pub cause: Cause,
     /// What would mend it, where that is known.
     pub fix: Option<Fix>,
+    /// Whether [compiling](crate::compile) the built file's PTX would mend it too.
+    pub is_cured_by_compiling: bool,
     /// Whether the answer cannot be told from the file. That does not pass either.
     pub is_uncertain: bool,
     /// Why it does not fail the check, if it does not.
@@ -220,6 +222,7 @@ impl Finding {
             kernels: Vec::new(),
             cause,
             fix: None,
+            is_cured_by_compiling: false,
             is_uncertain: false,
             accepted_by: None,
             severity: Severity::Fail,

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::arch::Requirement;
 use crate::container::Container;
+use crate::coverage::cure::Cures;
 use crate::coverage::{Absence, Cell, Relevance, Scope, Status, Witness};
 use crate::input::{Reading, Task};
 use crate::location::Location;
@@ -35,8 +36,15 @@ pub(super) fn in_binary(
             });
         }
 
+        let mut cells = judged.grid.required_cells(column);
+        if cells.all(|(_, cell)| cell.is_met()) {
+            continue;
+        }
+        let offers = Cures::offers(&judged.containers, requirement, options.driver.as_ref());
         if options.scope == Scope::File {
-            results.findings.extend(gap_in_file(judged, column));
+            results
+                .findings
+                .extend(gap_in_file(judged, column, &offers));
             continue;
         }
         for (row, cell) in judged.grid.required_cells(column) {
@@ -52,6 +60,7 @@ pub(super) fn in_binary(
                 .images()
                 .map(|image| image.label().clone())
                 .collect();
+            gap.is_cured_by_compiling = offers[row];
             let fix = judged.grid.rows()[row].fix(cell, requirement);
             results.findings.push(complete(gap, requirement, cell, fix));
         }
@@ -81,19 +90,23 @@ fn is_split_by_gpu(judged: &JudgedBinary<'_>) -> bool {
     has_gap && (!has_complete_container || vendor::is_vendor_library(&judged.binary.location))
 }
 
-fn gap_in_file(judged: &JudgedBinary<'_>, column: usize) -> Option<Finding> {
+fn gap_in_file(judged: &JudgedBinary<'_>, column: usize, offers: &[bool]) -> Option<Finding> {
     let requirement = &judged.requirements[column];
     let best = judged.grid.best_required(column, requirement)?;
     if best.cell.is_met() {
         return None;
     }
     let cause = cause_among(judged.grid.required_cells(column).count(), &best);
-    let gap = Finding::about_file(
+    let mut gap = Finding::about_file(
         RuleName::Coverage,
         cause,
         &judged.binary.location,
         judged.path,
     );
+    gap.is_cured_by_compiling = judged
+        .grid
+        .required_cells(column)
+        .any(|(row, _)| offers[row]);
     Some(complete(gap, requirement, &best.cell, best.fix))
 }
 

@@ -250,6 +250,10 @@ impl Image {
     }
 
     /// The stream as it lies in the file.
+    pub(crate) fn stored_stream(&self) -> &Source {
+        &self.payload.stored
+    }
+
     pub(crate) fn stored_bytes(&self) -> Result<Cow<'_, [u8]>> {
         self.payload.stored.read_all()
     }
@@ -309,7 +313,7 @@ impl Image {
     }
 
     /// A copy that holds no file open. It can no longer be decoded, but keeps what it has learnt.
-    pub(super) fn detached(&self) -> Self {
+    pub(crate) fn detached(&self) -> Self {
         self.stored_in(Source::from_bytes(Vec::new()))
     }
 
@@ -318,7 +322,8 @@ impl Image {
         Ok(self.stored_in(Source::from_bytes(self.stored_bytes()?.into_owned())))
     }
 
-    pub(super) fn stored_in(&self, stream: Source) -> Self {
+    /// The same image, whose stream has been copied to `stream`.
+    pub(crate) fn stored_in(&self, stream: Source) -> Self {
         let mut copy = self.clone();
         copy.payload.stored = stream;
         copy

@@ -1,7 +1,7 @@
-//! Learning a very large cubin's toolkit without unpacking all of it.
+//! Learning the toolkit that goes with an image, without unpacking all of it.
 
 use super::Image;
-use crate::arch::Version;
+use crate::arch::{MinDriver, Version};
 use crate::module::cubin::header::toolkit_in_start;
 
 /// The notes follow the symbols and the frame tables, which are 1% of the largest cubin seen.
@@ -10,6 +10,11 @@ const START_SIZE: u64 = 4 << 20;
 const SMALLEST_LARGE_CUBIN: u64 = 32 << 20;
 
 impl Image {
+    /// The oldest toolkit that reads it, if it is PTX.
+    pub(crate) fn toolkit_for_ptx(&self) -> Option<Version> {
+        self.version.map(|isa| MinDriver::of_ptx(isa).cuda())
+    }
+
     /// `None` if it is not large, or its start does not tell.
     pub(crate) fn toolkit_of_large_cubin(&self) -> Option<Version> {
         if self.size() < SMALLEST_LARGE_CUBIN || !self.payload.can_stream() {

@@ -9,8 +9,10 @@
 
 mod by_label;
 mod cell;
+pub(crate) mod cure;
 mod defect;
 mod grid;
+mod hindrance;
 pub(crate) mod kernels;
 mod relevance;
 mod survey;
@@ -25,6 +27,7 @@ pub(crate) use by_label::best_labelled;
 pub(crate) use cell::{Cell, Criteria, Jit, Matching, Status};
 pub use defect::{Defect, DefectiveKernel};
 pub(crate) use grid::Grid;
+pub use hindrance::Hindrance;
 pub use relevance::Relevance;
 pub(crate) use relevance::is_loose;
 pub use survey::{GpuSupport, Support};

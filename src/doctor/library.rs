@@ -8,6 +8,7 @@ use super::stale::Stale;
 use super::{Diagnosis, Library, Options, Verdict};
 use crate::arch::{Driver, Gpu, Requirement, Vendor};
 use crate::container::Role;
+use crate::coverage::cure::Cures;
 use crate::coverage::{Cell, Criteria, Grid, Relevance, Status};
 use crate::host::HostKind;
 use crate::input::{Binary, ImageRef, Task};
@@ -105,6 +106,7 @@ impl Library {
             jit_size: 0,
             built_for: Vec::new(),
             diagnosis: None,
+            is_cured_by_compiling: false,
         }
     }
 }
@@ -124,6 +126,8 @@ fn targets(samples: &[Sample<'_>]) -> Vec<Label> {
 
 /// A sample that counts, and what the GPU gets from it.
 struct Finding<'a> {
+    /// Its place among the samples.
+    position: usize,
     sample: &'a Sample<'a>,
     cell: &'a Cell,
 }
@@ -175,7 +179,7 @@ fn judge(
     let grid = Grid::judge(task, &containers, &[Requirement::from(gpu)], criteria);
 
     let mut findings = Findings::default();
-    for (sample, row) in samples.iter().zip(grid.rows()) {
+    for (position, (sample, row)) in samples.iter().zip(grid.rows()).enumerate() {
         if row.relevance == Relevance::Empty {
             continue;
         }
@@ -190,7 +194,11 @@ fn judge(
             (_, Outcome::Jit) => &mut findings.jit,
             _ => &mut findings.native,
         };
-        list.push(Finding { sample, cell });
+        list.push(Finding {
+            position,
+            sample,
+            cell,
+        });
     }
 
     library.served = count(&findings.native) + count(&findings.jit) + count(&findings.uncertain);
@@ -203,7 +211,15 @@ fn judge(
     let has_other_code = !findings.native.is_empty() || !findings.uncertain.is_empty();
     (library.verdict, library.diagnosis) = match Stale::find(task, &ptx, gpu) {
         Some(stale) => stale.verdict(has_other_code),
-        None => findings.verdict(gpu, options.driver.as_ref()),
+        None => {
+            let offers = Cures::offers(
+                &containers,
+                &Requirement::from(gpu),
+                options.driver.as_ref(),
+            );
+            library.is_cured_by_compiling = findings.are_cured_by(&offers);
+            findings.verdict(gpu, options.driver.as_ref())
+        }
     };
 }
 
@@ -222,6 +238,12 @@ impl Findings<'_> {
             }
             has_better |= !list.is_empty();
         }
+    }
+
+    /// Whether some containers are compiled, in doubt or refused, and each of those has an offer.
+    fn are_cured_by(&self, offers: &[bool]) -> bool {
+        let ailing = || self.jit.iter().chain(&self.uncertain).chain(&self.refused);
+        ailing().next().is_some() && ailing().all(|finding| offers[finding.position])
     }
 
     fn verdict(&self, gpu: &Gpu, driver: Option<&Driver>) -> (Verdict, Option<Diagnosis>) {

@@ -140,6 +140,8 @@ pub struct Library {
     /// Why the verdict is not `Ok`. One that is `Ok` has this if the driver refuses or compiles a
     /// small part.
     pub diagnosis: Option<Diagnosis>,
+    /// Whether [compiling](crate::compile) its PTX would cure that.
+    pub is_cured_by_compiling: bool,
 }
 
 /// Something that was left out of the answer. It prints as a sentence.

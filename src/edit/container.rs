@@ -134,9 +134,8 @@ impl Entries<'_> {
     }
 
     fn push_new(&mut self, new: &NewImage) -> Result<()> {
-        let entry = EntryBuilder::from_image(&new.image)
-            .map_err(|error| error.about("cannot take an image that"))?;
-        self.push_rebuilt(entry.compress(new.compression)?.into_bytes());
+        self.content.append(entry_for(new)?);
+        self.is_changed = true;
         self.images.push(ExpectedImage {
             is_grouped: false,
             ..ExpectedImage::as_it_is(&new.image)
@@ -226,6 +225,24 @@ impl Entries<'_> {
             .extend(members.iter().map(ExpectedImage::as_it_is));
         Ok(())
     }
+}
+
+/// An image that is already stored as it should be stays on disk until it is written.
+fn entry_for(NewImage { image, compression }: &NewImage) -> Result<Splice> {
+    if let Some(header) = image.entry()
+        && image.compression() == *compression
+        && !image.is_grouped()
+    {
+        let mut entry = Splice::from_bytes(header.0.clone());
+        entry.append(Splice::of(image.stored_stream().clone()));
+        entry.pad_to(header.len() + header.payload_size());
+        return Ok(entry);
+    }
+    let entry = EntryBuilder::from_image(image)
+        .map_err(|error| error.about("cannot take an image that"))?;
+    Ok(Splice::from_bytes(
+        entry.compress(*compression)?.into_bytes(),
+    ))
 }
 
 fn regroup(members: &[&Image], group: &Group, compression: Compression) -> Result<Vec<u8>> {

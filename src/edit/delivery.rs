@@ -8,7 +8,7 @@ use super::editor::Editor;
 use super::remark::{Remark, RemarkKind};
 use super::{Destination, Report};
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::Task;
+use crate::input::{Task, spool};
 use crate::installed::{Fingerprint, Updater};
 use crate::location::Location;
 use crate::output::{self, PendingFile};
@@ -28,24 +28,53 @@ enum Target {
     Elsewhere(PathBuf, Box<PendingFile>),
 }
 
+/// The input and the output of such an edit, before it is planned.
+pub(crate) struct OpenFile {
+    source: Source,
+    target: Target,
+}
+
+impl OpenFile {
+    /// Opens the task's one path. An output that cannot be written is found first.
+    pub fn new(task: &Task<'_>, destination: &Destination) -> Result<Self> {
+        let path = &task.paths[0];
+        let in_input = |error: Error| error.in_path(path);
+        let target = Target::open(path, destination).map_err(in_input)?;
+        let source = spool::open(path, task.session).map_err(in_input)?;
+        Ok(Self { source, target })
+    }
+
+    /// Shows `editor` what an edit would show it, and carries out none of its plans.
+    pub fn preview(&self, task: &Task<'_>, editor: &mut impl Editor) -> Result<()> {
+        Draft::of(task, &task.paths[0], self.source.clone(), editor).map(drop)
+    }
+
+    pub fn plan<'a>(self, task: &Task<'a>, editor: &mut impl Editor) -> Result<FileEdit<'a>> {
+        Ok(FileEdit {
+            session: task.session,
+            draft: Draft::of(task, &task.paths[0], self.source, editor)?,
+            target: self.target,
+        })
+    }
+}
+
 impl<'a> FileEdit<'a> {
-    /// Reads the task's one path. An output that cannot be written is found first.
+    /// Opens and plans the task's one path.
     pub fn prepare(
         task: &Task<'a>,
         destination: &Destination,
         editor: &mut impl Editor,
     ) -> Result<Self> {
-        let path = &task.paths[0];
-        let target = Target::open(path, destination).map_err(|error| error.in_path(path))?;
-        Ok(Self {
-            session: task.session,
-            draft: Draft::prepare(task, path, editor)?,
-            target,
-        })
+        OpenFile::new(task, destination)?.plan(task, editor)
     }
 
     pub fn is_changed(&self) -> bool {
         self.draft.is_changed()
+    }
+
+    /// What writing it would do. The output is not named.
+    pub fn report(&self) -> Report {
+        self.draft.report()
     }
 
     /// Writes the result, reads it back, and puts it in place.

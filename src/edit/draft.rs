@@ -50,10 +50,20 @@ struct NewMembers {
 impl Draft {
     /// Reads `path`, which is the task's one path or lies under it.
     pub fn prepare(task: &Task<'_>, path: &Path, editor: &mut impl Editor) -> Result<Self> {
-        let location = Location::new(path);
+        let source = spool::open(path, task.session).map_err(|error| error.in_path(path))?;
+        Self::of(task, path, source, editor)
+    }
+
+    /// The same, where the file is open already.
+    pub fn of(
+        task: &Task<'_>,
+        path: &Path,
+        source: Source,
+        editor: &mut impl Editor,
+    ) -> Result<Self> {
         let mut draft = Self {
-            source: spool::open(path, task.session).map_err(|error| error.in_file(&location))?,
-            location,
+            source,
+            location: Location::new(path),
             change: None,
             remarks: Vec::new(),
         };

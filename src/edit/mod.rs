@@ -48,11 +48,12 @@ use std::path::{Path, PathBuf};
 use crate::error::Error;
 use crate::input::{ContainerRef, Task};
 use crate::session::Session;
-pub(crate) use delivery::FileEdit;
+pub(crate) use delivery::{FileEdit, OpenFile};
 use editor::EachContainer;
 pub(crate) use editor::{BinaryOutcome, ContainerOutcome, Editor};
 pub use plan::EditPlan;
 pub use remark::{Obstacle, Remark, RemarkKind};
+pub(crate) use scratch::Scratch;
 pub use tree::FileStatus;
 pub(crate) use tree::{EditedFile, Tree};
 

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::output;
 use crate::source::Source;
 
-pub(super) struct Scratch {
+pub(crate) struct Scratch {
     file: File,
     len: u64,
 }
@@ -21,7 +21,7 @@ impl Scratch {
     }
 
     /// Gives the place of `content` in the file.
-    pub fn append(&mut self, content: &Splice) -> Result<Range<u64>> {
+    pub(super) fn append(&mut self, content: &Splice) -> Result<Range<u64>> {
         content
             .write_to(&self.file)
             .map_err(output::no_scratch_space)?;
@@ -29,14 +29,24 @@ impl Scratch {
         Ok(self.len - content.len()..self.len)
     }
 
+    /// The same, for bytes in memory.
+    pub fn append_bytes(&mut self, content: Vec<u8>) -> Result<Range<u64>> {
+        self.append(&Splice::from_bytes(content))
+    }
+
     /// One piece, which holds a descriptor of its own.
     pub fn slice(&self, range: &Range<u64>) -> Result<Source> {
         Source::from_file(self.file.try_clone()?)?.slice(range.start, range.end - range.start)
     }
 
+    /// All that was appended.
+    pub fn into_source(self) -> Result<Source> {
+        Source::from_file(self.file)
+    }
+
     /// All the pieces, which share one descriptor.
     pub fn slices<K: Ord>(self, ranges: BTreeMap<K, Range<u64>>) -> Result<BTreeMap<K, Source>> {
-        let whole = Source::from_file(self.file)?;
+        let whole = self.into_source()?;
         let mut slices = BTreeMap::new();
         for (key, range) in ranges {
             slices.insert(key, whole.slice(range.start, range.end - range.start)?);

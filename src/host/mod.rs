@@ -14,7 +14,7 @@ mod source_names;
 mod wrappers;
 
 use crate::container::{Container, Role, bare};
-use crate::elf::{Elf, Header};
+use crate::elf::{Elf, Header, MAGIC as ELF_MAGIC};
 use crate::error::{Error, Result};
 pub(crate) use crate::limits::HEAD_SIZE;
 use crate::limits::MAX_IMAGE_SIZE;
@@ -155,6 +155,12 @@ impl HostFile {
 
     pub(crate) fn kind(&self) -> HostKind {
         self.kind
+    }
+
+    /// Whether its format lets containers grow. Its layout may still forbid that.
+    pub(crate) fn is_resizable(&self) -> bool {
+        let head = self.source.peek(0, ELF_MAGIC.len() as u64);
+        self.kind == HostKind::Containers || head.is_ok_and(|head| *head == *ELF_MAGIC)
     }
 
     fn fill(&mut self, source: &Source, options: &ReadOptions) -> Result<()> {

@@ -27,6 +27,8 @@ pub struct Choice {
     pub rejections: Vec<Rejection>,
     /// What would close a gap.
     pub fix: Option<Fix>,
+    /// Whether [compiling](crate::compile) the built file would give it machine code for the GPU.
+    pub is_cured_by_compiling: bool,
     /// How the container counts.
     pub relevance: Relevance,
     /// Whether it has a part in the GPU's verdict.
@@ -66,6 +68,7 @@ impl Choice {
             label: None,
             rejections: Vec::new(),
             fix: None,
+            is_cured_by_compiling: false,
             relevance,
             counts: false,
             is_gap: false,

@@ -103,10 +103,10 @@ impl<'a> ImageResolver<'a> {
         if let Err(error) = self.compiler.save_log(self.task.session) {
             self.task.report(error);
         }
-        self.compiler.remarks
+        self.compiler.remarks()
     }
 
-    fn deliver_one(&mut self, pending: &PendingOutput, choice: &mut Choice) -> Result<()> {
+    fn deliver_one(&self, pending: &PendingOutput, choice: &mut Choice) -> Result<()> {
         let PendingOutput {
             container, image, ..
         } = pending;

@@ -20,6 +20,7 @@ mod search;
 use std::path::{Path, PathBuf};
 
 use crate::arch::{Driver, Gpu, Requirement};
+use crate::coverage::cure::Cures;
 use crate::coverage::{Coverage, Criteria, Grid, Relevance, Scope, kernels};
 use crate::error::Error;
 use crate::input::{Binary, ContainerRef, Reading, Task};
@@ -208,11 +209,22 @@ impl Resolution<'_> {
         let is_asked = |container: &ContainerRef<'_>| {
             options.containers.is_empty() || options.containers.contains(&container.number())
         };
+        let mut offers = Vec::new();
+        for requirement in &self.requirements {
+            offers.push(Cures::offers(
+                &containers,
+                requirement,
+                options.driver.as_ref(),
+            ));
+        }
+        // Under the other policies, the driver would pass a finished cubin over, or refuse it.
+        let takes_new_cubins = matches!(options.policy, Policy::Load | Policy::NoJit);
         let mut described_gaps = 0;
         let mut running_choices = Vec::new();
         let mut running_images = Vec::new();
 
-        for (row, &container) in grid.rows_mut().iter_mut().zip(&containers) {
+        for (position, row) in grid.rows_mut().iter_mut().enumerate() {
+            let container = containers[position];
             if !is_asked(&container) {
                 continue;
             }
@@ -228,6 +240,7 @@ impl Resolution<'_> {
                     cell.selection.clone(),
                 );
                 choice.path_index = binary.path_index();
+                choice.is_cured_by_compiling = takes_new_cubins && offers[column][position];
                 choice.column = column;
                 choice.sequence = self.choices.len();
 

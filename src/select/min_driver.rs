@@ -125,12 +125,24 @@ pub(crate) fn of_container(container: &Container) -> Result<Option<MinDriver>> {
 
 /// The toolkit that built a cubin.
 fn toolkit(container: &Container, cubin: &Image, precision: Precision) -> Result<Option<Version>> {
-    // In a host file, one run of the compiler made all the cubins of a container.
-    let is_in_host = container.section.is_some();
+    // In a host file, one run of the compiler made the cubins of a container. Only those that
+    // follow PTX may have been compiled from it later, with another toolkit.
+    let is_after_ptx = |image: &Image| {
+        let mut earlier = container
+            .images
+            .iter()
+            .take_while(|other| !std::ptr::eq(*other, image));
+        let number = |image: &Image| image.sm().map(|sm| sm.number);
+        earlier.any(|other| other.kind() == Kind::Ptx && number(other) <= number(image))
+    };
+    let is_from_build = |image: &Image| {
+        container.section.is_some() && image.kind() == Kind::Cubin && !is_after_ptx(image)
+    };
+    let has_siblings = is_from_build(cubin);
     let siblings = || {
         container.images.iter().filter(|other| {
             std::ptr::eq(*other, cubin)
-                || (is_in_host && other.kind() == Kind::Cubin && other.version == cubin.version)
+                || (has_siblings && other.version == cubin.version && is_from_build(other))
         })
     };
     let at_least = siblings()

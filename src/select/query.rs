@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::min_driver::{self, DriverFeature, Precision};
 use super::{CudaError, Outcome, Policy, Reason, Rejection, RejectionCause, Selection};
 use crate::arch::runs_on::{self, Fit};
-use crate::arch::{Device, Doubt, Driver, Gpu, Platform, Suffix, Target};
+use crate::arch::{Device, Doubt, Driver, Gpu, MinDriver, Platform, Suffix, Target};
 use crate::container::fatbin::EntryKind;
 use crate::container::{Container, Image, Role};
 use crate::error::Result;
@@ -260,6 +260,24 @@ impl<'a> Query<'a> {
             }
             None => selection.in_doubt(Outcome::Fails, Reason::DriverNotKnown { feature, needs }),
         })
+    }
+
+    /// What `image` needs that the driver lacks, or that the GPU's last driver does.
+    pub fn lacking_features(
+        &self,
+        container: &Container,
+        image: &Image,
+    ) -> Result<Vec<DriverFeature>> {
+        let mut features = self.needed_features(container, image)?;
+        features.retain(|feature| !self.can_read(feature.min_driver(), image.platform()));
+        Ok(features)
+    }
+
+    /// Whether the driver, and the GPU's last one, are sure to be as new as `needed`.
+    pub fn can_read(&self, needed: MinDriver, platform: Platform) -> bool {
+        let meets = |driver| needed.is_met_by(driver, platform) == Some(true);
+        self.driver.is_none_or(meets)
+            && self.gpu.last_driver().is_none_or(|last| last.meets(needed))
     }
 
     /// Why a retired GPU cannot load an image with these `features`, if it cannot.

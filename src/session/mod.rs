@@ -21,6 +21,7 @@ use crate::output::{PendingFile, Remark};
 use buffers::BufferPool;
 pub use skipped::{SkipCause, Skipped};
 pub(crate) use workers::Weighed;
+use workers::{Order, Schedule};
 
 /// Is told what a call is doing, as it happens, on the thread that made the call.
 pub trait Observer: Send + Sync {
@@ -29,6 +30,9 @@ pub trait Observer: Send + Sync {
 
     /// A call that rewrites many files has dealt with `done` of their `total` bytes.
     fn progress(&self, _done: u64, _total: u64) {}
+
+    /// A call that runs ptxas has compiled `done` of `total` bytes of PTX.
+    fn compiling(&self, _done: u64, _total: u64) {}
 
     /// Something could not be read or written, and the call goes on. Its report has this too.
     fn problem(&self, _problem: &Error) {}
@@ -232,7 +236,28 @@ impl Session {
         work: impl Fn(T) -> Weighed<R> + Sync,
         sink: impl FnMut(R) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
-        workers::map(self.jobs, items, work, sink)
+        workers::map(Schedule::in_order(self.jobs), items, work, sink)
+    }
+
+    /// For work that is slow and large: `sink` gets each result as soon as it is there, and the
+    /// items in progress weigh at most `most_bytes`.
+    pub(crate) fn map_as_finished<T: Send, R: Send, B>(
+        &self,
+        most_bytes: u64,
+        items: impl Iterator<Item = Weighed<T>>,
+        work: impl Fn(T) -> R + Sync,
+        sink: impl FnMut(R) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        let schedule = Schedule {
+            thread_count: self.jobs,
+            most_bytes,
+            order: Order::AsFinished,
+        };
+        let work = |item| Weighed {
+            value: work(item),
+            bytes: 0,
+        };
+        workers::map(schedule, items, work, sink)
     }
 
     /// As [`map`](Self::map), to the end, for results that are small. `weight` gives the bytes

@@ -8,12 +8,43 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-/// Work in progress and waiting results together stay under this, unless one alone is larger.
-const MOST_BYTES_IN_FLIGHT: u64 = 96 << 20;
+const USUAL_BYTES_IN_FLIGHT: u64 = 96 << 20;
 /// What even the smallest item is taken to weigh.
 const ITEM_OVERHEAD: u64 = 1 << 10;
 /// Enough that no worker waits for the thread that hands out the work.
 const JOBS_PER_WORKER: usize = 4;
+
+/// How one run is carried out.
+#[derive(Clone, Copy)]
+pub(super) struct Schedule {
+    pub thread_count: usize,
+    /// Work in progress and waiting results together stay under this, unless one alone is larger.
+    pub most_bytes: u64,
+    pub order: Order,
+}
+
+/// The order in which results are passed on. Work always starts in the order of the items.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    OfItems,
+    AsFinished,
+}
+
+impl Schedule {
+    pub fn in_order(thread_count: usize) -> Self {
+        Self {
+            thread_count,
+            most_bytes: USUAL_BYTES_IN_FLIGHT,
+            order: Order::OfItems,
+        }
+    }
+
+    fn charge<T>(&self, item: &Weighed<T>) -> u64 {
+        item.bytes
+            .min(self.most_bytes)
+            .saturating_add(ITEM_OVERHEAD)
+    }
+}
 
 /// An item and the memory that working on it takes, or a result and the memory that it holds.
 pub(crate) struct Weighed<T> {
@@ -21,15 +52,10 @@ pub(crate) struct Weighed<T> {
     pub bytes: u64,
 }
 
-impl<T> Weighed<T> {
-    fn charge(&self) -> u64 {
-        self.bytes.min(MOST_BYTES_IN_FLIGHT) + ITEM_OVERHEAD
-    }
-}
-
 struct Job<T> {
     position: usize,
-    item: Weighed<T>,
+    charge: u64,
+    item: T,
 }
 
 struct Finished<R> {
@@ -41,14 +67,14 @@ struct Finished<R> {
 }
 
 pub(super) fn map<T: Send, R: Send, B>(
-    thread_count: usize,
+    schedule: Schedule,
     items: impl Iterator<Item = Weighed<T>>,
     work: impl Fn(T) -> Weighed<R> + Sync,
     mut sink: impl FnMut(R) -> ControlFlow<B>,
 ) -> ControlFlow<B> {
     let mut items = items.fuse();
     let first_two: Vec<_> = items.by_ref().take(2).collect();
-    let is_worth_threads = thread_count > 1 && first_two.len() == 2;
+    let is_worth_threads = schedule.thread_count > 1 && first_two.len() == 2;
     let items = first_two.into_iter().chain(items).peekable();
 
     let (jobs, queue) = mpsc::channel();
@@ -58,7 +84,7 @@ pub(super) fn map<T: Send, R: Send, B>(
     // `jobs` moves into the scope, so that leaving it by any path lets the workers end.
     thread::scope(move |scope| {
         let mut worker_count = 0;
-        while is_worth_threads && worker_count < thread_count {
+        while is_worth_threads && worker_count < schedule.thread_count {
             let results = results.clone();
             let worker = move || run_worker(queue, work, &results);
             // Under a tight limit on memory or processes, fewer threads must do.
@@ -68,7 +94,7 @@ pub(super) fn map<T: Send, R: Send, B>(
             worker_count += 1;
         }
         if worker_count > 0 {
-            return dispatch(items, worker_count, &jobs, &finished, sink);
+            return dispatch(schedule, items, worker_count, &jobs, &finished, sink);
         }
         for item in items {
             sink(work(item.value).value)?;
@@ -84,11 +110,15 @@ fn run_worker<T, R>(
 ) {
     loop {
         let next = queue.lock().unwrap_or_else(PoisonError::into_inner).recv();
-        let Ok(Job { position, item }) = next else {
+        let Ok(Job {
+            position,
+            charge,
+            item,
+        }) = next
+        else {
             return;
         };
-        let charge = item.charge();
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(item.value)));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(item)));
         if results
             .send(Finished {
                 position,
@@ -102,8 +132,9 @@ fn run_worker<T, R>(
     }
 }
 
-/// Hands out items while there is room for them, and passes on results in order.
+/// Hands out items while there is room for them, and passes on results.
 fn dispatch<T, R, B>(
+    schedule: Schedule,
     mut items: Peekable<impl Iterator<Item = Weighed<T>>>,
     worker_count: usize,
     jobs: &Sender<Job<T>>,
@@ -119,16 +150,18 @@ fn dispatch<T, R, B>(
         while running < worker_count * JOBS_PER_WORKER {
             let has_room = |item: &Weighed<T>| {
                 bytes_in_flight == 0
-                    || bytes_in_flight.saturating_add(item.bytes) <= MOST_BYTES_IN_FLIGHT
+                    || bytes_in_flight.saturating_add(item.bytes) <= schedule.most_bytes
             };
             let Some(item) = items.next_if(has_room) else {
                 break;
             };
-            bytes_in_flight += item.charge();
+            let charge = schedule.charge(&item);
+            bytes_in_flight += charge;
             running += 1;
             jobs.send(Job {
                 position: next_to_send,
-                item,
+                charge,
+                item: item.value,
             })
             .expect("the queue outlives this loop");
             next_to_send += 1;
@@ -142,11 +175,15 @@ fn dispatch<T, R, B>(
             .outcome
             .unwrap_or_else(|panic| panic::resume_unwind(panic));
         running -= 1;
-        bytes_in_flight = bytes_in_flight - done.charge + result.charge();
-        waiting.insert(done.position, result);
+        bytes_in_flight = bytes_in_flight - done.charge + schedule.charge(&result);
+        let turn = match schedule.order {
+            Order::OfItems => done.position,
+            Order::AsFinished => next_to_sink,
+        };
+        waiting.insert(turn, result);
 
         while let Some(result) = waiting.remove(&next_to_sink) {
-            bytes_in_flight -= result.charge();
+            bytes_in_flight -= schedule.charge(&result);
             next_to_sink += 1;
             sink(result.value)?;
         }
@@ -155,6 +192,7 @@ fn dispatch<T, R, B>(
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Barrier;
     use std::sync::atomic::{AtomicUsize, Ordering};
 
     use super::*;
@@ -170,7 +208,7 @@ mod tests {
             value: number * 2,
             bytes: 0,
         };
-        let flow = map(4, numbers(0), double, |result| {
+        let flow = map(Schedule::in_order(4), numbers(0), double, |result| {
             seen.push(result);
             if result < 200 {
                 ControlFlow::Continue(())
@@ -180,6 +218,30 @@ mod tests {
         });
         assert_eq!(flow, ControlFlow::Break("enough"));
         assert_eq!(seen, (0..=200).step_by(2).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn a_slow_item_holds_up_no_result_when_order_does_not_matter() {
+        let schedule = Schedule {
+            order: Order::AsFinished,
+            ..Schedule::in_order(2)
+        };
+        let second_is_seen = Barrier::new(2);
+        let work = |value| {
+            if value == 0 {
+                second_is_seen.wait();
+            }
+            Weighed { value, bytes: 0 }
+        };
+        let mut seen = Vec::new();
+        let _ = map(schedule, numbers(0).take(2), work, |result| {
+            if result == 1 {
+                second_is_seen.wait();
+            }
+            seen.push(result);
+            ControlFlow::<()>::Continue(())
+        });
+        assert_eq!(seen, [1, 0]);
     }
 
     #[test]
@@ -195,8 +257,8 @@ mod tests {
             }
         };
         let flow = map(
-            4,
-            numbers(MOST_BYTES_IN_FLIGHT).take(200),
+            Schedule::in_order(4),
+            numbers(USUAL_BYTES_IN_FLIGHT).take(200),
             count_others,
             |others| {
                 if others == 0 {

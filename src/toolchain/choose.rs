@@ -5,24 +5,38 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::find::find_all;
-use crate::arch::{Hardware, Version};
+use crate::arch::{Toolkits, Version};
 use crate::error::{Error, ErrorKind, Result};
 
 /// An installed program that runs.
 #[derive(Clone)]
-pub(super) struct Tool {
+pub(crate) struct Tool {
     pub path: PathBuf,
     /// What it prints for `--version`.
-    pub version: Vec<u8>,
+    pub(super) version: Vec<u8>,
 }
 
 /// What a program must be able to do.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Job {
+pub(crate) struct Job {
     /// The GPU to build for.
     pub sm: u32,
-    /// The oldest toolkit that reads the input, where that is known.
-    pub input_needs: Option<Version>,
+    /// Those that can do it.
+    pub able: Toolkits,
+    /// Those among them that are tried first.
+    pub preferred: Toolkits,
+}
+
+impl Job {
+    /// `input_needs` is the oldest toolkit that reads the input, where that is known.
+    pub fn new(sm: u32, input_needs: Option<Version>) -> Self {
+        let able = Toolkits::for_gpu(sm).since(input_needs);
+        Self {
+            sm,
+            able,
+            preferred: able,
+        }
+    }
 }
 
 /// The first `tool` whose toolkit can do the job. If there is none, the one that comes nearest is
@@ -31,11 +45,15 @@ pub(super) fn choose(tool: &'static str, given: Option<&Path>, job: Job) -> Resu
     let mut others = Vec::new();
     for path in find_all(tool, given)? {
         match Tool::at(path) {
-            Ok(tool) if tool.knows(job.sm) && tool.is_at_least(job.input_needs) => return Ok(tool),
+            Ok(tool) if tool.is_among(job.preferred) => return Ok(tool),
             other => others.push(other),
         }
     }
-    others.sort_by_key(|other| Reverse(other.as_ref().ok().map(|tool| tool.knows(job.sm))));
+    let nearness = |tool: &Tool| {
+        let knows_gpu = tool.is_among(Toolkits::for_gpu(job.sm));
+        (tool.is_among(job.able), knows_gpu)
+    };
+    others.sort_by_key(|other| Reverse(other.as_ref().ok().map(nearness)));
     others.swap_remove(0)
 }
 
@@ -55,27 +73,14 @@ impl Tool {
     }
 
     /// From `Cuda compilation tools, release 12.9, V12.9.86`.
-    fn toolkit(&self) -> Option<Version> {
+    pub fn toolkit(&self) -> Option<Version> {
         let (_, rest) = str::from_utf8(&self.version).ok()?.split_once("release ")?;
         Version::parse(rest.split_once(',')?.0)
     }
 
-    fn is_at_least(&self, oldest: Option<Version>) -> bool {
-        self.toolkit().is_none_or(|toolkit| Some(toolkit) >= oldest)
-    }
-
-    fn knows(&self, sm: u32) -> bool {
-        let Some(toolkit) = self.toolkit() else {
-            return true;
-        };
-        match Hardware::of(sm) {
-            Some(gpu) => {
-                gpu.first_toolkit <= toolkit && gpu.last_toolkit.is_none_or(|last| toolkit <= last)
-            }
-            // A GPU that is newer than the table takes the newest toolkit in it, at least.
-            None => Hardware::all()
-                .iter()
-                .all(|gpu| gpu.first_toolkit <= toolkit),
-        }
+    /// A program that does not say its release gets the benefit of the doubt.
+    pub fn is_among(&self, toolkits: Toolkits) -> bool {
+        self.toolkit()
+            .is_none_or(|toolkit| toolkits.contains(toolkit))
     }
 }

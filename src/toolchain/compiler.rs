@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::cache::{CacheEntry, Compiled};
 use super::choose::{Job, Tool, choose};
 use super::ptxas_options::RecordedOptions;
 use super::{Cache, CompiledBy, Options, Remark};
-use crate::arch::{MinDriver, Sm};
+use crate::arch::Sm;
 use crate::container::legacy::Descriptor;
 use crate::container::{Container, Image};
 use crate::error::{Error, ErrorKind, Result};
@@ -20,12 +21,18 @@ const RELOCATABLE_OPTION: &str = "--compile-only";
 const INPUT: &str = "input.ptx";
 const OUTPUT: &str = "output.cubin";
 
+/// Any number of threads can share one.
 pub(crate) struct Compiler<'a> {
     options: &'a Options,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
     /// The ptxas that was chosen for each job.
     ptxas: HashMap<Job, Tool>,
     log: String,
-    pub remarks: Vec<Remark>,
+    remarks: Vec<Remark>,
 }
 
 fn tool_failed(message: String) -> Error {
@@ -36,16 +43,27 @@ impl<'a> Compiler<'a> {
     pub fn new(options: &'a Options) -> Self {
         Self {
             options,
-            ptxas: HashMap::new(),
-            log: String::new(),
-            remarks: Vec::new(),
+            state: Mutex::default(),
         }
     }
 
     /// Compiles the PTX `image` of `container` for the GPU numbered `sm`. With
     /// [`Stage::Object`], the cubin is one for the linker.
     pub fn compile(
-        &mut self,
+        &self,
+        container: &Container,
+        image: &Image,
+        sm: u32,
+        stage: Stage,
+    ) -> Result<(Vec<u8>, CompiledBy)> {
+        let ptxas = self.ptxas(Job::new(sm, image.toolkit_for_ptx()))?;
+        self.compile_with(ptxas, container, image, sm, stage)
+    }
+
+    /// The same, with a ptxas of the caller's choice.
+    pub fn compile_with(
+        &self,
+        ptxas: Tool,
         container: &Container,
         image: &Image,
         sm: u32,
@@ -53,16 +71,12 @@ impl<'a> Compiler<'a> {
     ) -> Result<(Vec<u8>, CompiledBy)> {
         let arguments = self.arguments(container, image, sm, stage);
         let ptx = image.decode()?;
-        let ptxas = self.ptxas(Job {
-            sm,
-            input_needs: image.version.map(|isa| MinDriver::of_ptx(isa).cuda()),
-        })?;
         let key: [&[u8]; 3] = [&ptx, &arguments.join("\0").into_bytes(), &ptxas.version];
         let entry = self
             .cache_directory(container)
             .map(|directory| CacheEntry::new(&directory, &key));
         if let Some(compiled) = entry.as_ref().and_then(CacheEntry::read) {
-            self.log += &compiled.log;
+            self.add_to_log(&compiled.log);
             return Ok((compiled.cubin, CompiledBy::Cache));
         }
 
@@ -75,26 +89,28 @@ impl<'a> Compiler<'a> {
         if let Some(entry) = entry
             && let Err(error) = entry.write(&compiled)
         {
-            self.remarks.push(Remark::NotCached(error));
+            self.remark(Remark::NotCached(error));
         }
         Ok((compiled.cubin, CompiledBy::Ptxas))
     }
 
-    /// Links relocatable cubins, each with the file name that nvlink will call it by.
-    pub fn link(
-        &mut self,
-        given_nvlink: Option<&Path>,
-        target: Sm,
-        cubins: &[(String, Vec<u8>)],
-    ) -> Result<Vec<u8>> {
+    /// The nvlink for `job`, if one also reads these cubins.
+    pub fn nvlink(given: Option<&Path>, job: Job, cubins: &[(String, Vec<u8>)]) -> Result<Tool> {
         let toolkits = cubins
             .iter()
             .filter_map(|(_, cubin)| BuildInfo::read(Kind::Cubin, cubin).ok()?.toolkit);
+        let newest_input = toolkits.max();
         let job = Job {
-            sm: target.number,
-            input_needs: toolkits.max(),
+            able: job.able.since(newest_input),
+            preferred: job.preferred.since(newest_input),
+            ..job
         };
-        let mut command = Command::new(choose("nvlink", given_nvlink, job)?.path);
+        choose("nvlink", given, job)
+    }
+
+    /// Links relocatable cubins, each with the file name that nvlink will call it by.
+    pub fn link(&self, nvlink: Tool, target: Sm, cubins: &[(String, Vec<u8>)]) -> Result<Vec<u8>> {
+        let mut command = Command::new(nvlink.path);
         command.args(cubins.iter().map(|(name, _)| name));
         command
             .arg(format!("--arch=sm_{target}"))
@@ -104,13 +120,40 @@ impl<'a> Compiler<'a> {
 
     pub fn save_log(&self, session: &Session) -> Result<()> {
         match &self.options.log {
-            Some(path) => session.write_file(path, self.log.as_bytes()),
+            Some(path) => session.write_file(path, self.state().log.as_bytes()),
             None => Ok(()),
         }
     }
 
+    /// Each remark so far, once.
+    pub fn remarks(&self) -> Vec<Remark> {
+        self.state().remarks.clone()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn add_to_log(&self, text: &str) {
+        if self.options.log.is_some() {
+            self.state().log += text;
+        }
+    }
+
+    /// A cache that cannot be written fails for every entry, each under its own name.
+    fn remark(&self, remark: Remark) {
+        let remarks = &mut self.state().remarks;
+        let is_said = |earlier: &Remark| match (earlier, &remark) {
+            (Remark::NotCached(_), Remark::NotCached(_)) => true,
+            _ => *earlier == remark,
+        };
+        if !remarks.iter().any(is_said) {
+            remarks.push(remark);
+        }
+    }
+
     fn arguments(
-        &mut self,
+        &self,
         container: &Container,
         image: &Image,
         sm: u32,
@@ -126,7 +169,7 @@ impl<'a> Compiler<'a> {
             refused,
         } = RecordedOptions::parse(&recorded.unwrap_or_default());
         if !refused.is_empty() {
-            self.remarks.push(Remark::OptionsNotPassed(refused));
+            self.remark(Remark::OptionsNotPassed(refused));
         }
         if stage == Stage::Object
             && !arguments
@@ -144,12 +187,14 @@ impl<'a> Compiler<'a> {
         arguments
     }
 
-    fn ptxas(&mut self, job: Job) -> Result<Tool> {
-        if let Some(known) = self.ptxas.get(&job) {
+    /// The installed ptxas that suits `job` best. It may still be unable to do it.
+    pub fn ptxas(&self, job: Job) -> Result<Tool> {
+        let mut state = self.state();
+        if let Some(known) = state.ptxas.get(&job) {
             return Ok(known.clone());
         }
         let ptxas = choose("ptxas", self.options.ptxas.as_deref(), job)?;
-        self.ptxas.insert(job, ptxas.clone());
+        state.ptxas.insert(job, ptxas.clone());
         Ok(ptxas)
     }
 
@@ -170,7 +215,7 @@ impl<'a> Compiler<'a> {
     /// Runs a program in a scratch directory that holds `inputs`, and gives the cubin that it
     /// writes.
     fn run(
-        &mut self,
+        &self,
         name: &str,
         mut command: Command,
         inputs: &[(String, Vec<u8>)],
@@ -185,7 +230,7 @@ impl<'a> Compiler<'a> {
             .output()
             .map_err(|error| tool_failed(format!("cannot run {name}: {error}")))?;
         let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        self.log += &log;
+        self.add_to_log(&log);
         if !output.status.success() {
             return Err(tool_failed(format!(
                 "{name} failed ({})\n{}",

@@ -20,6 +20,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::error::Error;
+pub(crate) use choose::{Job, Tool};
 pub(crate) use compiler::Compiler;
 pub use find::find;
 pub use native::{ExpandedList, Machine, expand_list};
@@ -60,7 +61,7 @@ pub enum CompiledBy {
 }
 
 /// What a user should know about a compilation. It prints as a sentence.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Remark {
     /// The file records these options, which are not known to be safe.

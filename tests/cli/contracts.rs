@@ -12,6 +12,7 @@ use crate::support::{ROOT, Shell};
 const EXAMPLES: &[(&str, &str)] = &[
     ("arch", "h100 15.0"),
     ("check", "gap.so v2.fatbin --arch 9.0 --no-spills"),
+    ("compile", "gap.so gated_stale.o --arch 10.0 --dry-run"),
     ("diff", "v1.fatbin v2.fatbin"),
     ("doctor", "gap.so hip.so --arch 9.0"),
     ("extract", "gap.so -o out"),

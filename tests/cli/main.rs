@@ -8,6 +8,7 @@ mod check;
 mod check_expectations;
 mod check_kernels;
 mod check_rules;
+mod compile;
 mod contracts;
 mod cuobjdump;
 mod diff;

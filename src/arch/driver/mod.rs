@@ -123,6 +123,14 @@ impl Driver {
         }
     }
 
+    /// A word that parses as a driver which is judged alike: its number, or its CUDA version.
+    pub fn spelling(&self) -> String {
+        match &self.known_by {
+            KnownBy::Cuda(cuda) => cuda.to_string(),
+            KnownBy::Number(_) => self.to_string(),
+        }
+    }
+
     /// The newest CUDA version that it provides, of those in the built-in table if only its number
     /// is known.
     pub fn cuda(&self) -> Option<Version> {

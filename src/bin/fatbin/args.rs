@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use fatbinkit::arch::{ArchList, Requirement};
+use fatbinkit::edit::Destination;
 use fatbinkit::input::Filter;
 use fatbinkit::text::parse_size;
 use fatbinkit::toolchain::{self, Cache, ExpandedList};
@@ -121,6 +122,16 @@ pub fn expand_list(lists: &[String]) -> Result<ExpandedList> {
         anstream::eprintln!("note: 'native' leaves out {gpu}, whose architecture is not known");
     }
     Ok(expanded)
+}
+
+/// Where a command that rewrites its input puts the result.
+pub fn destination(output: Option<&PathBuf>, in_place: bool, dry_run: bool) -> Result<Destination> {
+    Ok(match output {
+        _ if dry_run => Destination::Nowhere,
+        Some(path) => Destination::File(path.clone()),
+        None if in_place => Destination::InPlace,
+        None => bail!("say where the result goes: -o OUT, --in-place or --dry-run"),
+    })
 }
 
 pub fn one_gpu(text: &str) -> Result<Gpu> {

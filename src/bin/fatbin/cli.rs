@@ -10,8 +10,8 @@ use fatbinkit::output;
 
 use crate::args::Global;
 use crate::cmd::{
-    arch, check, diff, doctor, extract, generate, info, kernels, link, list, pack, prune, select,
-    size, symbols,
+    arch, check, compile, diff, doctor, extract, generate, info, kernels, link, list, pack, prune,
+    select, size, symbols,
 };
 use crate::console::{Console, ExitStatus};
 use crate::render::{Format, Stream};
@@ -23,7 +23,7 @@ const GROUPS: &[(&str, &[&str])] = &[
         &["info", "list", "kernels", "symbols", "size", "arch"],
     ),
     ("Check", &["check", "doctor", "select", "diff"]),
-    ("Write", &["extract", "pack", "prune", "link"]),
+    ("Write", &["extract", "pack", "prune", "compile", "link"]),
     (
         "Stand in for NVIDIA's tools",
         &["cuobjdump", "fatbinary", "nvprune"],
@@ -75,6 +75,7 @@ pub enum Command {
     Extract(extract::Args),
     Pack(pack::Args),
     Prune(prune::Args),
+    Compile(compile::Args),
     Link(link::Args),
     Arch(arch::Args),
     /// Take cuobjdump's flags, and print its text
@@ -171,6 +172,7 @@ impl Command {
             Self::Extract(args) => extract::run(console, &args),
             Self::Pack(args) => pack::run(console, args),
             Self::Prune(args) => prune::run(console, &args),
+            Self::Compile(args) => compile::run(console, args),
             Self::Link(args) => link::run(console, args),
             Self::Arch(args) => arch::run(console, &args),
             Self::Completions(args) => Ok(generate::completions(console, &args, Cli::command())),

@@ -132,6 +132,10 @@ impl Observer for Diagnostics {
         self.progress.show_share(done, total);
     }
 
+    fn compiling(&self, done: u64, total: u64) {
+        self.progress.show_compiling(done, total);
+    }
+
     fn problem(&self, error: &Error) {
         if error.kind() == ErrorKind::ToolFailed {
             for line in error.message().lines().skip(1) {

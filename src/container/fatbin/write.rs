@@ -6,10 +6,11 @@ use super::entry::NEW_ISA;
 use super::{EntryHeader, EntryKind, HEADER_SIZE, SIGNATURE};
 use crate::arch::{Sm, Version};
 use crate::codec::{self, Compression, DEFAULT_ZSTD_LEVEL};
-use crate::container::Image;
+use crate::container::{Extent, Image};
 use crate::error::{Error, Result};
-use crate::limits::MAX_CONTAINER_SIZE;
+use crate::limits::{MAX_CONTAINER_SIZE, MAX_IMAGE_SIZE};
 use crate::module::{self, BuildInfo, Kind, Label, cubin, ptx};
+use crate::source::Source;
 use crate::{bytes, elf};
 
 /// An entry on its way into a fatbin container.
@@ -37,6 +38,30 @@ impl Default for Origin<'_> {
             flags: EntryHeader::IS_64_BIT | EntryHeader::LINUX,
             identifier: &[],
             options: &[],
+        }
+    }
+}
+
+impl<'a> Origin<'a> {
+    /// That of an entry which comes from the same source file as the one with this `header`.
+    pub(crate) fn shared_with(header: &'a EntryHeader) -> Self {
+        const FLAGS_OF_ORIGIN: u64 = EntryHeader::IS_64_BIT
+            | EntryHeader::DEBUG
+            | EntryHeader::CUDA
+            | EntryHeader::OPENCL
+            | EntryHeader::LINUX
+            | EntryHeader::MAC
+            | EntryHeader::WINDOWS;
+
+        // The identifier of relocatable PTX is a module id.
+        let names_source = header.kind() != EntryKind::RELOCATABLE_PTX;
+        Self {
+            flags: header.flags() & FLAGS_OF_ORIGIN,
+            identifier: header
+                .identifier()
+                .filter(|_| names_source)
+                .unwrap_or_default(),
+            options: header.options().unwrap_or_default(),
         }
     }
 }
@@ -214,6 +239,18 @@ impl EntryBuilder {
         );
         header.append_members(&member_headers);
         Self::uncompressed(header, payload)
+    }
+
+    /// The image that this entry reads as.
+    pub(crate) fn into_image(self) -> Result<Image> {
+        let file = Source::from_bytes(write_fatbin(vec![self])?);
+        let extent = Extent {
+            file: &file,
+            start: 0,
+            end: file.len(),
+            max_image_size: MAX_IMAGE_SIZE,
+        };
+        Ok(super::read(extent)?.into_sound()?.images.swap_remove(0))
     }
 
     pub(crate) fn into_bytes(self) -> Vec<u8> {

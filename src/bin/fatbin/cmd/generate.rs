@@ -9,7 +9,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::{
-    arch, check, diff, doctor, extract, info, kernels, link, pack, prune, select, size, symbols,
+    arch, check, compile, diff, doctor, extract, info, kernels, link, pack, prune, select, size,
+    symbols,
 };
 use crate::console::{Console, ExitStatus, Problem};
 use crate::render::json::SCHEMA_VERSION;
@@ -69,10 +70,11 @@ pub fn manpages(console: &Console, args: &Manpages, command: clap::Command) -> R
 }
 
 /// Each command that has JSON output, and the schema of its own keys.
-fn command_schemas() -> [(&'static str, Value); 14] {
-    [
+fn command_schemas() -> Vec<(&'static str, Value)> {
+    vec![
         ("arch", schema_of::<arch::Report>()),
         ("check", schema_of::<check::Report>()),
+        ("compile", schema_of::<compile::Report>()),
         ("diff", schema_of::<diff::Report>()),
         ("doctor", schema_of::<doctor::Report>()),
         ("extract", schema_of_rows::<extract::Row>()),

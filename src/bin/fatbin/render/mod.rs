@@ -8,7 +8,9 @@ pub mod github;
 pub mod json;
 pub mod junit;
 mod markdown;
+pub mod offer;
 pub mod progress;
+pub mod rewriting;
 pub mod rows;
 mod table;
 pub mod treemap;
@@ -204,6 +206,16 @@ impl Output {
 
     pub fn line(&self, line: &str) {
         self.styled(Tone::Plain, line);
+    }
+
+    /// A command to paste, which is therefore never wrapped.
+    pub fn command(&self, command: &str) {
+        let command = escape::printable(command);
+        match self.format {
+            Format::Json | Format::Csv | Format::Junit => {}
+            Format::Markdown => self.rendered_line(&format!("\n    {command}\n")),
+            Format::Table | Format::Github => self.rendered_line(&format!("  {command}")),
+        }
     }
 
     pub fn blank(&self) {

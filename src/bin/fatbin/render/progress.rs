@@ -1,4 +1,4 @@
-//! A spinner on standard error. It appears only on a terminal, and only once a second has passed.
+//! A spinner or a bar on standard error. It appears only on a terminal, after a second.
 
 use std::io::IsTerminal;
 use std::thread;
@@ -12,6 +12,12 @@ use super::{escape, fit, units};
 const DELAY: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(100);
 const LONGEST_NAME: usize = 60;
+const SPINNER: &str = "{spinner} {elapsed} {wide_msg}";
+const BAR: &str = "{spinner} {elapsed} compiling {wide_bar} {msg}";
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
+}
 
 #[derive(Clone)]
 pub struct Progress(Option<ProgressBar>);
@@ -21,9 +27,7 @@ impl Progress {
         if !std::io::stderr().is_terminal() {
             return Self(None);
         }
-        let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
-            .expect("the template is valid");
-        let bar = ProgressBar::hidden().with_style(style);
+        let bar = ProgressBar::hidden().with_style(style(SPINNER));
         let spinner = bar.clone();
         // Without the thread there is no spinner, which is no loss.
         let _ = thread::Builder::new().spawn(move || {
@@ -48,6 +52,17 @@ impl Progress {
         if let Some(bar) = &self.0 {
             let [done, total] = [done, total].map(units::size);
             bar.set_message(format!("{done} of {total} done"));
+        }
+    }
+
+    /// A bar, until all the PTX is compiled.
+    pub fn show_compiling(&self, done: u64, total: u64) {
+        if let Some(bar) = &self.0 {
+            bar.set_style(style(if done < total { BAR } else { SPINNER }));
+            bar.set_length(total);
+            bar.set_position(done);
+            let [done, total] = [done, total].map(units::size);
+            bar.set_message(format!("{done} of {total} of PTX"));
         }
     }
 

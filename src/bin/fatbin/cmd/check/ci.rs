@@ -25,6 +25,9 @@ fn describe(finding: &Finding) -> String {
     if let Some(fix) = wording::fix(finding) {
         text += &format!(" Fix: {fix}");
     }
+    if finding.is_cured_by_compiling {
+        text += " (`fatbin compile` mends the built file too)";
+    }
     text
 }
 

@@ -65,6 +65,8 @@ struct Finding {
     value: Option<u64>,
     /// The waiver's reason, or `baseline`.
     accepted_by: Option<String>,
+    /// Whether `fatbin compile` would cure it.
+    compilable: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -159,6 +161,7 @@ impl From<&check::Finding> for Finding {
             uncertain: finding.is_uncertain,
             value: finding.value(),
             accepted_by: finding.accepted_by.as_ref().map(ToString::to_string),
+            compilable: finding.is_cured_by_compiling,
         }
     }
 }

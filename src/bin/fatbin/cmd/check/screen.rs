@@ -9,6 +9,7 @@ use super::{gap_table, kernel_list};
 use crate::args::Paths;
 use crate::cells;
 use crate::console::Console;
+use crate::render::offer::Offer;
 use crate::render::units::{join, or_dash};
 use crate::render::{Cell, Column, Format, Table, Tone, distinct, fit, group_by, styled, wording};
 
@@ -66,6 +67,30 @@ pub(super) fn print(console: &Console, input: &Paths, report: &Report, options: 
     for hint in gap_table::hints(report, !options.expectations.is_empty()) {
         out.line(&hint);
     }
+    offer_compiling(console, input, report, options);
+}
+
+fn offer_compiling(console: &Console, input: &Paths, report: &Report, options: &Options) {
+    let mut offer = Offer::default();
+    let mut cured = 0;
+    for gap in report.gaps.iter().filter(|gap| gap.is_cured_by_compiling) {
+        if let (Subject::File(location), Some(requirement)) = (&gap.subject, &gap.requirement) {
+            offer.add(location, &requirement.gpu());
+            cured += 1;
+        }
+    }
+    let share = match report.gaps.len() {
+        1 => "the gap".to_owned(),
+        all if all == cured => "the gaps".to_owned(),
+        all => format!("{cured} of the {all} gaps"),
+    };
+    let introduction = format!("Without a new build, this closes {share}:");
+    offer.print(
+        &console.out,
+        &introduction,
+        &input.paths,
+        options.driver.as_ref(),
+    );
 }
 
 fn print_unmatched(console: &Console, findings: &[&Finding]) {

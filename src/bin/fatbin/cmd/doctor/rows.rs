@@ -61,6 +61,8 @@ struct LibraryRow {
     #[serde(flatten)]
     explanation: Explanation,
     jit_bytes: u64,
+    /// Whether `fatbin compile` would cure it.
+    compilable: bool,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -139,6 +141,7 @@ fn library_row(library: &Library, package: &Package, gpu: &Gpu) -> LibraryRow {
         built_for: units::strings(&library.built_for),
         explanation: explanation.unwrap_or_default(),
         jit_bytes: library.jit_size,
+        compilable: library.is_cured_by_compiling,
     }
 }
 

@@ -11,7 +11,8 @@ use fatbinkit::{Gpu, Label, Reason};
 use super::rows;
 use crate::cells;
 use crate::console::Console;
-use crate::render::{Cell, Column, Format, Table, Tone, group_by, styled, units};
+use crate::render::offer::Offer;
+use crate::render::{Cell, Column, Format, Table, Tone, distinct, group_by, styled, units};
 
 const NAMES_SHOWN: usize = 3;
 
@@ -30,6 +31,7 @@ pub fn print(console: &Console, report: &Report, paths: &[PathBuf], options: &Op
         causes(console, answer);
         console.out.blank();
         conclusion(console, report, answer);
+        offer_compiling(console, answer, options);
         if answer.packages[0].verdict != Verdict::Fails {
             where_else_to_look(console, answer);
         }
@@ -251,6 +253,27 @@ fn conclusion(console: &Console, report: &Report, answer: &GpuReport) {
         ),
     };
     console.out.styled(tone, &text);
+}
+
+/// Beside a failure, a slow start is noise.
+fn offer_compiling(console: &Console, answer: &GpuReport, options: &Options) {
+    let has_failure = answer.packages[0].verdict == Verdict::Fails;
+    let mut offer = Offer::default();
+    let mut names = Vec::new();
+    for package in &answer.packages {
+        if package.verdict == Verdict::Ok || (has_failure && package.verdict != Verdict::Fails) {
+            continue;
+        }
+        for library in &package.libraries {
+            if library.is_cured_by_compiling && library.verdict != Verdict::Ok {
+                offer.add(&library.location, &answer.gpu);
+                names.push(package.name.clone());
+            }
+        }
+    }
+    let names = join_truncated(distinct(names), NAMES_SHOWN);
+    let introduction = format!("This gives {names} machine code, from the PTX that is there:");
+    offer.print(&console.out, &introduction, &[], options.driver.as_ref());
 }
 
 /// A source file that missed the GPU looks like a container that is meant for another one.

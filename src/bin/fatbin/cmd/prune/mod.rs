@@ -6,18 +6,16 @@ mod screen;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
-use fatbinkit::edit::Destination;
-use fatbinkit::text::join_truncated;
-use fatbinkit::{Compression, ErrorKind, prune};
+use anyhow::{Result, ensure};
+use fatbinkit::{Compression, prune};
 
-use crate::args::{arch_list, one_of};
+use crate::args::{arch_list, destination, one_of};
 use crate::console::{Console, ExitStatus};
+use crate::render::rewriting::{self, Rewriting};
 use crate::render::units::join;
 pub use rows::Report;
 
 const CODECS: &[Compression] = &[Compression::Zstd, Compression::Lz4];
-const NAMED_PATHS: usize = 3;
 
 /// Drop the images that the listed GPUs would never take
 #[derive(clap::Args)]
@@ -58,12 +56,7 @@ pub struct Args {
 
 impl Args {
     fn options(&self) -> Result<prune::Options> {
-        let destination = match &self.output {
-            _ if self.dry_run => Destination::Nowhere,
-            Some(path) => Destination::File(path.clone()),
-            None if self.in_place => Destination::InPlace,
-            None => bail!("say where the result goes: -o OUT, --in-place or --dry-run"),
-        };
+        let destination = destination(self.output.as_ref(), self.in_place, self.dry_run)?;
         let arch = arch_list(&self.arch)?;
         // An unset variable in a build script must not turn pruning into mere compression.
         ensure!(
@@ -76,23 +69,16 @@ impl Args {
         options.compression = self.compress;
         Ok(options)
     }
-
-    fn input_name(&self) -> String {
-        join_truncated(self.paths.iter().map(|path| path.display()), NAMED_PATHS)
-    }
-
-    fn is_one_file(&self) -> bool {
-        matches!(&self.paths[..], [only] if !only.is_dir())
-    }
 }
 
 pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
-    let pruned = prune::prune_all(&console.session, &args.paths, &args.options()?);
-    let report = pruned.inspect_err(|error| {
-        if error.kind() == ErrorKind::OutputIsInput {
-            console.note("--in-place replaces the input");
-        }
-    })?;
+    let options = args.options()?;
+    let report = prune::prune_all(&console.session, &args.paths, &options)
+        .inspect_err(|error| rewriting::note_on_error(console, error))?;
+    let rewriting = Rewriting {
+        paths: &args.paths,
+        destination: &options.destination,
+    };
 
     let Some(result) = &report.result else {
         let cause = if report.has_device_code {
@@ -106,15 +92,15 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
         for reason in report.past_last_driver.values() {
             console.note(reason);
         }
-        notes::note_some(console, &report.links_not_followed);
-        let input = args.input_name();
+        rewriting::note_some(console, &report.links_not_followed);
+        let input = rewriting.input_name();
         console.refusal(&format!("{input}: {cause}, so nothing was written"));
         return Ok(ExitStatus::No);
     };
-    notes::add(console, args, &report, result);
+    notes::add(console, args, rewriting, &report, result);
 
     let data = Report::new(&report, result);
     console.print_report(&data, &data.targets)?;
-    screen::print(console, args, &report, result);
+    screen::print(console, rewriting, &report, result);
     Ok(ExitStatus::Yes)
 }

@@ -1,31 +1,28 @@
-//! What `prune` says on standard error. A whole environment must not flood it.
+//! What `prune` says on standard error.
 
 use std::collections::BTreeSet;
-use std::mem::discriminant;
 
 use fatbinkit::Compression;
 use fatbinkit::arch::Target;
-use fatbinkit::edit::{self, FileStatus};
+use fatbinkit::edit;
 use fatbinkit::prune::Report;
 use fatbinkit::text::count;
 
 use super::Args;
 use crate::console::Console;
+use crate::render::rewriting::{self, Rewriting};
 use crate::render::units::join;
-use crate::render::{group_by, wording};
+use crate::render::wording;
 
-/// How many notes of one kind are shown.
-const SHOWN: usize = 2;
-
-pub(super) fn add(console: &Console, args: &Args, report: &Report, result: &edit::Report) {
-    for (_, alike) in group_by(&result.remarks, |remark| discriminant(&remark.kind)) {
-        note_some(console, &alike);
-    }
-    let refusals = report.files.iter().filter_map(|file| match &file.status {
-        FileStatus::Unsupported(cause) => Some(format!("left alone: {cause}")),
-        _ => None,
-    });
-    note_some(console, &refusals.collect::<Vec<_>>());
+pub(super) fn add(
+    console: &Console,
+    args: &Args,
+    rewriting: Rewriting<'_>,
+    report: &Report,
+    result: &edit::Report,
+) {
+    rewriting::note_remarks(console, result);
+    rewriting::note_unsupported(console, report.files.iter().map(|file| &file.status));
 
     let always_kept = always_kept(report);
     if !always_kept.is_empty() && !args.arch.is_empty() {
@@ -35,7 +32,7 @@ pub(super) fn add(console: &Console, args: &Args, report: &Report, result: &edit
         ));
     }
     // For a tree, the table says this.
-    if report.untouched > 0 && args.is_one_file() {
+    if report.untouched > 0 && rewriting.is_one_file() {
         console.note(format!(
             "left alone {}: embedded, bare or for another vendor",
             count(report.untouched, "container")
@@ -47,12 +44,7 @@ pub(super) fn add(console: &Console, args: &Args, report: &Report, result: &edit
             count(gaps, "container")
         ));
     }
-    if report.split_hard_links > 0 {
-        console.note(format!(
-            "other hard links, as in a cache, keep the old content of {}",
-            count(report.split_hard_links, "file")
-        ));
-    }
+    rewriting::note_hard_links(console, report.split_hard_links);
     if args.compress == Some(Compression::Zstd)
         && let Some(before) = report.min_driver_before
     {
@@ -75,20 +67,4 @@ fn always_kept(report: &Report) -> BTreeSet<&'static str> {
         }
     }
     names
-}
-
-/// JSON gets all of `notes`, since a program reads it.
-pub(super) fn note_some(console: &Console, notes: &[impl std::fmt::Display]) {
-    let is_whole = console.out.is_data() || notes.len() == SHOWN + 1;
-    let shown = if is_whole {
-        notes.len()
-    } else {
-        console.at_most(SHOWN)
-    };
-    for note in notes.iter().take(shown) {
-        console.note(note);
-    }
-    if let more @ 1.. = notes.len().saturating_sub(shown) {
-        console.note(format!("and {more} more like that; --verbose shows all"));
-    }
 }

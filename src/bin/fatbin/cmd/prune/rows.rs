@@ -1,12 +1,12 @@
 //! `prune` as JSON and CSV.
 
-use fatbinkit::edit::{self, FileStatus};
+use fatbinkit::edit;
 use fatbinkit::prune::{self, BinaryReport, FileReport, Remainder, Warning};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::render::Record;
 use crate::render::units::strings;
+use crate::render::{Record, rewriting};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Report {
@@ -112,13 +112,7 @@ impl From<&FileReport> for FileRow {
             file: file.path.display().to_string(),
             before: file.old_size,
             after: file.new_size,
-            status: match file.status {
-                FileStatus::Changed => "changed",
-                FileStatus::Unchanged => "unchanged",
-                FileStatus::NotApplicable => "nothing-for-gpus",
-                FileStatus::Unsupported(_) => "unsupported",
-                _ => "failed",
-            },
+            status: rewriting::status_name(&file.status),
             left: None,
             members: Vec::new(),
         };

@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use fatbinkit::edit::{self, FileStatus};
+use fatbinkit::edit::{self, Destination, FileStatus};
 use fatbinkit::output;
 use fatbinkit::prune::{BinaryReport, FileReport, Remainder, Report};
 use fatbinkit::text::{base_name, count, join_truncated, with_commas};
 
-use super::Args;
 use crate::cells;
 use crate::console::Console;
+use crate::render::rewriting::Rewriting;
 use crate::render::units::{percent, size};
 use crate::render::{Cell, Column, Table, Tone, styled};
 
@@ -17,7 +17,12 @@ use crate::render::{Cell, Column, Table, Tone, styled};
 const FILE_ROWS: usize = 12;
 const NAMED_FILES: usize = 1;
 
-pub(super) fn print(console: &Console, args: &Args, report: &Report, result: &edit::Report) {
+pub(super) fn print(
+    console: &Console,
+    rewriting: Rewriting<'_>,
+    report: &Report,
+    result: &edit::Report,
+) {
     let binaries: Vec<_> = report
         .files
         .iter()
@@ -34,7 +39,7 @@ pub(super) fn print(console: &Console, args: &Args, report: &Report, result: &ed
     for line in explanations(report) {
         console.out.line(&line);
     }
-    let conclusion = conclusion(args, report, result);
+    let conclusion = conclusion(rewriting, report, result);
     console.out.styled(Tone::Heading, &conclusion);
 }
 
@@ -177,12 +182,13 @@ fn describe_left(mut files: Vec<&FileReport>, why: &str) -> Option<String> {
     ))
 }
 
-fn conclusion(args: &Args, report: &Report, result: &edit::Report) -> String {
+fn conclusion(rewriting: Rewriting<'_>, report: &Report, result: &edit::Report) -> String {
     let (before, after) = (result.old_size, result.new_size);
-    let input = args.input_name();
+    let input = rewriting.input_name();
     let is_changed = |file: &&FileReport| file.status == FileStatus::Changed;
     let changed = report.files.iter().filter(is_changed).count();
-    if changed == 0 && (args.dry_run || args.in_place) {
+    let is_copy = matches!(rewriting.destination, Destination::File(_));
+    if changed == 0 && !is_copy {
         return if report.reading.problems().is_empty() {
             format!("{input}: nothing to change")
         } else {
@@ -190,20 +196,19 @@ fn conclusion(args: &Args, report: &Report, result: &edit::Report) -> String {
         };
     }
 
-    let (changed, change) = if args.is_one_file() {
+    let changed = rewriting.changed_files(changed);
+    let change = if rewriting.is_one_file() {
         let share = percent(after, before);
-        let change = format!("from {} to {} ({share})", size(before), size(after));
-        (input, change)
+        format!("from {} to {} ({share})", size(before), size(after))
     } else {
-        let change = format!("{} smaller", size(before.saturating_sub(after)));
-        (format!("{} in {input}", count(changed, "file")), change)
+        format!("{} smaller", size(before.saturating_sub(after)))
     };
     match &result.output {
-        _ if args.dry_run && args.is_one_file() => {
+        _ if rewriting.is_dry_run() && rewriting.is_one_file() => {
             format!("{changed} would go {change}; nothing was written")
         }
-        _ if args.dry_run => format!("{changed} would be {change}; nothing was written"),
-        Some(path) if !args.in_place => format!("Wrote {}: {change}", output::describe(path)),
+        _ if rewriting.is_dry_run() => format!("{changed} would be {change}; nothing was written"),
+        Some(path) if is_copy => format!("Wrote {}: {change}", output::describe(path)),
         _ => format!("Rewrote {changed}: {change}"),
     }
 }

@@ -84,6 +84,8 @@ pub struct Row {
     stale: Vec<String>,
     /// The same, where another image that the GPU could run has one.
     shadowed: Vec<String>,
+    /// Whether `fatbin compile` would give it the machine code that it lacks.
+    compilable: bool,
 }
 
 impl Record for Row {
@@ -125,6 +127,7 @@ impl From<&Choice> for Row {
             path: choice.path.as_ref().map(|path| path.display().to_string()),
             stale: stale.iter().map(|kernel| kernel.name.clone()).collect(),
             shadowed: shadowed.iter().map(|kernel| kernel.name.clone()).collect(),
+            compilable: choice.is_cured_by_compiling,
         }
     }
 }

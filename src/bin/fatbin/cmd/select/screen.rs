@@ -11,6 +11,7 @@ use super::reason;
 use crate::args::Paths;
 use crate::cells;
 use crate::console::Console;
+use crate::render::offer::Offer;
 use crate::render::units::{join, or_dash};
 use crate::render::wording::{self, outcome_cell};
 use crate::render::{Cell, Column, Table, Tone, distinct, fit, group_by, styled};
@@ -105,6 +106,16 @@ pub(super) fn print(console: &Console, input: &Paths, result: &GpuResult, driver
     }
     for remark in remarks {
         out.line(&remark);
+    }
+
+    let mut offer = Offer::default();
+    for choice in counted.iter().filter(|choice| choice.is_cured_by_compiling) {
+        offer.add(&choice.container.location, &result.gpu);
+    }
+    // Whoever has the cubins written out needs no other way to get them.
+    if written.is_empty() {
+        let introduction = "Without a new build, this adds machine code where there is PTX:";
+        offer.print(out, introduction, &input.paths, driver);
     }
 }
 
