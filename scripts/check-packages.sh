@@ -9,7 +9,8 @@ export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}
 
 cargo package -q --locked --no-verify --allow-dirty --manifest-path "$root/Cargo.toml"
 cd "$work"
-tar -xzf "$CARGO_TARGET_DIR"/package/fatbinkit-*.crate
+# With the old dates that the archive gives them, cargo would take changed sources for built.
+tar --touch -xzf "$CARGO_TARGET_DIR"/package/fatbinkit-*.crate
 cd fatbinkit-*
 # The second finds compiled what the first has built.
 cargo install -q --debug --locked --path . --root "$work/installed"

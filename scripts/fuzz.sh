@@ -18,6 +18,8 @@ echo "-O2 -maxrregcount=32 --fmad false -c /* .version 8.0 */" >fuzz/corpus/list
 printf _ZN2at6native4fillILi4EfZNS_1gEvEUlT_E_JiiEEEDTclfp_EEPT0_NSt5arrayIPcLm3EEEDpT2_ >fuzz/corpus/names/template
 printf -- "-lelf\n--function=a,b\n-optf\n-fun \"x y\"" >fuzz/corpus/arguments/flags
 printf 1.5GiB >fuzz/corpus/arguments/size
+# The report of a crash needs the names that a release build loses.
+export CARGO_PROFILE_RELEASE_STRIP=false
 for target in "$@"; do
     # The code is safe Rust, so no sanitizer is needed, and then stable Rust is enough.
     cargo fuzz run --sanitizer none --debug-assertions "$target" -- -max_total_time="$seconds" -max_len=40000 -timeout=10 -malloc_limit_mb=512

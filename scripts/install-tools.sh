@@ -30,10 +30,9 @@ fi
 [ -x "$tools/cuda12/bin/cu++filt" ] || micromamba install -q -y -p "$tools/cuda12" -c conda-forge \
     cuda-version=12.9 cuda-cuxxfilt >/dev/null
 [ -x "$tools/lint/bin/rattler-build" ] || micromamba create -q -y -p "$tools/lint" -c conda-forge actionlint rattler-build >/dev/null
-if [ ! -x "$tools/venv/bin/cibuildwheel" ]; then
-    python3 -m venv "$tools/venv"
-    "$tools/venv/bin/pip" install -q --disable-pip-version-check pytest ruff mypy maturin pyyaml 'cibuildwheel==4.3.*'
-fi
+[ -x "$tools/venv/bin/pip" ] || python3 -m venv "$tools/venv"
+"$tools/venv/bin/pip" install -q --disable-pip-version-check \
+    pytest pytest-xdist ruff mypy maturin pyyaml 'cibuildwheel==4.3.*'
 [ -x "$tools/node/node_modules/.bin/tsc" ] || npm install --silent --no-fund --no-audit --prefix "$tools/node" typescript@5 oxlint@1.20.0
 
 cat >"$tools/env" <<END

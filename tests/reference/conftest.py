@@ -1,12 +1,11 @@
 """Comparisons with other people's tools. They need `source DIR/env` from scripts/install-tools.sh."""
 
-import sys
 import zipfile
 from pathlib import Path
 
 import pytest
 from awkward import build
-from tools import WHEELS, run
+from tools import downloaded_wheel
 
 NVJPEG = {
     "zstd": ["nvidia-nvjpeg==13.3.2.43"],
@@ -17,13 +16,7 @@ NVJPEG = {
 
 @pytest.fixture(scope="session")
 def wheels():
-    found = {}
-    for name, requirement in NVJPEG.items():
-        directory = WHEELS / f"nvjpeg-{name}"
-        if not list(directory.glob("*.whl")):
-            run(sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", directory, *requirement)
-        (found[name],) = directory.glob("*.whl")
-    return found
+    return {name: downloaded_wheel(f"nvjpeg-{name}", *requirement) for name, requirement in NVJPEG.items()}
 
 
 @pytest.fixture(scope="session")

@@ -2,11 +2,10 @@
 
 import re
 import subprocess
-import sys
 import zipfile
 
 import pytest
-from tools import FIXTURES, LLVM, WHEELS, fatbin, run
+from tools import FIXTURES, LLVM, WHEELS, downloaded_wheel, fatbin, run
 
 BUNDLER = LLVM / "bin/clang-offload-bundler"
 PLAIN_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
@@ -58,11 +57,7 @@ def assert_only_the_target_is_left(whole, pruned, target, directory):
 
 
 def test_the_jax_plugin_is_pruned_to_one_target(tmp_path):
-    directory = WHEELS / "jax-rocm"
-    if not list(directory.glob("*.whl")):
-        download = ["download", "-q", "--no-deps", "--python-version=3.12", "--only-binary=:all:", "-d", directory]
-        run(sys.executable, "-m", "pip", *download, "jax-rocm7-plugin==0.12.1")
-    (wheel,) = directory.glob("*.whl")
+    wheel = downloaded_wheel("jax-rocm", "--python-version=3.12", "--only-binary=:all:", "jax-rocm7-plugin==0.12.1")
     fatbin("prune", wheel, "--arch", "gfx942", "-o", tmp_path / "pruned.whl")
     for name, path in (("whole", wheel), ("pruned", tmp_path / "pruned.whl")):
         with zipfile.ZipFile(path) as archive:

@@ -1,6 +1,8 @@
+import fcntl
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -22,6 +24,18 @@ def run(*command, status=0, **options):
 
 def fatbin(*arguments, status=0, **options):
     return json.loads(run(FATBIN, *arguments, "--json", status=status, **options).stdout)
+
+
+def downloaded_wheel(name, *requirement):
+    """Kept under `name` for later runs. While one worker downloads it, the others wait."""
+    directory = WHEELS / name
+    directory.mkdir(parents=True, exist_ok=True)
+    with (directory / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not list(directory.glob("*.whl")):
+            run(sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", directory, *requirement)
+    (wheel,) = directory.glob("*.whl")
+    return wheel
 
 
 def contents(directory):
