@@ -253,6 +253,14 @@ pub(crate) fn stream(compression: Compression, stored: &Source) -> Result<Box<dy
 
 /// Appends the first `count` bytes of a zstd frame to `output`.
 pub(crate) fn read_zstd_start(stored: &Source, count: u64, output: &mut Vec<u8>) -> io::Result<()> {
+    with_zstd_stream(stored, |stream| read_exactly(stream, count, output))
+}
+
+/// Lends `read` a decoder of the zstd frame, which unpacks only as much as is read.
+pub(crate) fn with_zstd_stream(
+    stored: &Source,
+    read: impl FnOnce(&mut dyn Read) -> io::Result<()>,
+) -> io::Result<()> {
     // A check reads thousands of headers this way, so each thread keeps one decoder.
     thread_local! {
         static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
@@ -267,7 +275,7 @@ pub(crate) fn read_zstd_start(stored: &Source, count: u64, output: &mut Vec<u8>)
             .map_err(zstd_error)?;
         let reader = BufReader::new(stored.reader());
         let mut decoder = zstd::Decoder::with_context(reader, context).single_frame();
-        read_exactly(&mut decoder, count, output)
+        read(&mut decoder)
     })
 }
 

@@ -39,6 +39,7 @@
 //! | `doctor` | Which installed package has nothing for this GPU? |
 //! | `summary`, `size`, `diff` | What is this, why is it so big, and what changed? |
 //! | `kernels` | What do the kernels need, and which variables are there? |
+//! | `disasm` | What is this kernel's code? |
 //! | `extract`, `pack`, `prune`, `edit` | Write images, containers and changed files |
 //! | `compile` | Give a library machine code for the GPUs that would compile its PTX |
 //! | `resolve`, `link` | Which code does this GPU get? |
@@ -149,6 +150,8 @@ pub mod toolchain;
 
 #[cfg(feature = "toolchain")]
 pub mod compile;
+#[cfg(feature = "toolchain")]
+pub mod disasm;
 #[cfg(feature = "toolchain")]
 pub mod link;
 #[cfg(feature = "engines")]

@@ -38,6 +38,7 @@ const LAYERS: &[&str] = &[
     "summary",
     "toolchain",
     "compile",
+    "disasm",
     "link",
     "pack",
     "prune",

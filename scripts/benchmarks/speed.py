@@ -4,6 +4,9 @@ from pathlib import Path
 
 from .bench import CUOBJDUMP, FATBIN, NVPRUNE, Bench, Command, pip
 
+# The kernel of `torch.mean`.
+KERNEL = "_ZN2at6native13reduce_kernelILi512ELi1ENS0_8ReduceOpIfNS0_7MeanOpsIffffEEjfLi4ELi4EEEEEvT1_"
+
 
 def speed(bench: Bench) -> None:
     torch, torch_wheel = bench.torch(), bench.wheel("torch")
@@ -17,6 +20,7 @@ def speed(bench: Bench) -> None:
         ([CUOBJDUMP, "-lelf", "-lptx"], torch, ["list", "list --no-scan", "cuobjdump -lelf", "info"]),
         ([CUOBJDUMP, "-xelf", "all"], torch, ["extract -o out"]),
         ([CUOBJDUMP, "-res-usage"], torch, ["kernels --json"]),
+        ([CUOBJDUMP, "-sass", "-arch", "sm_90", "-fun", KERNEL], torch, [f"disasm --for h100 --name {KERNEL}"]),
         (["unzip", "-tq"], torch_wheel, [check, f"{check} --no-kernels"]),
         ([cubloaty], torch, ["size --by kernel", "size"]),
         (["cp", "-t", "."], torch, ["prune --arch 9.0 -o out"]),
@@ -25,14 +29,14 @@ def speed(bench: Bench) -> None:
     print("| fatbin | Time | MiB | Peer | Time | MiB | Times faster | Times smaller |")
     print("|---|--:|--:|---|--:|--:|--:|--:|")
     for peer, path, commands in races:
-        theirs = bench.measure([*peer, path], 5 if peer[0] == "cp" else 1)
+        theirs = bench.measure([*peer, path], 5 if peer[0] == "cp" or KERNEL in peer else 1)
         for command in commands:
             ours = bench.measure([FATBIN, *command.split(), path], 2 if "extract" in command else 5)
             name = " ".join([Path(peer[0]).name, *map(str, peer[1:])])
             print(
                 f"| `{command}` | {ours.seconds:.3f} s | {ours.mebibytes:.0f} | `{name}` | {theirs.seconds:.2f} s "
                 f"| {theirs.mebibytes:,.0f} | {theirs.seconds / ours.seconds:,.1f} "
-                f"| {theirs.mebibytes / ours.mebibytes:,.1f} |",
+                f"| {theirs.mebibytes / ours.mebibytes:,.1f} |".replace(KERNEL, "KERNEL"),
                 flush=True,
             )
     nccl = bench.measure(

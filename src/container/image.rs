@@ -10,6 +10,7 @@ use crate::bytes;
 use crate::codec::Compression;
 use crate::elf::{self, Elf};
 use crate::error::{Error, Result};
+use crate::module::cubin::NamesAtStart;
 use crate::module::{
     self, BuildInfo, Evidence, Identity, Kind, Label, Module, ptx, text_cubin, tile,
 };
@@ -148,6 +149,27 @@ impl Image {
     /// Reads kernels and symbols from the bytes that [`decode_into`](Self::decode_into) gave.
     pub fn module_from(&self, decoded: &[u8]) -> Result<Module> {
         Module::parse(self.kind(), decoded).map_err(|error| self.add_context(error))
+    }
+
+    /// The names of a compressed cubin's functions, if they can be had without unpacking it all.
+    pub(crate) fn function_names_at_start<'a>(
+        &self,
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<Option<Vec<Cow<'a, str>>>> {
+        if self.kind() != Kind::Cubin || !self.payload.is_one_zstd_frame() {
+            return Ok(None);
+        }
+        let is_enough =
+            |start: &[u8]| !matches!(NamesAtStart::read(start), NamesAtStart::Unfinished);
+        self.payload
+            .unpack_until(buffer, is_enough)
+            .map_err(|error| self.add_context(error))?;
+        match NamesAtStart::read(buffer) {
+            NamesAtStart::All(names) => Ok(Some(
+                names.into_iter().map(String::from_utf8_lossy).collect(),
+            )),
+            NamesAtStart::Unfinished | NamesAtStart::Elsewhere => Ok(None),
+        }
     }
 
     /// Decodes it, and tells for each kernel whether it has a body.

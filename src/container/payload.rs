@@ -1,5 +1,6 @@
 //! Where an image's bytes are, and how to unpack them.
 
+use std::io::Read;
 use std::ops::Range;
 
 use crate::codec::{self, Compression};
@@ -79,6 +80,33 @@ impl Payload {
         let mut stream = codec::stream(self.compression, &self.stored)?;
         codec::skip(&mut stream, self.range().start).map_err(damaged)?;
         codec::read_exactly(&mut stream, count, output).map_err(damaged)
+    }
+
+    /// Whether [`unpack_until`](Self::unpack_until) can stop early.
+    pub fn is_one_zstd_frame(&self) -> bool {
+        self.compression == Compression::Zstd && self.part.is_none()
+    }
+
+    /// Unpacks a zstd frame in growing steps, until what there is so far `is_enough`.
+    pub fn unpack_until(
+        &self,
+        output: &mut Vec<u8>,
+        is_enough: impl Fn(&[u8]) -> bool,
+    ) -> Result<()> {
+        const FIRST_STEP: u64 = 32 << 10;
+
+        self.check_size(self.size)?;
+        output.clear();
+        let read = |stream: &mut dyn Read| loop {
+            let done = output.len() as u64;
+            let step = FIRST_STEP.max(done / 2).min(self.size - done);
+            codec::read_exactly(stream, step, output)?;
+            if step == 0 || is_enough(output) {
+                return Ok(());
+            }
+        };
+        codec::with_zstd_stream(&self.stored, read)
+            .map_err(|error| codec::damaged(self.compression, error))
     }
 
     pub fn check_size(&self, size: u64) -> Result<()> {

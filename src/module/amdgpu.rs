@@ -1,6 +1,7 @@
 //! AMD code objects: the target in the header, and kernels in a MessagePack note.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use object::elf::{NoteType, SHF_WRITE, SHT_NOTE, STT_FUNC, STT_NOTYPE, STT_OBJECT, SymbolType};
 use rmpv::ValueRef;
@@ -179,8 +180,43 @@ fn names_with_descriptor<'a>(elf: &Elf, bytes: &'a [u8]) -> Result<BTreeSet<&'a 
     Ok(described)
 }
 
-/// Adds the variables to `module`, and gives the code size of each function.
-fn read_symbols(elf: &Elf, bytes: &[u8], module: &mut Module) -> Result<BTreeMap<String, u64>> {
+/// Where one function's code is.
+pub(crate) struct CodeExtent {
+    pub name: String,
+    pub section: String,
+    pub addresses: Range<u64>,
+    /// Its own symbol, and the labels inside it.
+    pub symbols: Vec<String>,
+}
+
+/// For the functions at these places in the code object's module.
+pub(crate) fn code_extents(bytes: &[u8], places: &[usize]) -> Result<Vec<CodeExtent>> {
+    let elf = parse(bytes)?;
+    let module = module(bytes)?;
+    let symbols = named_symbols(&elf, bytes)?;
+    let mut extents = Vec::new();
+    for &place in places {
+        let name = &module.functions[place].name;
+        let mut own = symbols.iter().filter(|(each, _)| each == name);
+        let Some((symbol, section)) = own.find_map(|(_, own)| Some((own, elf.section_of(own)?)))
+        else {
+            return Err(Error::damaged(format!("the kernel {name} has no code")));
+        };
+        let addresses = symbol.value..symbol.value.saturating_add(symbol.size);
+        let inside = symbols.iter().filter(|(label, other)| {
+            !label.is_empty() && other.home == symbol.home && addresses.contains(&other.value)
+        });
+        extents.push(CodeExtent {
+            name: name.clone(),
+            section: bytes::text(elf.name(section)),
+            symbols: inside.map(|(label, _)| label.clone()).collect(),
+            addresses,
+        });
+    }
+    Ok(extents)
+}
+
+fn named_symbols(elf: &Elf, bytes: &[u8]) -> Result<Vec<(String, elf::Symbol)>> {
     let table = elf.fullest_symbol_table();
     let names = elf.symbol_names(bytes, table);
     let mut symbols = Vec::new();
@@ -191,9 +227,13 @@ fn read_symbols(elf: &Elf, bytes: &[u8], module: &mut Module) -> Result<BTreeMap
         ));
     }
     complete_handwritten(elf, &mut symbols);
+    Ok(symbols)
+}
 
+/// Adds the variables to `module`, and gives the code size of each function.
+fn read_symbols(elf: &Elf, bytes: &[u8], module: &mut Module) -> Result<BTreeMap<String, u64>> {
     let mut code_sizes = BTreeMap::new();
-    for (name, symbol) in symbols {
+    for (name, symbol) in named_symbols(elf, bytes)? {
         let is_kernel_descriptor = name.ends_with(DESCRIPTOR_SUFFIX);
         if name.is_empty() || is_kernel_descriptor {
             continue;

@@ -2,7 +2,7 @@
 //!
 //! Nothing here knows about containers.
 
-mod amdgpu;
+pub(crate) mod amdgpu;
 pub(crate) mod body;
 mod build_info;
 pub(crate) mod cubin;

@@ -28,6 +28,12 @@ struct Progress {
 }
 
 impl Progress {
+    fn remember_miss(&mut self, name: &str) {
+        if self.best.is_none() && !self.misses.contains(name) && self.make_room(name) {
+            self.misses.insert(name.into());
+        }
+    }
+
     fn make_room(&mut self, name: &str) -> bool {
         self.remembered_bytes += name.len();
         self.remembered_bytes <= MOST_REMEMBERED_BYTES
@@ -47,17 +53,27 @@ impl<'a> NameSearch<'a> {
         let Some(pattern) = self.pattern else {
             return Some(Fit::Whole);
         };
+        let fit = self.own_fit(pattern, name)?;
+        let mut progress = self.progress();
+        progress.best = progress.best.max(Some(fit));
+        (progress.best == Some(fit)).then_some(fit)
+    }
+
+    /// Whether `name` matches, for a name that may turn out not to count.
+    pub fn could_fit(&self, name: &str) -> bool {
+        self.pattern
+            .is_none_or(|pattern| self.own_fit(pattern, name).is_some())
+    }
+
+    fn own_fit(&self, pattern: &NamePattern, name: &str) -> Option<Fit> {
         let mut fit = pattern.fit_of_mangled(name);
         if pattern.is_worth_demangling(name, fit) {
             fit = fit.max(self.fit_of_demangled(pattern, name));
         }
-
-        let mut progress = self.progress();
-        progress.best = progress.best.max(fit);
-        if progress.best.is_none() && !progress.misses.contains(name) && progress.make_room(name) {
-            progress.misses.insert(name.into());
+        if fit.is_none() {
+            self.progress().remember_miss(name);
         }
-        fit.filter(|_| fit == progress.best)
+        fit
     }
 
     fn fit_of_demangled(&self, pattern: &NamePattern, name: &str) -> Option<Fit> {
@@ -74,7 +90,7 @@ impl<'a> NameSearch<'a> {
     }
 
     /// Whether no name could match better.
-    fn is_final(&self, fit: Fit) -> bool {
+    pub fn is_final(&self, fit: Fit) -> bool {
         self.pattern
             .is_none_or(|pattern| fit == pattern.best_possible_fit())
     }

@@ -63,7 +63,7 @@ pub(super) fn find_all(tool: &'static str, given: Option<&Path>) -> Result<Vec<P
 }
 
 /// A relative entry would run a program from whatever directory is being inspected.
-fn directories_in(variable: &str) -> Vec<PathBuf> {
+pub(super) fn directories_in(variable: &str) -> Vec<PathBuf> {
     let list = env::var_os(variable).unwrap_or_default();
     env::split_paths(&list)
         .filter(|directory| directory.is_absolute())
@@ -156,7 +156,7 @@ fn python_prefixes() -> Vec<PathBuf> {
 }
 
 /// Sorted, and none if the directory cannot be read.
-fn children(directory: &Path) -> Vec<PathBuf> {
+pub(super) fn children(directory: &Path) -> Vec<PathBuf> {
     let Ok(entries) = directory.read_dir() else {
         return Vec::new();
     };

@@ -1,4 +1,4 @@
-//! Finds and runs NVIDIA's programs. Nothing else in this crate starts a process.
+//! Finds and runs NVIDIA's programs, and llvm-objdump. Nothing else in this crate starts a process.
 //!
 //! ```
 //! use fatbinkit::{ErrorKind, toolchain};
@@ -12,6 +12,7 @@
 mod cache;
 mod choose;
 mod compiler;
+mod disassembler;
 mod find;
 mod native;
 mod ptxas_options;
@@ -22,6 +23,7 @@ use std::path::PathBuf;
 use crate::error::Error;
 pub(crate) use choose::{Job, Tool};
 pub(crate) use compiler::Compiler;
+pub use disassembler::{Disassembler, Line, SourceLine};
 pub use find::find;
 pub use native::{ExpandedList, Machine, expand_list};
 

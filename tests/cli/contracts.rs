@@ -14,6 +14,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("check", "gap.so v2.fatbin --arch 9.0 --no-spills"),
     ("compile", "gap.so gated_stale.o --arch 10.0 --dry-run"),
     ("diff", "v1.fatbin v2.fatbin"),
+    ("disasm", "a.o --ptx"),
     ("doctor", "gap.so hip.so --arch 9.0"),
     ("extract", "gap.so -o out"),
     ("info", "a.o legacy_elf64.o hip.so"),

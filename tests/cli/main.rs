@@ -12,6 +12,7 @@ mod compile;
 mod contracts;
 mod cuobjdump;
 mod diff;
+mod disasm;
 mod doctor;
 mod doctor_inputs;
 mod drivers;

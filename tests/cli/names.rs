@@ -69,7 +69,13 @@ fn a_worse_match_does_not_stand_in_for_one_that_another_filter_drops() {
 #[test]
 fn every_command_suggests_the_nearest_name_on_a_miss() {
     let shell = shell();
-    for command in ["kernels", "size", "extract -o out", "extract --stdout"] {
+    for command in [
+        "kernels",
+        "size",
+        "extract -o out",
+        "extract --stdout",
+        "disasm --ptx",
+    ] {
         shell.says(
             1,
             &format!("{command} k --name 'void skale<8>(float const*)'"),

@@ -10,8 +10,8 @@ use fatbinkit::output;
 
 use crate::args::Global;
 use crate::cmd::{
-    arch, check, compile, diff, doctor, extract, generate, info, kernels, link, list, pack, prune,
-    select, size, symbols,
+    arch, check, compile, diff, disasm, doctor, extract, generate, info, kernels, link, list, pack,
+    prune, select, size, symbols,
 };
 use crate::console::{Console, ExitStatus};
 use crate::render::{Format, Stream};
@@ -20,7 +20,9 @@ use crate::render::{Format, Stream};
 const GROUPS: &[(&str, &[&str])] = &[
     (
         "Inspect",
-        &["info", "list", "kernels", "symbols", "size", "arch"],
+        &[
+            "info", "list", "kernels", "disasm", "symbols", "size", "arch",
+        ],
     ),
     ("Check", &["check", "doctor", "select", "diff"]),
     ("Write", &["extract", "pack", "prune", "compile", "link"]),
@@ -69,6 +71,7 @@ pub enum Command {
     Check(Box<check::Args>),
     Doctor(doctor::Args),
     Kernels(kernels::Args),
+    Disasm(disasm::Args),
     Symbols(symbols::Args),
     Size(size::Args),
     Diff(diff::Args),
@@ -166,6 +169,7 @@ impl Command {
             Self::Check(args) => check::run(console, *args),
             Self::Doctor(args) => doctor::run(console, args),
             Self::Kernels(args) => kernels::run(console, &args),
+            Self::Disasm(args) => disasm::run(console, args),
             Self::Symbols(args) => symbols::run(console, &args),
             Self::Size(args) => size::run(console, &args),
             Self::Diff(args) => diff::run(console, &args),

@@ -1,5 +1,6 @@
 //! ELF cubins, as their tables have them.
 
+mod excerpt;
 mod figures;
 pub(crate) mod header;
 mod records;
@@ -16,6 +17,7 @@ use super::StackSize;
 use crate::bytes::{self, Fields};
 use crate::elf::{self, Elf};
 use crate::error::Result;
+pub(crate) use excerpt::NamesAtStart;
 pub use records::CubinRecord;
 use records::Records;
 pub use symbols::CubinSymbol;

@@ -1,5 +1,7 @@
 //! The functions and variables that PTX declares. Instructions are skipped.
 
+use std::ops::Range;
+
 use super::tokens::Tokens;
 use super::{Header, starts_declaration, unfinished};
 use crate::bytes;
@@ -7,15 +9,31 @@ use crate::error::{Error, Result};
 use crate::module::{Function, Module, Symbol, SymbolKind, thread_count};
 
 pub(crate) fn module(text: &[u8]) -> Result<Module> {
+    Ok(parse(text)?.module)
+}
+
+/// Where each function of the module is in `text`, from its linkage to its closing brace.
+pub(crate) fn function_extents(text: &[u8]) -> Result<Vec<Range<usize>>> {
+    Ok(parse(text)?.function_extents)
+}
+
+fn parse(text: &[u8]) -> Result<Parser<'_>> {
     const LONGEST_DIRECTIVE: usize = 16;
 
     Header::require(text)?;
     let mut parser = Parser {
         tokens: Tokens::new(text),
         module: Module::default(),
+        declaration_start: 0,
+        function_extents: Vec::new(),
     };
     let mut linkage = Linkage::Defined;
+    let mut follows_linkage = false;
     while let Some(token) = parser.tokens.next() {
+        if !follows_linkage {
+            parser.declaration_start = parser.tokens.position - token.len();
+        }
+        follows_linkage = matches!(token, b".visible" | b".weak");
         let directive = bytes::start(token, LONGEST_DIRECTIVE).to_ascii_lowercase();
         match &directive[..] {
             b".entry" => parser.function(FunctionKind::Kernel, linkage)?,
@@ -32,7 +50,7 @@ pub(crate) fn module(text: &[u8]) -> Result<Module> {
             Linkage::Defined
         };
     }
-    Ok(parser.module)
+    Ok(parser)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,6 +68,8 @@ enum FunctionKind {
 struct Parser<'a> {
     tokens: Tokens<'a>,
     module: Module,
+    declaration_start: usize,
+    function_extents: Vec<Range<usize>>,
 }
 
 /// The directives that come before a declared name.
@@ -266,6 +286,8 @@ impl<'a> Parser<'a> {
         function.shared = Some(self.body()?);
         function.footprint = (self.tokens.position - start) as u64;
         self.module.functions.push(function);
+        self.function_extents
+            .push(self.declaration_start..self.tokens.position);
         Ok(())
     }
 

@@ -1,9 +1,10 @@
 //! PTX text: its encoding, its header, and how it was built.
 
-pub(super) mod declarations;
+pub(crate) mod declarations;
 pub(crate) mod extent;
 mod instructions;
 pub(super) mod routines;
+pub(crate) mod text;
 mod tokens;
 
 use std::borrow::Cow;

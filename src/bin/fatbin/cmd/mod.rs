@@ -4,6 +4,7 @@ pub mod arch;
 pub mod check;
 pub mod compile;
 pub mod diff;
+pub mod disasm;
 pub mod doctor;
 pub mod extract;
 pub mod generate;

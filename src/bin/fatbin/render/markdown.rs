@@ -4,6 +4,8 @@ use super::table::{Cell, Content, Layout};
 use super::{Output, Tone, escape, fit};
 
 const LONGEST_NAME: usize = 100;
+/// Unlike a fence, a margin cannot be ended by what the code holds.
+pub(super) const CODE_MARGIN: &str = "    ";
 
 pub(super) fn line(tone: Tone, line: &str) -> String {
     let text = escape::markdown(line.trim());

@@ -222,6 +222,21 @@ impl Output {
         self.line("");
     }
 
+    /// Lines of code, which are never wrapped. Whatever came from a file stays text.
+    pub fn code(&self, lines: &[(Tone, String)]) {
+        let margin = if self.format == Format::Markdown {
+            markdown::CODE_MARGIN
+        } else {
+            ""
+        };
+        let mut text = String::new();
+        for (tone, line) in lines {
+            let line = line.replace('\t', "    ");
+            text.extend([margin, &self.paint(&escape::printable(&line), *tone), "\n"]);
+        }
+        self.raw(text.as_bytes());
+    }
+
     /// A line that is escaped and painted already.
     fn rendered_line(&self, line: &str) {
         let line = if self.format == Format::Github {

@@ -1,0 +1,126 @@
+//! `fatbin disasm`.
+
+mod rows;
+mod screen;
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use fatbinkit::NamePattern;
+use fatbinkit::disasm::{self, Code, Language, Listing, Options};
+use fatbinkit::text::count;
+
+use crate::args::{FilterArgs, NAME_HELP, Paths};
+use crate::console::{Console, ExitStatus};
+use crate::render::Format;
+use rows::CsvRow;
+pub use rows::Row;
+
+/// Print the machine code or the PTX of single kernels
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  fatbin disasm libk.so --for h100 --name 'void scale<float>(float*, int)'
+  fatbin disasm libk.so --for h100 --name softmax --lines
+  fatbin disasm libk.so --name softmax --ptx")]
+pub struct Args {
+    #[command(flatten)]
+    input: Paths,
+    #[arg(long, help = NAME_HELP)]
+    name: Option<NamePattern>,
+    /// Print PTX, which needs no other program
+    #[arg(long)]
+    ptx: bool,
+    /// Say which source line each instruction comes from; implies --labels
+    #[arg(long)]
+    lines: bool,
+    /// Name the targets of branches and calls, in place of their addresses
+    #[arg(long, conflicts_with = "ptx")]
+    labels: bool,
+    /// Include device functions
+    #[arg(long)]
+    functions: bool,
+    /// The nvdisasm to use [default: from PATH, CUDA_HOME or NVIDIA's pip package]
+    #[arg(
+        long,
+        value_name = "PATH",
+        env = "NVDISASM_PATH",
+        hide_env_values = true
+    )]
+    nvdisasm: Option<PathBuf>,
+    /// The llvm-objdump to use for AMD code [default: from PATH or ROCM_PATH]
+    #[arg(long, value_name = "PATH")]
+    llvm_objdump: Option<PathBuf>,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
+    let mut options = Options::default();
+    options.filter = args.filter.to_filter()?;
+    options.name = args.name;
+    options.device_functions = args.functions;
+    if args.ptx {
+        options.language = Language::Ptx;
+    }
+    options.disassembler.nvdisasm = args.nvdisasm;
+    options.disassembler.llvm_objdump = args.llvm_objdump;
+    options.disassembler.labels = args.labels || args.lines;
+    options.disassembler.source_lines = args.lines;
+
+    let mut status = ExitStatus::No;
+    let mut list = |show: &mut dyn FnMut(Code) -> ControlFlow<()>| {
+        let mut without_lines = 0;
+        let listing = disasm::disasm(&console.session, &args.input.paths, &options, |code| {
+            without_lines += usize::from(code.lines.iter().all(|line| line.source.is_none()));
+            show(code)
+        });
+        if args.lines && without_lines > 0 {
+            console.note(format!(
+                "no line information for {}; compile with -lineinfo, or -g for AMD",
+                count(without_lines, "kernel")
+            ));
+        }
+        status = conclude(console, &listing, &options);
+    };
+
+    match console.out.format {
+        Format::Json => console.stream_rows(|emit| list(&mut |code| emit(&Row::from(code))))?,
+        Format::Csv => console.stream_rows(|emit| {
+            list(&mut |code| CsvRow::all_of(code).try_for_each(|row| emit(&row)));
+        })?,
+        _ => {
+            let mut is_first = true;
+            list(&mut |code| {
+                if !std::mem::take(&mut is_first) {
+                    console.out.blank();
+                }
+                console.out.code(&screen::lines(&code));
+                console.out.flow()
+            });
+        }
+    }
+    Ok(status)
+}
+
+/// If nothing was printed, says why, and where else the kernel may be.
+fn conclude(console: &Console, listing: &Listing, options: &Options) -> ExitStatus {
+    let is_ptx = options.language == Language::Ptx;
+    let noun = match (listing.searched_images, is_ptx) {
+        (0, true) => "PTX",
+        (0, false) => "machine code",
+        _ => "kernel",
+    };
+    let status = console.conclude_listing(&listing.reading, listing.count, noun);
+    console.note_nearest(&listing.nearest);
+    if listing.count == 0 && listing.other_images > 0 && !console.has_problems() {
+        let images = count(listing.other_images, "image");
+        console.note(if is_ptx {
+            format!("without --ptx, {images} of machine code would be searched")
+        } else {
+            format!("with --ptx, {images} of PTX would be searched")
+        });
+    }
+    status
+}

@@ -1,0 +1,85 @@
+//! Dealing with a few functions of a cubin that has hundreds.
+
+use std::collections::BTreeSet;
+
+use memchr::memmem;
+use object::elf::SHF_EXECINSTR;
+
+use super::Cubin;
+use crate::elf;
+
+const TEXT_PREFIX: &[u8] = b".text.";
+/// In a section header of either class. Cubins are little-endian, so the low byte comes first.
+const SECTION_FLAGS_AT: u64 = 8;
+/// How ptxas opens the names of the sections, and then again the names of the symbols.
+const STRING_TABLE_START: &[u8] = b"\0.shstrtab\0.strtab\0.symtab\0";
+
+impl Cubin<'_> {
+    /// A copy in which only the functions at these places are marked as code. nvdisasm passes over
+    /// the others, which its own option for that does not always do.
+    pub(crate) fn with_code_of(&self, places: &BTreeSet<usize>) -> Vec<u8> {
+        let header = &self.elf.header;
+        let sections = (0..).zip(&self.elf.sections);
+        let texts = sections.filter(|(_, section)| self.elf.name(section).starts_with(TEXT_PREFIX));
+
+        let mut copy = self.bytes.to_vec();
+        for (place, (index, _)) in texts.enumerate() {
+            if !places.contains(&place) {
+                let section_header = header.sections_offset + index * header.section_header_size();
+                copy[(section_header + SECTION_FLAGS_AT) as usize] &= !(SHF_EXECINSTR.0 as u8);
+            }
+        }
+        copy
+    }
+}
+
+/// What the first bytes of a cubin say about its functions.
+///
+/// The section table comes last, but ptxas puts the sections' names first, and each function has a
+/// section that is named for it. They take about a twentieth of the cubin.
+pub(crate) enum NamesAtStart<'a> {
+    /// The names of all its functions.
+    All(Vec<&'a [u8]>),
+    /// The names go on past these bytes.
+    Unfinished,
+    /// It is laid out in another way.
+    Elsewhere,
+}
+
+impl<'a> NamesAtStart<'a> {
+    pub fn read(start: &'a [u8]) -> Self {
+        let after_header = start.get(elf::HEADER_SIZE as usize..).unwrap_or_default();
+        let Some(rest) = after_header.strip_prefix(STRING_TABLE_START) else {
+            return Self::Elsewhere;
+        };
+        let Some(length) = memmem::find(rest, STRING_TABLE_START) else {
+            return Self::Unfinished;
+        };
+        let mut names = Vec::new();
+        let mut from = 0;
+        for end in memchr::memchr_iter(0, &rest[..=length]) {
+            names.extend(rest[from..end].strip_prefix(TEXT_PREFIX));
+            from = end + 1;
+        }
+        Self::All(names)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CUBIN: &[u8] = include_bytes!("../../../tests/fixtures/a.sm_90.cubin");
+
+    #[test]
+    fn the_names_are_given_only_once_they_are_all_there() {
+        assert!(matches!(
+            NamesAtStart::read(&CUBIN[..128]),
+            NamesAtStart::Unfinished
+        ));
+        assert!(matches!(
+            NamesAtStart::read(&CUBIN[..1024]),
+            NamesAtStart::All(names) if names == [b"ka"]
+        ));
+    }
+}
