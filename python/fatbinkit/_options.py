@@ -74,7 +74,7 @@ class KernelOptions(ImageOptions, total=False):
 
 
 class SizeOptions(ReadOptions, total=False):
-    by: Literal["arch", "file", "source", "kernel", "template"] | None
+    by: Literal["arch", "file", "source", "kernel", "template", "section"] | None
     top: int | None
     duplicates: bool
     html: FilePath | None

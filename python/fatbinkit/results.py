@@ -358,7 +358,7 @@ class SizeRow:
     name: str
     """In parentheses for bytes that belong to no target, file, source or kernel. A kernel's name is mangled."""
     stored_size: int
-    """For a kernel in a compressed image, an estimate."""
+    """For a kernel or a section in a compressed image, an estimate."""
     size: int
     demangled: str | None
 

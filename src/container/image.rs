@@ -357,7 +357,7 @@ impl Image {
             && self.offset() == other.offset()
     }
 
-    pub(super) fn add_context(&self, error: Error) -> Error {
+    pub(crate) fn add_context(&self, error: Error) -> Error {
         error.within(&format!("the {} image", self.label), self.offset())
     }
 }

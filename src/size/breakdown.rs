@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::duplicates::{DuplicateFinder, KernelKey};
+use super::sections::{self, Content, Contents};
 use super::{Duplicate, Grouping, Node, Options, Row};
 use crate::codec::Compression;
 use crate::container::{Format, Image, Role};
@@ -63,10 +64,32 @@ impl Name {
     }
 }
 
+impl From<Content> for Name {
+    fn from(content: Content) -> Self {
+        Self {
+            text: content.name().into(),
+            is_remainder: content.is_remainder(),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Bytes {
     stored: u64,
     unpacked: u64,
+}
+
+impl Bytes {
+    /// Takes `unpacked` bytes from these, which are left of `whole`, with their stored share.
+    fn take(&mut self, unpacked: u64, whole: Self) -> Self {
+        let unpacked = unpacked.min(self.unpacked);
+        let share =
+            u128::from(unpacked) * u128::from(whole.stored) / u128::from(whole.unpacked.max(1));
+        let stored = (share as u64).min(self.stored);
+        self.stored -= stored;
+        self.unpacked -= unpacked;
+        Self { stored, unpacked }
+    }
 }
 
 /// An image, and the names that its bytes go under.
@@ -112,6 +135,8 @@ struct Entry {
     place: Place,
     part: Part,
     bytes: Bytes,
+    /// What they hold, if the rows divide single functions so.
+    contents: Option<Contents>,
 }
 
 pub(super) struct SizeBreakdown<'a> {
@@ -161,6 +186,9 @@ impl<'a> SizeBreakdown<'a> {
         for file in binary.files() {
             accounts.extend(self.enter_host(file, containers_before));
             containers_before += file.host().containers().len();
+        }
+        if self.options.reads_sections() {
+            self.enter_sections(&accounts);
         }
         if self.options.reads_kernels() {
             self.enter_kernels(binary, accounts);
@@ -260,6 +288,32 @@ impl<'a> SizeBreakdown<'a> {
         accounts
     }
 
+    fn enter_sections(&mut self, accounts: &[Account<'_>]) {
+        let task = self.task;
+        let read = |account: &&Account<'_>, buffer: &mut Vec<u8>| {
+            sections::of_image(&account.image, buffer)
+        };
+        task.session
+            .for_each_image(accounts.iter(), read, |account, contents| {
+                let image = account.image;
+                let contents = task.ok_or_report(image.location(), contents);
+                let whole = || [(Content::Whole(image.kind()), image.size())].into();
+                let contents = contents.unwrap_or_else(whole);
+                self.has_estimates |=
+                    contents.len() > 1 && image.compression() != Compression::None;
+                self.credit_contents(&contents, account.bytes, Content::HeadersAndPadding);
+            });
+    }
+
+    /// Divides `whole` among the rows of `contents`, and gives what is left to that of `rest`.
+    fn credit_contents(&mut self, contents: &Contents, whole: Bytes, rest: Content) {
+        let mut left = whole;
+        for (&content, &size) in contents {
+            self.credit(&content.into(), left.take(size, whole));
+        }
+        self.credit(&rest.into(), left);
+    }
+
     fn enter_kernels(&mut self, binary: &Binary, accounts: Vec<Account<'_>>) {
         let task = self.task;
         let mut finder = DuplicateFinder::default();
@@ -293,17 +347,13 @@ impl<'a> SizeBreakdown<'a> {
         let arch: Arc<str> = account.image.arch().unwrap_or_default().into();
         self.has_estimates |= account.image.compression() != Compression::None;
 
+        let is_by_contents = self.options.by == Grouping::Section && self.options.name.is_some();
+
         let whole = account.bytes;
         let mut left = whole;
         let mut entries = Vec::new();
         for function in module.functions() {
-            let unpacked = function.footprint.min(left.unpacked);
-            let share =
-                u128::from(unpacked) * u128::from(whole.stored) / u128::from(whole.unpacked.max(1));
-            let stored = (share as u64).min(left.stored);
-            left.stored -= stored;
-            left.unpacked -= unpacked;
-
+            let bytes = left.take(function.footprint, whole);
             let Some(fit) = self.search.fit(&function.name) else {
                 continue;
             };
@@ -314,12 +364,14 @@ impl<'a> SizeBreakdown<'a> {
                     arch: arch.clone(),
                     code_size: function.code_size,
                 };
-                finder.add(kernel, account.container_place, stored);
+                finder.add(kernel, account.container_place, bytes.stored);
             }
             let entry = Entry {
                 place: account.place.clone(),
                 part,
-                bytes: Bytes { stored, unpacked },
+                bytes,
+                contents: is_by_contents
+                    .then(|| sections::of_function(function, account.image.kind())),
             };
             entries.push((fit, entry));
         }
@@ -350,19 +402,30 @@ impl<'a> SizeBreakdown<'a> {
                 place: account.place.clone(),
                 part: remainder.into(),
                 bytes,
+                contents: None,
             });
         }
     }
 
-    fn enter(&mut self, Entry { place, part, bytes }: &Entry) {
-        let row = match self.options.by {
-            Grouping::Arch => &place.target,
-            Grouping::File => &place.file,
-            Grouping::Source => &place.source,
-            Grouping::Kernel => &part.kernel,
-            Grouping::Template => &part.template,
-        };
-        self.credit(row, *bytes);
+    fn enter(&mut self, entry: &Entry) {
+        let Entry {
+            place,
+            part,
+            bytes,
+            contents,
+        } = entry;
+        match (self.options.by, contents) {
+            (Grouping::Arch, _) => self.credit(&place.target, *bytes),
+            (Grouping::File, _) => self.credit(&place.file, *bytes),
+            (Grouping::Source, _) => self.credit(&place.source, *bytes),
+            (Grouping::Kernel, _) => self.credit(&part.kernel, *bytes),
+            (Grouping::Template, _) => self.credit(&part.template, *bytes),
+            (Grouping::Section, Some(contents)) => {
+                self.credit_contents(contents, *bytes, Content::RestOfFunction)
+            }
+            // `enter_sections` has credited the whole image.
+            (Grouping::Section, None) => {}
+        }
         if let Some(tree) = &mut self.tree {
             let path = [&place.file, &place.target, &place.source, &part.kernel];
             tree.add(&path.map(|name| &name.text), bytes.stored);

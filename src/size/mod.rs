@@ -17,6 +17,7 @@ mod breakdown;
 mod compression;
 mod duplicates;
 mod removal;
+mod sections;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -48,6 +49,8 @@ pub enum Grouping {
     Kernel,
     /// All the instances of a template.
     Template,
+    /// What the sections of the images hold: code, constants, debug information and so on.
+    Section,
 }
 
 /// What [`measure`] works out.
@@ -66,8 +69,15 @@ pub struct Options {
 
 impl Options {
     fn reads_kernels(&self) -> bool {
-        let is_by_header = matches!(self.by, Grouping::Arch | Grouping::File);
-        self.duplicates || self.tree || self.name.is_some() || !is_by_header
+        let is_by_kernel = matches!(
+            self.by,
+            Grouping::Source | Grouping::Kernel | Grouping::Template
+        );
+        self.duplicates || self.tree || self.name.is_some() || is_by_kernel
+    }
+
+    fn reads_sections(&self) -> bool {
+        self.by == Grouping::Section && self.name.is_none()
     }
 
     /// Dropping and compressing apply to whole images.
@@ -95,7 +105,7 @@ pub struct Report {
     pub duplicates: Option<Vec<Duplicate>>,
     /// Stored bytes by file, target, source file and kernel.
     pub tree: Option<Node>,
-    /// Whether some kernel's stored size is an estimate, because its image is compressed.
+    /// Whether some kernel's or section's stored size is an estimate, because its image is compressed.
     pub has_estimates: bool,
     /// The bytes of object files, which a linker may have to join.
     pub object_size: u64,
@@ -105,7 +115,7 @@ pub struct Report {
     pub reading: Reading,
 }
 
-/// The bytes of one target, file, source file, kernel or template.
+/// The bytes of one target, file, source file, kernel, template or kind of section.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Row {

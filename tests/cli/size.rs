@@ -1,6 +1,6 @@
 //! `size`.
 
-use crate::support::{Shell, fixture, zip};
+use crate::support::{Shell, fixture, patched, zip};
 
 #[test]
 fn the_estimate_for_zstd_is_near_what_prune_saves() {
@@ -52,6 +52,8 @@ fn sizes_add_up_in_every_grouping() {
         "source",
         "kernel",
         "template",
+        "section",
+        "section --duplicates",
         "kernel --top 2",
     ] {
         let report = shell.json(0, &format!("size p.whl --by {grouping}"));
@@ -68,6 +70,40 @@ fn sizes_add_up_in_every_grouping() {
         );
         assert_eq!(report["download_size"], shell.read("p.whl").len());
     }
+}
+
+#[test]
+fn sections_have_the_sizes_that_readelf_gives() {
+    let shell = Shell::new();
+    assert_eq!(
+        shell.column(0, "size a.sm_100f.cubin --by section", "rows", "name/size"),
+        "(image headers and padding)/1865 constants/904 symbols and names/779 mercury copy/490 \
+         attributes/396 debug information/264 code/256"
+    );
+    let line = "size a.sm_90.cubin --by section --name ka";
+    let rows = shell.column(0, line, "rows", "name/size");
+    assert!(
+        rows.contains("constants/536") && rows.contains("code/256"),
+        "{rows}"
+    );
+}
+
+#[test]
+fn a_damaged_image_keeps_its_bytes_when_its_sections_cannot_be_read() {
+    const SECTION_TABLE_OFFSET_AT: usize = 0x28;
+
+    let shell = Shell::new();
+    let damaged = patched(
+        fixture("plain.fatbin"),
+        b"\x7fELF",
+        SECTION_TABLE_OFFSET_AT,
+        &[0xff; 4],
+    );
+    shell.write("bad.fatbin", &damaged);
+    assert_eq!(
+        shell.json(2, "size bad.fatbin --by section")["total"],
+        damaged.len()
+    );
 }
 
 #[test]

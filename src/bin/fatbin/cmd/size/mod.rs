@@ -22,12 +22,13 @@ const LINK_LIMIT: u64 = 2 << 30;
 const NEAR_LINK_LIMIT: u64 = LINK_LIMIT / 4 * 3;
 const TABLE_ROWS: usize = 20;
 
-/// Show where the bytes go, by target, file, source or kernel
+/// Show where the bytes go, by target, file, source, kernel or section
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   fatbin size torch.whl
   fatbin size libk.so --by template --top 10
+  fatbin size libk.so --by section
   fatbin size torch.whl --html size.html")]
 pub struct Args {
     #[command(flatten)]
@@ -56,6 +57,7 @@ enum Grouping {
     Source,
     Kernel,
     Template,
+    Section,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -79,7 +81,7 @@ struct Row {
     /// In parentheses for bytes that belong to no target, file, source or kernel. A kernel's name
     /// is mangled.
     name: String,
-    /// For a kernel in a compressed image, an estimate.
+    /// For a kernel or a section in a compressed image, an estimate.
     stored_size: u64,
     size: u64,
     demangled: Option<String>,
@@ -184,6 +186,7 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
         Grouping::Source => size::Grouping::Source,
         Grouping::Kernel => size::Grouping::Kernel,
         Grouping::Template => size::Grouping::Template,
+        Grouping::Section => size::Grouping::Section,
     };
     options.name = args.name.clone();
     options.duplicates = args.duplicates;

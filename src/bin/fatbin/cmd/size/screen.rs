@@ -21,12 +21,15 @@ pub(super) fn print(console: &Console, args: &Args, report: &Report, rows: &[Row
         return;
     }
     print_rows(console, args, report, rows);
-    let is_of_kernels =
-        args.name.is_some() || matches!(args.by, Grouping::Kernel | Grouping::Template);
-    if report.has_estimates && is_of_kernels {
+    let divides_images = args.name.is_some()
+        || matches!(
+            args.by,
+            Grouping::Kernel | Grouping::Template | Grouping::Section
+        );
+    if report.has_estimates && divides_images {
         console.out.styled(
             Tone::Faint,
-            "A kernel's stored share of a compressed image is an estimate, by its unpacked size.",
+            "A row's stored share of a compressed image is an estimate, by its unpacked size.",
         );
     }
     print_removals(console, &report.removals);
@@ -51,6 +54,7 @@ fn print_rows(console: &Console, args: &Args, report: &Report, rows: &[Row]) {
         Grouping::Source => Column::path("SOURCE"),
         Grouping::Kernel => Column::cpp_name("KERNEL"),
         Grouping::Template => Column::cpp_name("TEMPLATE"),
+        Grouping::Section => Column::left("CONTENT"),
     };
     let columns = vec![
         Column::right("STORED"),
