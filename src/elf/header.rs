@@ -70,6 +70,7 @@ impl Header {
     }
 
     /// A field as wide as a pointer.
+    #[inline]
     pub fn word(&self, bytes: &[u8], offset: usize) -> u64 {
         if self.is_64 {
             self.endian.read_u64(bytes.array(offset))
@@ -131,11 +132,15 @@ impl Header {
         })
     }
 
-    pub(super) fn decode_symbols(&self, table: &[u8]) -> Vec<Symbol> {
+    pub(super) fn each_symbol(&self, table: &[u8], mut visit: impl FnMut(Symbol)) {
         if self.is_64 {
-            self.decode(table, Symbol::decode::<abi::Sym64<_>>)
+            for raw in records::<abi::Sym64<_>>(table) {
+                visit(Symbol::decode(raw, self.endian));
+            }
         } else {
-            self.decode(table, Symbol::decode::<abi::Sym32<_>>)
+            for raw in records::<abi::Sym32<_>>(table) {
+                visit(Symbol::decode(raw, self.endian));
+            }
         }
     }
 
@@ -175,6 +180,7 @@ impl Header {
         Ok(())
     }
 
+    #[inline]
     fn decode_relocation(
         &self,
         record: &[u8],

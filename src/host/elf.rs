@@ -1,6 +1,7 @@
 //! ELF objects, libraries and executables as hosts.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use object::Endian;
 use object::elf::{self as abi, DynamicTag};
@@ -75,9 +76,9 @@ pub(super) fn layout<'a>(file: &'a Source, elf: &'a Elf) -> Layout<'a> {
     layout.stores_addresses = !is_object;
     layout.has_plain_pointers = elf.header.endian.is_little_endian();
     layout.read_fixups = if is_object {
-        Box::new(|| object_fixups(file, elf))
+        Box::new(|_| object_fixups(file, elf))
     } else {
-        Box::new(|| dynamic_fixups(file, elf))
+        Box::new(|slots| dynamic_fixups(file, elf, slots))
     };
     layout
 }
@@ -148,20 +149,30 @@ fn object_fixups(file: &Source, elf: &Elf) -> Result<Fixups> {
 }
 
 /// RELR needs no fixups, because its slots hold their addresses.
-fn dynamic_fixups(file: &Source, elf: &Elf) -> Result<Fixups> {
-    let symbols = elf.symbols(file, abi::SHT_DYNSYM)?;
+fn dynamic_fixups(file: &Source, elf: &Elf, slots: RangeInclusive<u64>) -> Result<Fixups> {
     let mut fixups = Vec::new();
+    let mut by_symbol = Vec::new();
     for table in dynamic_relocations(file, elf)? {
         elf.header.each_relocation(file, table, |relocation| {
-            let base = match relocation.symbol {
+            if !slots.contains(&relocation.offset) {
+                return;
+            }
+            match relocation.symbol {
                 // A relative relocation counts from where the file is loaded.
-                0 => Some(0),
-                index => symbols
-                    .get(index as usize)
-                    .and_then(|symbol| symbol_address(elf, symbol)),
-            };
-            fixups.push((relocation.offset, fixup(base, relocation.addend)));
+                0 => fixups.push((relocation.offset, fixup(Some(0), relocation.addend))),
+                _ => by_symbol.push(relocation),
+            }
         })?;
+    }
+    if by_symbol.is_empty() {
+        return Ok(fixups);
+    }
+
+    let symbols = elf.symbols(file, abi::SHT_DYNSYM)?;
+    for relocation in by_symbol {
+        let symbol = symbols.get(relocation.symbol as usize);
+        let base = symbol.and_then(|symbol| symbol_address(elf, symbol));
+        fixups.push((relocation.offset, fixup(base, relocation.addend)));
     }
     Ok(fixups)
 }

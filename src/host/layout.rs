@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use crate::bytes::Fields;
@@ -69,6 +69,24 @@ pub(crate) enum Pointer {
 /// Fixups by the address of their slot.
 pub(crate) type Fixups = Vec<(u64, Fixup)>;
 
+/// Gives at least the fixups whose slots are at these addresses.
+type ReadFixups<'a> = Box<dyn Fn(RangeInclusive<u64>) -> Result<Fixups> + 'a>;
+
+/// The fixups at a run of addresses. They are read only if a pointer is followed.
+pub(crate) struct FixupWindow {
+    addresses: RangeInclusive<u64>,
+    fixups: OnceCell<Result<Fixups>>,
+}
+
+impl FixupWindow {
+    fn new(addresses: RangeInclusive<u64>) -> Self {
+        Self {
+            addresses,
+            fixups: OnceCell::new(),
+        }
+    }
+}
+
 pub(crate) struct Layout<'a> {
     pub file: &'a Source,
     /// In file order.
@@ -82,9 +100,8 @@ pub(crate) struct Layout<'a> {
     pub stores_addresses: bool,
     /// False where pointers have a form that is not read: big-endian, or Mach-O's chained fixups.
     pub has_plain_pointers: bool,
-    /// Relocations are read only if a pointer is followed.
-    pub read_fixups: Box<dyn Fn() -> Result<Fixups> + 'a>,
-    fixups: OnceCell<Result<Fixups>>,
+    pub read_fixups: ReadFixups<'a>,
+    all_fixups: FixupWindow,
 }
 
 impl<'a> Layout<'a> {
@@ -109,8 +126,8 @@ impl<'a> Layout<'a> {
             long_width: pointer_width,
             stores_addresses: true,
             has_plain_pointers: true,
-            read_fixups: Box::new(|| Ok(Vec::new())),
-            fixups: OnceCell::new(),
+            read_fixups: Box::new(|_| Ok(Vec::new())),
+            all_fixups: FixupWindow::new(0..=u64::MAX),
         }
     }
 
@@ -161,9 +178,21 @@ impl<'a> Layout<'a> {
         None
     }
 
-    fn fixups(&self) -> Result<&Fixups> {
-        let fixups = self.fixups.get_or_init(|| {
-            let mut fixups = (self.read_fixups)()?;
+    /// The window for the pointers at the file offsets `slots`. A library's wrappers lie together,
+    /// and have a few hundred of its hundred thousand fixups.
+    pub fn window_over(&self, slots: impl Iterator<Item = u64>) -> FixupWindow {
+        let mut lowest = u64::MAX;
+        let mut highest = 0;
+        for address in slots.filter_map(|slot| self.address_of(slot)) {
+            lowest = lowest.min(address);
+            highest = highest.max(address);
+        }
+        FixupWindow::new(lowest..=highest)
+    }
+
+    fn fixups<'w>(&self, window: &'w FixupWindow) -> Result<&'w Fixups> {
+        let fixups = window.fixups.get_or_init(|| {
+            let mut fixups = (self.read_fixups)(window.addresses.clone())?;
             fixups.sort_by_key(|&(address, _)| address);
             Ok(fixups)
         });
@@ -173,7 +202,7 @@ impl<'a> Layout<'a> {
     /// The file offsets of the relocated pointers to any of the file offsets `targets`.
     pub fn slots_pointing_at(&self, targets: &HashSet<u64>) -> Result<Vec<u64>> {
         let mut slots = Vec::new();
-        for &(slot, fixup) in self.fixups()? {
+        for &(slot, fixup) in self.fixups(&self.all_fixups)? {
             if let Fixup::Address(address) = fixup
                 && let Pointer::File(target) = self.resolve(address)
                 && targets.contains(&target)
@@ -185,8 +214,8 @@ impl<'a> Layout<'a> {
         Ok(slots)
     }
 
-    fn fixup_at(&self, slot: u64) -> Result<Option<Fixup>> {
-        let fixups = self.fixups()?;
+    fn fixup_at(&self, slot: u64, window: &FixupWindow) -> Result<Option<Fixup>> {
+        let fixups = self.fixups(window)?;
         let Some(address) = self.address_of(slot) else {
             return Ok(None);
         };
@@ -197,13 +226,13 @@ impl<'a> Layout<'a> {
         Ok(Some(fixup))
     }
 
-    /// Follows the pointer stored at the file offset `slot`.
-    pub fn pointer_at(&self, slot: u64) -> Result<Pointer> {
+    /// Follows the pointer stored at the file offset `slot`, which `window` is over.
+    pub fn pointer_at(&self, slot: u64, window: &FixupWindow) -> Result<Pointer> {
         let stored = self
             .file
             .read(slot, self.pointer_width as u64)?
             .word_at(0, self.pointer_width);
-        Ok(match self.fixup_at(slot)? {
+        Ok(match self.fixup_at(slot, window)? {
             Some(Fixup::Address(address)) => self.resolve(address),
             Some(Fixup::Base(base)) => self.resolve(base.wrapping_add(stored)),
             Some(Fixup::External) => Pointer::External,
@@ -228,7 +257,7 @@ impl AddressSpace for Layout<'_> {
     }
 
     fn follow(&self, slot: u64) -> Result<Option<u64>> {
-        match self.pointer_at(slot)? {
+        match self.pointer_at(slot, &self.all_fixups)? {
             Pointer::File(offset) => Ok(Some(offset)),
             Pointer::Null | Pointer::Zeros => Ok(None),
             Pointer::External | Pointer::Wild => Err(Error::damaged(format!(

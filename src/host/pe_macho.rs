@@ -108,7 +108,7 @@ pub(super) fn open(source: &Source) -> Result<Opened<'_>> {
     let mut kind = HostKind::Linked;
     if file.kind() == ObjectKind::Relocatable {
         kind = HostKind::Object;
-        layout.read_fixups = Box::new(|| fixups(source));
+        layout.read_fixups = Box::new(|_| fixups(source));
     }
     if extent > source.len() {
         damage = Some(truncated_file(extent, source.len()).within("the header", 0));

@@ -307,8 +307,9 @@ impl<'a> Search<'a> {
             number_by_offset.insert(container.offset, number);
         }
 
+        let fixups = wrappers::fixups(self.layout, offsets);
         for &offset in offsets {
-            let record = match wrappers::read(self.layout, offset) {
+            let record = match wrappers::read(self.layout, offset, &fixups) {
                 Ok(Some(record)) => record,
                 Err(error) if found_in == FoundIn::WrapperSection => return Err(error),
                 Ok(None) | Err(_) => continue,

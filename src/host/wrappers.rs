@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::layout::{Layout, Pointer, Section};
+use super::layout::{FixupWindow, Layout, Pointer, Section};
 use crate::bytes::Fields;
 use crate::container::{Container, Format, Role, legacy};
 use crate::error::{Error, Result};
@@ -51,14 +51,23 @@ pub(super) enum Record {
     Kpack,
 }
 
+/// What [`read`] needs for the records at `offsets`.
+pub(super) fn fixups(layout: &Layout<'_>, offsets: &[u64]) -> FixupWindow {
+    layout.window_over(offsets.iter().map(|offset| offset + POINTER_AT))
+}
+
 /// The record at `offset`, if there is one.
-pub(super) fn read(layout: &Layout<'_>, offset: u64) -> Result<Option<Record>> {
+pub(super) fn read(
+    layout: &Layout<'_>,
+    offset: u64,
+    fixups: &FixupWindow,
+) -> Result<Option<Record>> {
     let head = layout.file.peek(offset, POINTER_AT)?;
     let version = head.u32_at(VERSION_AT);
     let record = match (head.array(0), version) {
         (CUDA_MAGIC, ORDINARY_VERSION | DEVICE_LINK_VERSION) | (HIP_MAGIC, ORDINARY_VERSION) => {
             Record::Wrapper {
-                target: layout.pointer_at(offset + POINTER_AT)?,
+                target: layout.pointer_at(offset + POINTER_AT, fixups)?,
                 is_device_link: version == DEVICE_LINK_VERSION,
             }
         }
