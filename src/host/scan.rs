@@ -1,8 +1,9 @@
 //! Searching the bytes that no known section explains.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
+use aho_corasick::{AhoCorasick, Input, MatchKind};
 
 use super::wrappers;
 use crate::codec::ZSTD_MAGIC;
@@ -10,14 +11,14 @@ use crate::container::{Container, Extent, bare, bundle, fatbin, offload};
 use crate::elf;
 use crate::error::{Error, Result};
 
-/// Small enough to stay in the processor's cache while each pattern is searched for.
+/// Small enough to stay in the processor's cache from the read to the search.
 const CHUNK_SIZE: u64 = 128 << 10;
 /// Chunks overlap by the longest pattern, so that none is missed at a border.
 const OVERLAP: u64 = bundle::MAGIC.len() as u64;
 /// Nothing that is searched for is smaller than this.
 const SMALLEST_FIND: u64 = 16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Pattern {
     Fatbin,
     Elf,
@@ -115,10 +116,6 @@ pub(super) fn scan(
     patterns: &[Pattern],
     findings: &mut Findings,
 ) -> Result<()> {
-    let finders: Vec<_> = patterns
-        .iter()
-        .map(|pattern| Finder::new(pattern.bytes()))
-        .collect();
     let mut buffer = vec![0; extent.len().min(CHUNK_SIZE + OVERLAP) as usize];
     let mut position = extent.start;
     // Everything before this belongs to a container that was already found.
@@ -128,19 +125,10 @@ pub(super) fn scan(
         let chunk = &mut buffer[..chunk_size as usize];
         extent.file.read_into(position, chunk)?;
 
-        let mut matches = Vec::new();
-        for (&pattern, finder) in patterns.iter().zip(&finders) {
-            for distance in finder.find_iter(chunk) {
-                // A match in the overlap is found again in the next chunk.
-                if (distance as u64) < CHUNK_SIZE {
-                    matches.push((position + distance as u64, pattern));
-                }
-            }
-        }
-        matches.sort_unstable();
-
-        for (offset, pattern) in matches {
-            if offset < claimed {
+        for (distance, pattern) in matches(chunk, patterns) {
+            let offset = position + distance;
+            // A match in the overlap is found again in the next chunk.
+            if offset < claimed || distance >= CHUNK_SIZE {
                 continue;
             }
             if pattern == Pattern::Wrapper {
@@ -159,6 +147,30 @@ pub(super) fn scan(
         position = claimed.max(position + CHUNK_SIZE);
     }
     Ok(())
+}
+
+/// Where each of `patterns` occurs in `chunk`, in order. Matches may overlap.
+fn matches(chunk: &[u8], patterns: &[Pattern]) -> Vec<(u64, Pattern)> {
+    static ANY_PATTERN: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let all = Pattern::USUAL.iter().chain(Pattern::DEEP);
+        AhoCorasick::builder()
+            // The default kind of search does not use vector instructions.
+            .match_kind(MatchKind::LeftmostFirst)
+            .build(all.map(|pattern| pattern.bytes()))
+            .expect("the patterns are few and short")
+    });
+
+    let mut matches = Vec::new();
+    let mut rest = Input::new(chunk);
+    while let Some(found) = ANY_PATTERN.find(rest.clone()) {
+        for &pattern in patterns {
+            if chunk[found.start()..].starts_with(pattern.bytes()) {
+                matches.push((found.start() as u64, pattern));
+            }
+        }
+        rest.set_start(found.start() + 1);
+    }
+    matches
 }
 
 /// The parts of a file of `length` bytes that `covered` leaves out.
@@ -180,6 +192,15 @@ pub(super) fn gaps(mut covered: Vec<Range<u64>>, length: u64) -> Vec<Range<u64>>
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_wanted_patterns_match_and_they_come_in_order() {
+        let chunk = [b".version", ZSTD_MAGIC, elf::MAGIC, b".version"].concat();
+        assert_eq!(
+            matches(&chunk, &[Pattern::Elf, Pattern::Ptx]),
+            [(0, Pattern::Ptx), (12, Pattern::Elf), (16, Pattern::Ptx)]
+        );
+    }
 
     #[test]
     fn gaps_skip_what_overlapping_ranges_cover() {
