@@ -34,6 +34,9 @@ _fatbin() {
             fatbin,diff)
                 cmd="fatbin__subcmd__diff"
                 ;;
+            fatbin,disasm)
+                cmd="fatbin__subcmd__disasm"
+                ;;
             fatbin,doctor)
                 cmd="fatbin__subcmd__doctor"
                 ;;
@@ -100,6 +103,9 @@ _fatbin() {
             fatbin__subcmd__help,diff)
                 cmd="fatbin__subcmd__help__subcmd__diff"
                 ;;
+            fatbin__subcmd__help,disasm)
+                cmd="fatbin__subcmd__help__subcmd__disasm"
+                ;;
             fatbin__subcmd__help,doctor)
                 cmd="fatbin__subcmd__help__subcmd__doctor"
                 ;;
@@ -155,7 +161,7 @@ _fatbin() {
 
     case "${cmd}" in
         fatbin)
-            opts="-v -j -h -V --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help"
+            opts="-v -j -h -V --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -239,7 +245,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__check)
-            opts="-v -j -h --config --write-config --write-baseline --arch --allow-jit --exact --driver --scope --allow-empty --verify --no-kernels --strict --baseline --forbid --no-extra --no-debug --max-size --max-registers --max-stack --no-spills --require-symbol --require-kernel --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --config --write-config --write-baseline --arch --allow-jit --exact --driver --scope --allow-empty --verify --no-kernels --strict --baseline --forbid --no-extra --no-debug --max-size --max-registers --max-stack --no-spills --require-symbol --require-kernel --require-instruction --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -294,6 +300,10 @@ _fatbin() {
                     return 0
                     ;;
                 --require-kernel)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --require-instruction)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -544,6 +554,80 @@ _fatbin() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        fatbin__subcmd__disasm)
+            opts="-v -j -h --name --ptx --lines --labels --functions --nvdisasm --llvm-objdump --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --nvdisasm)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --llvm-objdump)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --arch)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --for)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kind)
+                    COMPREPLY=($(compgen -W "cubin ptx lto-ir tile-ir debug amdgpu spirv bitcode opencl optix-ir unknown" -- "${cur}"))
+                    return 0
+                    ;;
+                --role)
+                    COMPREPLY=($(compgen -W "loadable relocatable embedded" -- "${cur}"))
+                    return 0
+                    ;;
+                --container)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --jobs)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -j)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-image-size)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-unpacked-size)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-members)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         fatbin__subcmd__doctor)
             opts="-v -j -h --arch --driver --pid --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -715,7 +799,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__help)
-            opts="info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help"
+            opts="info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -799,6 +883,20 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__help__subcmd__diff)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        fatbin__subcmd__help__subcmd__disasm)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1083,7 +1181,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__kernels)
-            opts="-v -j -h --name --sort --top --hollow --functions --names --block-size --dynamic-shared --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --name --sort --top --hollow --uses --mix --functions --names --block-size --dynamic-shared --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1098,6 +1196,10 @@ _fatbin() {
                     return 0
                     ;;
                 --top)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --uses)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1668,7 +1770,7 @@ _fatbin() {
             fi
             case "${prev}" in
                 --by)
-                    COMPREPLY=($(compgen -W "arch file source kernel template" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "arch file source kernel template section" -- "${cur}"))
                     return 0
                     ;;
                 --name)

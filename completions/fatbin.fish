@@ -46,9 +46,10 @@ complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "list" -d 'List each c
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "select" -d 'Say which image a GPU takes from each container, and why'
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "check" -d 'Prove that a build covers the GPUs it claims; made for CI'
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "doctor" -d 'Find the installed package that has nothing for a GPU'
-complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "kernels" -d 'List each kernel\'s registers, memory, spills and occupancy'
+complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "kernels" -d 'List each kernel\'s registers, memory, occupancy and instructions'
+complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "disasm" -d 'Print the machine code or the PTX of single kernels'
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "symbols" -d 'List variables, texture references and undefined names'
-complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "size" -d 'Show where the bytes go, by target, file, source or kernel'
+complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "size" -d 'Show where the bytes go, by target, file, source, kernel or section'
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "diff" -d 'Compare the device code of two builds'
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "extract" -d 'Write the images out as files, unpacked'
 complete -c fatbin -n "__fish_fatbin_needs_command" -f -a "pack" -d 'Pack images into a fatbin, or AMD code into an offload bundle'
@@ -160,6 +161,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l max-registers -d
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l max-stack -d 'Fail on kernels that use more stack' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l require-symbol -d 'Fail unless each requirement is served by an image that defines this variable, or this kernel with a body' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l require-kernel -d 'Fail unless some kernel matches, and each that does has a body for each GPU' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l require-instruction -d 'The same, and each uses this class of instructions, as in \'gemm*=tensor-core\'; `fatbin kernels --help` lists the classes' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l format -d 'How to print results [default: table]' -r -f -a "table\t''
 json\t''
 csv\t''
@@ -213,8 +215,9 @@ spills\t''
 code-size\t''
 occupancy\t''"
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l top -d 'Only the first N rows' -r
-complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l block-size -d 'Threads per block, for occupancy [default: the kernel\'s launch bound, else 256]' -r
-complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l dynamic-shared -d 'Dynamic shared memory per block, for occupancy' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l uses -d 'Only kernels with such instructions: mma, wgmma, tcgen05, tensor-core (any of those), tma, cp-async, local, fp64 or atomics. \'a|b\' wants either, and \'a,b\' both' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l block-size -d 'Threads per block, for occupancy [default: Triton\'s, else the launch bound, else 256]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l dynamic-shared -d 'Dynamic shared memory per block, for occupancy [default: Triton\'s, else 0]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l arch -d 'Only these labels; a bare 90 matches sm_90, sm_90a and compute_90' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l for -d 'Only the images that this GPU would take' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l kind -d 'Only these kinds of image' -r -f -a "cubin\t''
@@ -244,6 +247,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l max-image-size
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l hollow -d 'Only kernels that compute nothing, such as empty stubs and traps, with what they print'
+complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l mix -d 'Count each kernel\'s instructions by class'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l functions -d 'Include device functions'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l names -d 'Print each mangled name once, on a line of its own'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l json -d 'Short for --format json'
@@ -251,6 +255,46 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -s v -l verbose -
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -s h -l help -d 'Print help'
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l name -d 'Only this name, as a profiler or c++filt prints it, whole or cut short; or a regular expression' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l nvdisasm -d 'The nvdisasm to use [default: from PATH, CUDA_HOME or NVIDIA\'s pip package]' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l llvm-objdump -d 'The llvm-objdump to use for AMD code [default: from PATH or ROCM_PATH]' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l arch -d 'Only these labels; a bare 90 matches sm_90, sm_90a and compute_90' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l for -d 'Only the images that this GPU would take' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l kind -d 'Only these kinds of image' -r -f -a "cubin\t''
+ptx\t''
+lto-ir\t''
+tile-ir\t''
+debug\t''
+amdgpu\t''
+spirv\t''
+bitcode\t''
+opencl\t''
+optix-ir\t''
+unknown\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l role -d 'Only containers with these roles' -r -f -a "loadable\t''
+relocatable\t''
+embedded\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l container -d 'Only these containers, counted from 0 in each file' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l format -d 'How to print results [default: table]' -r -f -a "table\t''
+json\t''
+csv\t''
+markdown\t''
+junit\t''
+github\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l exclude -d 'Leave out matching files, directories and members' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -s j -l jobs -d 'Threads to use [default: one for each core]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l ptx -d 'Print PTX, which needs no other program'
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l lines -d 'Say which source line each instruction comes from; implies --labels'
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l labels -d 'Name the targets of branches and calls, in place of their addresses'
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l functions -d 'Include device functions'
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l json -d 'Short for --format json'
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l no-scan -d 'Read the known sections only'
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -s h -l help -d 'Print help'
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l name -d 'Only this name, as a profiler or c++filt prints it, whole or cut short; or a regular expression' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l arch -d 'Only these labels; a bare 90 matches sm_90, sm_90a and compute_90' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l for -d 'Only the images that this GPU would take' -r
@@ -290,7 +334,8 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l by -d 'What a row
 file\t''
 source\t''
 kernel\t''
-template\t''"
+template\t''
+section\t''"
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l name -d 'Only this name, as a profiler or c++filt prints it, whole or cut short; or a regular expression' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l top -d 'Rows to show before "others" [default: 20 in tables, all in JSON and CSV]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l html -d 'Also write a self-contained page with a zoomable treemap' -r -F
@@ -594,25 +639,26 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -s v -l verbose -d
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -s h -l help -d 'Print help'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "info" -d 'Summarise targets, sizes, GPUs and the oldest driver'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "list" -d 'List each cubin, PTX text and other image'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "select" -d 'Say which image a GPU takes from each container, and why'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "check" -d 'Prove that a build covers the GPUs it claims; made for CI'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "doctor" -d 'Find the installed package that has nothing for a GPU'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "kernels" -d 'List each kernel\'s registers, memory, spills and occupancy'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "symbols" -d 'List variables, texture references and undefined names'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "size" -d 'Show where the bytes go, by target, file, source or kernel'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "diff" -d 'Compare the device code of two builds'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "extract" -d 'Write the images out as files, unpacked'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "pack" -d 'Pack images into a fatbin, or AMD code into an offload bundle'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "prune" -d 'Drop the images that the listed GPUs would never take'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "compile" -d 'Add machine code, compiled from a file\'s own PTX, to end JIT'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "link" -d 'Link device code into one cubin, as the driver would'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "arch" -d 'Show the limits of NVIDIA architectures, side by side'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "cuobjdump" -d 'Take cuobjdump\'s flags, and print its text'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "fatbinary" -d 'Take fatbinary\'s flags, and write its bytes'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "nvprune" -d 'Take nvprune\'s flags, and keep what it keeps'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "completions" -d 'Print a completion script for a shell'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "manpages" -d 'Write the manual pages into a directory'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "schema" -d 'Print the JSON Schema of a command\'s --json output'
-complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "info" -d 'Summarise targets, sizes, GPUs and the oldest driver'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "list" -d 'List each cubin, PTX text and other image'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "select" -d 'Say which image a GPU takes from each container, and why'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "check" -d 'Prove that a build covers the GPUs it claims; made for CI'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "doctor" -d 'Find the installed package that has nothing for a GPU'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "kernels" -d 'List each kernel\'s registers, memory, occupancy and instructions'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "disasm" -d 'Print the machine code or the PTX of single kernels'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "symbols" -d 'List variables, texture references and undefined names'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "size" -d 'Show where the bytes go, by target, file, source, kernel or section'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "diff" -d 'Compare the device code of two builds'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "extract" -d 'Write the images out as files, unpacked'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "pack" -d 'Pack images into a fatbin, or AMD code into an offload bundle'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "prune" -d 'Drop the images that the listed GPUs would never take'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "compile" -d 'Add machine code, compiled from a file\'s own PTX, to end JIT'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "link" -d 'Link device code into one cubin, as the driver would'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "arch" -d 'Show the limits of NVIDIA architectures, side by side'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "cuobjdump" -d 'Take cuobjdump\'s flags, and print its text'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "fatbinary" -d 'Take fatbinary\'s flags, and write its bytes'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "nvprune" -d 'Take nvprune\'s flags, and keep what it keeps'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "completions" -d 'Print a completion script for a shell'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "manpages" -d 'Write the manual pages into a directory'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "schema" -d 'Print the JSON Schema of a command\'s --json output'
+complete -c fatbin -n "__fish_fatbin_using_subcommand help; and not __fish_seen_subcommand_from info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

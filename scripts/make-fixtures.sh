@@ -86,6 +86,13 @@ gated_files() {
     cp gated_*.o "$out"
 }
 
+class_files() {
+    compile "$out/classes.fatbin" classes.cu "80,sm_80 80,compute_80 90a,sm_90a" -fatbin -Xfatbin -compress-all
+    compile "$out/classes_plain.fatbin" classes.cu "90,sm_90" -fatbin -Xfatbin -compress-all
+    compile "$out/classes_rdc.fatbin" classes.cu "80,sm_80" -fatbin -Xfatbin -compress-all -rdc=true
+    compile "$out/templates.o" templates.cu "90,sm_90" -c -Xfatbin -compress-all
+}
+
 # rdc NAME A_TARGETS B_TARGETS LINK_TARGETS
 rdc() {
     compile ra.o a.cu "$2" -dc
@@ -189,6 +196,7 @@ opencl_files() {
 
 cuda_files
 gated_files
+class_files
 tile_and_optix_files
 separately_compiled_files
 other_hosts

@@ -173,6 +173,7 @@ pub use host::archive::Archive;
 pub use host::{HostFile, ReadOptions};
 pub use limits::Limit;
 pub use location::Location;
+pub use module::{AnyClass, InstructionClass, InstructionMix};
 pub use module::{Body, KernelBody, Symbol, SymbolKind};
 pub use module::{BuildInfo, DebugInfo, Function, Kind, Label, Module, StackSize, Stage};
 #[cfg(feature = "engines")]

@@ -48,6 +48,7 @@ class CoverageOptions(ReadOptions, total=False):
     no_spills: bool
     require_symbol: Strings | None
     require_kernel: Strings | None
+    require_instruction: Strings | None
 
 
 class CheckOptions(CoverageOptions, total=False):
@@ -68,6 +69,8 @@ class KernelOptions(ImageOptions, total=False):
     sort: Literal["name", "registers", "shared", "stack", "spills", "code-size", "occupancy"] | None
     top: int | None
     hollow: bool
+    uses: Strings | None
+    mix: bool
     functions: bool
     block_size: int | None
     dynamic_shared: Size | None

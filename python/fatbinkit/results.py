@@ -78,6 +78,7 @@ class Finding:
         "traps-everywhere",
         "dead-source",
         "hollow",
+        "require-instruction",
     ]
     reason: str
     uncertain: bool
@@ -299,6 +300,19 @@ class Kernel:
     function."""
     message: str | None
     """What a hollow kernel prints."""
+    uses: list[str] | None
+    """Some of `mma`, `wgmma`, `tcgen05`, `tma`, `cp-async`, `local`, `fp64` and `atomics`. Null where the opcodes
+    are not known, as in PTX and AMD code."""
+    unread_calls: bool | None
+    """Whether it calls a pointer or an extern, and so may use more than `uses` has."""
+    instructions: int | None
+    """Its machine instructions, with those of its callees."""
+    mix: dict[str, int] | None
+    """How many of them are of each class. Null without `--mix`."""
+    dynamic_shared: int | None
+    """The bytes of dynamic shared memory that the occupancy is for."""
+    triton_metadata: str | None
+    """The JSON file in which Triton records the kernel's launch."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Acceptance, Finding, RuleName, Warning};
+use super::{Acceptance, Cause, Finding, RuleName, Warning};
 use crate::error::{Error, Result};
 use crate::location::base_name;
 use crate::session::Session;
@@ -39,6 +39,9 @@ struct Key {
     kernel: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     arch: Option<String>,
+    /// The instructions that the kernel lacks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    class: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -56,6 +59,7 @@ impl Key {
             || matches!(
                 finding.rule,
                 RuleName::RequireKernel
+                    | RuleName::RequireInstruction
                     | RuleName::MaxRegisters
                     | RuleName::MaxStack
                     | RuleName::NoSpills
@@ -79,6 +83,10 @@ impl Key {
                 .map(|source| base_name(source).to_owned()),
             kernel,
             arch: finding.arch(),
+            class: match &finding.cause {
+                Cause::LacksInstruction { classes, .. } => Some(classes.to_string()),
+                _ => None,
+            },
         }
     }
 }
@@ -131,8 +139,11 @@ impl Baseline {
     pub fn forget_all_but(&mut self, present: &BTreeSet<String>) -> Vec<Warning> {
         let is_gone = |failure: &mut KnownFailure| {
             let key = &failure.key;
-            let is_about_all_paths =
-                matches!(key.rule, RuleName::RequireSymbol | RuleName::RequireKernel);
+            let is_about_all_paths = match key.rule {
+                RuleName::RequireSymbol | RuleName::RequireKernel => true,
+                RuleName::RequireInstruction => key.class.is_none(),
+                _ => false,
+            };
             let is_in_container = key.source.is_some() || key.kernel.is_some();
             is_in_container && !is_about_all_paths && !present.contains(&key.file)
         };
@@ -171,7 +182,6 @@ impl Baseline {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::Cause;
 
     fn too_large(bytes: u64) -> Finding {
         Finding::about_path(

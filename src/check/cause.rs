@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::{BuiltFor, ExpectKey};
+use super::{BuiltFor, ExpectKey, InstructionLack};
 use crate::arch::Vendor;
 use crate::coverage::Defect;
-use crate::module::{Label, StackSize};
+use crate::module::{AnyClass, Label, StackSize};
 use crate::select::{CudaError, DriverFeature, Reason};
 use crate::text::{count, join_truncated, with_commas};
 
@@ -97,6 +97,15 @@ pub enum Cause {
     /// Of the embedded code that the expectation with these globs matches, none meets the
     /// requirement.
     NoMatchCovers(Vec<String>),
+    /// The kernel must use one of these classes, and is not shown to.
+    LacksInstruction {
+        /// What it must use.
+        classes: AnyClass,
+        /// The image that was read.
+        image: Label,
+        /// What was found there.
+        lack: InstructionLack,
+    },
 }
 
 /// A figure of a kernel that a rule can limit.
@@ -225,7 +234,40 @@ impl fmt::Display for Cause {
                 "nothing that matches {} has code for it",
                 join_truncated(patterns, 3)
             ),
+            Self::LacksInstruction {
+                classes,
+                image,
+                lack,
+            } => write_lack(classes, image, *lack, f),
         }
+    }
+}
+
+fn write_lack(
+    classes: &AnyClass,
+    image: &Label,
+    lack: InstructionLack,
+    f: &mut fmt::Formatter<'_>,
+) -> fmt::Result {
+    match lack {
+        InstructionLack::Absent => write!(f, "no {classes} instruction in the {image} code"),
+        InstructionLack::UnreadCalls => write!(
+            f,
+            "no {classes} instruction in the {image} code, but it calls a pointer or an extern"
+        ),
+        InstructionLack::NotCompiled => {
+            write!(f, "{classes} cannot be proven of {image}, which is PTX")
+        }
+        InstructionLack::NotLinked => {
+            write!(
+                f,
+                "{classes} cannot be proven of a kernel that no linked cubin has"
+            )
+        }
+        InstructionLack::UnknownOpcodes => write!(
+            f,
+            "{classes} cannot be proven of {image}, whose opcodes are not known"
+        ),
     }
 }
 

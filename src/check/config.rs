@@ -85,6 +85,9 @@ pub struct Config {
     /// See [`Options::required_kernels`].
     #[serde(deserialize_with = "texts", alias = "require-kernels")]
     pub require_kernel: Vec<String>,
+    /// See [`Options::required_instructions`].
+    #[serde(deserialize_with = "texts", alias = "require-instructions")]
+    pub require_instruction: Vec<String>,
     /// The `[[expect]]` tables.
     #[serde(deserialize_with = "expectations", skip_serializing)]
     pub expect: Vec<Expectation>,
@@ -187,6 +190,10 @@ impl Config {
             no_spills: overrides.no_spills || self.no_spills,
             require_symbol: without_repeats(overrides.require_symbol, self.require_symbol),
             require_kernel: without_repeats(overrides.require_kernel, self.require_kernel),
+            require_instruction: without_repeats(
+                overrides.require_instruction,
+                self.require_instruction,
+            ),
             expect: [overrides.expect, self.expect].concat(),
             waiver: [overrides.waiver, self.waiver].concat(),
         }
@@ -215,6 +222,7 @@ impl Config {
             no_spills: self.no_spills,
             required_symbols: self.require_symbol,
             required_kernels: selector::parse_all(&self.require_kernel)?,
+            required_instructions: selector::parse_all(&self.require_instruction)?,
             waivers: self.waiver,
             baseline: self.baseline.map_or(BaselineUse::None, BaselineUse::Accept),
         })

@@ -57,6 +57,8 @@ pub enum RuleName {
     DeadSource,
     /// Each kernel that is demanded has a body.
     Hollow,
+    /// Some kernel matches each glob that requires instructions, and each that does has them.
+    RequireInstruction,
 }
 
 impl RuleName {
@@ -80,6 +82,7 @@ impl RuleName {
         Self::TrapsEverywhere,
         Self::DeadSource,
         Self::Hollow,
+        Self::RequireInstruction,
     ];
 
     /// Whether each finding of this rule is about the body of one kernel.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Expectation, KernelGlob, Waiver};
+use super::{Expectation, KernelGlob, RequiredInstruction, Waiver};
 use crate::arch::{ArchList, Driver};
 use crate::coverage::{Criteria, Jit, Matching, Scope};
 use crate::error::{Error, ErrorKind, Result};
@@ -56,6 +56,8 @@ pub struct Options {
     /// Fail unless some kernel matches each of these, and each that does has a body for each
     /// requirement.
     pub required_kernels: Vec<KernelGlob>,
+    /// The same, and the machine code of each such kernel must have these instructions.
+    pub required_instructions: Vec<RequiredInstruction>,
 
     /// Accept the failures that these describe.
     pub waivers: Vec<Waiver>,
@@ -93,7 +95,7 @@ impl Options {
             || self.max_size.is_some()
             || self.limits_resources()
             || !self.required_symbols.is_empty()
-            || !self.required_kernels.is_empty()
+            || self.names_kernels()
             || !self.expectations.is_empty();
         let needs_list = self.no_extra || self.exact || self.driver.is_some();
         let has_list = !self.arch.is_empty()
@@ -108,9 +110,10 @@ impl Options {
         if !self.has_requirements() {
             return Err(no_requirements());
         }
-        if self.no_kernels && (self.scope == Scope::Kernel || !self.required_kernels.is_empty()) {
+        if self.no_kernels && (self.scope == Scope::Kernel || self.names_kernels()) {
             return Err(Error::invalid(
-                "`no-kernels` reads no kernel, and `require-kernel` and the scope `kernel` need them",
+                "`no-kernels` reads no kernel, and `require-kernel`, `require-instruction` and \
+                 the scope `kernel` need them",
             ));
         }
         Ok(())
@@ -121,6 +124,10 @@ impl Options {
             .iter()
             .cloned()
             .fold(session.clone(), Session::exclude)
+    }
+
+    pub(super) fn names_kernels(&self) -> bool {
+        !self.required_kernels.is_empty() || !self.required_instructions.is_empty()
     }
 
     pub(super) fn limits_resources(&self) -> bool {

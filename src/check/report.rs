@@ -76,6 +76,14 @@ impl Report {
             && self.reading.problems().is_empty()
     }
 
+    /// The kernels that lack a required instruction on the GPUs of `requirement`.
+    pub fn instruction_lacks(&self, requirement: &Requirement) -> impl Iterator<Item = &Finding> {
+        self.violations.iter().filter(move |finding| {
+            finding.rule == RuleName::RequireInstruction
+                && finding.requirement.as_ref() == Some(requirement)
+        })
+    }
+
     /// The warnings of a strict check, and none of any other.
     pub fn failing_warnings(&self) -> &[Warning] {
         if self.warnings_fail {
@@ -157,6 +165,7 @@ impl RequirementResult {
             passed: !has_gap
                 && !has_no_code
                 && failures.is_empty()
+                && report.instruction_lacks(requirement).next().is_none()
                 && report.reading.problems().is_empty(),
             served: tally.met + tally.bystanders,
             total: tally.total + tally.bystanders,

@@ -186,6 +186,17 @@ impl Image {
         body::read(self.kind(), decoded).map_err(|error| self.add_context(error))
     }
 
+    pub(crate) fn bodies_and_mixes_with(&self, buffer: &mut Vec<u8>) -> Result<Vec<KernelBody>> {
+        self.decode_into(buffer)?;
+        body::read_with_mixes(self.kind(), buffer).map_err(|error| self.add_context(error))
+    }
+
+    /// Decodes it, and reads each function's figures, body and instructions.
+    pub(crate) fn functions_with(&self, buffer: &mut Vec<u8>) -> Result<Vec<body::FunctionCode>> {
+        self.decode_into(buffer)?;
+        body::read_functions(self.kind(), buffer).map_err(|error| self.add_context(error))
+    }
+
     /// Whether kernels and symbols can be read from it.
     pub(crate) fn has_module(&self) -> bool {
         Module::can_read(self.kind()) && self.is_decodable()

@@ -31,16 +31,37 @@ impl Kernel {
     }
 
     /// `None` if that image lacks the kernel.
-    pub fn body_in(&self, image: usize) -> Option<Body> {
-        Some(self.0.get(&image)?.body)
+    pub fn copy_in(&self, image: usize) -> Option<&KernelBody> {
+        self.0.get(&image)
     }
 
-    fn has_body_in(&self, image: usize) -> bool {
+    pub fn body_in(&self, image: usize) -> Option<Body> {
+        Some(self.copy_in(image)?.body)
+    }
+
+    pub fn has_body_in(&self, image: usize) -> bool {
         self.body_in(image).is_some_and(|body| !body.is_hollow())
     }
 
     pub fn has_body_somewhere(&self) -> bool {
         self.copies().any(|copy| !copy.body.is_hollow())
+    }
+
+    /// Linking can leave several static kernels under one name. The name then has a body if any of
+    /// them has, and the instructions that all with a body have.
+    fn add_copy(&mut self, image: usize, copy: KernelBody) {
+        match self.0.get_mut(&image) {
+            Some(namesake) if !namesake.body.is_hollow() => {
+                if let (Some(kept), Some(mix)) = (&mut namesake.mix, &copy.mix)
+                    && !copy.body.is_hollow()
+                {
+                    kept.keep_common(mix);
+                }
+            }
+            _ => {
+                self.0.insert(image, copy);
+            }
+        }
     }
 
     /// PTX keeps the stores that follow a trap, and ptxas drops them. Where a cubin shows that
@@ -119,10 +140,7 @@ impl<'a> KernelTable<'a> {
             let name = std::mem::take(&mut copy.name);
             let kernel = self.kernels.entry(name).or_default();
             let has_trap = copy.has_trap;
-            // Linking can leave several static kernels under one name.
-            if !kernel.has_body_in(index) {
-                kernel.0.insert(index, copy);
-            }
+            kernel.add_copy(index, copy);
             if has_trap {
                 kernel.carry_traps_over_to_ptx(&self.container.images);
             }

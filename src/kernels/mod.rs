@@ -19,23 +19,26 @@
 //! ```
 
 mod order;
+mod read;
 mod symbols;
+mod triton;
 
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::arch::{Gpu, Hardware, Occupancy, OccupancyLimit};
-use crate::demangle;
-use crate::error::Result;
-use crate::input::{Binary, Filter, ImageInfo, ImageRef, Reading, Task};
-use crate::module::{Body, Function, KernelBody};
+use crate::arch::Occupancy;
+use crate::error::Error;
+use crate::input::{Binary, Filter, ImageInfo, ImageRef, Reading};
+use crate::module::{AnyClass, Body, Function, InstructionMix};
 pub use crate::names::NamePattern;
 use crate::names::{Fit, NameSearch};
 use crate::session::Session;
 use order::Ordering;
 pub use order::Sort;
+use read::{Reader, Stop};
 pub use symbols::{ListedSymbol, SymbolOptions, symbols};
+pub use triton::TritonLaunch;
 
 /// What [`kernels`] lists.
 #[derive(Clone, Debug, Default)]
@@ -49,17 +52,29 @@ pub struct Options {
     pub device_functions: bool,
     /// List only the kernels that are hollow.
     pub hollow_only: bool,
+    /// List only the functions that use each of these.
+    pub uses: Vec<AnyClass>,
     /// List only the first of the rows that share a mangled name.
     pub distinct_names: bool,
     /// The order. Without one, rows come in stored order as they are read.
     pub sort: Option<Sort>,
     /// Only this many rows.
     pub top: Option<usize>,
-    /// Threads per block, for occupancy. By default the launch bound, or else
+    /// Threads per block, for occupancy. By default Triton's, or the launch bound, or else
     /// [`Function::ASSUMED_BLOCK_SIZE`].
     pub block_size: Option<u64>,
-    /// Bytes of dynamic shared memory per block, for occupancy.
+    /// Bytes of dynamic shared memory per block, for occupancy. Where it is 0, Triton's figure
+    /// takes its place.
     pub dynamic_shared: u64,
+    /// Keep to [`dynamic_shared`](Self::dynamic_shared) even where it is 0.
+    pub force_dynamic_shared: bool,
+}
+
+impl Options {
+    /// Whether a row's fate is known without a look at any other row.
+    fn takes_rows_as_they_come(&self) -> bool {
+        self.name.is_none() && self.sort.is_none() && self.top.is_none() && !self.distinct_names
+    }
 }
 
 /// One function of one image.
@@ -76,8 +91,14 @@ pub struct Kernel {
     pub body: Option<Body>,
     /// What it prints, if it is hollow.
     pub message: Option<String>,
+    /// `None` unless it is machine code for sm_70 or later, whose opcodes are known.
+    pub mix: Option<InstructionMix>,
     /// The threads per block that the occupancy is for.
     pub block_size: u64,
+    /// The bytes of dynamic shared memory that the occupancy is for.
+    pub dynamic_shared: u64,
+    /// What Triton's cache records of its launch.
+    pub triton: Option<TritonLaunch>,
     /// `None` unless it is NVIDIA machine code for a known GPU.
     pub occupancy: Option<Occupancy>,
 }
@@ -90,6 +111,11 @@ pub struct Listing {
     pub count: usize,
     /// The images that were left out because their kind has no readable names, as LTO-IR.
     pub unreadable_images: usize,
+    /// The functions that [`Options::uses`] left out although they may use those classes: their
+    /// instructions, or some that they call, cannot be read.
+    pub unknown_uses: usize,
+    /// Why each JSON file beside a cubin was of no use. Occupancy then rests on the defaults.
+    pub ignored_launch_files: Vec<Error>,
     /// If no name matched, the nearest ones, mangled.
     pub nearest: Vec<String>,
     /// What could not be read.
@@ -103,37 +129,49 @@ pub fn kernels(
     options: &Options,
     visit: impl FnMut(Kernel) -> ControlFlow<()>,
 ) -> Listing {
-    let task = Task::new(session, paths);
-    let names = demangle::Cache::default();
     let search = NameSearch::new(options.name.as_ref());
-    let mut held = Vec::new();
+    let mut reader = Reader::new(session, paths, options, &search);
     let mut ordering = Ordering::new(options, visit);
-    let mut unreadable_images = 0;
-
-    task.walk_device_code(|binary| {
-        let readable = readable_images(&binary, &options.filter, &mut unreadable_images);
-        // The walk goes on when enough rows are found, so that a bad path is still reported.
-        if ordering.is_full() {
-            return ControlFlow::Continue(());
-        }
-        let read = |image: &ImageRef<'_>, buffer: &mut Vec<u8>| {
-            read_kernels(*image, buffer, options, &names, &search)
-        };
-        let _ = session.map_images(readable.into_iter(), read, |image, kernels| {
-            let kernels = task
-                .ok_or_report(image.location(), kernels)
-                .unwrap_or_default();
-            ordering.extend(search.take_final(kernels, &mut held))
-        });
-        ordering.visitor_flow()
-    });
+    let mut held = Vec::new();
+    reader.read(
+        |found| found,
+        |found| ordering.extend(search.take_final(found, &mut held)),
+    );
     let _ = ordering.extend(search.keep_best(held));
-    Listing {
-        count: ordering.finish(),
-        unreadable_images,
-        nearest: search.nearest(),
-        reading: task.finish(),
+    reader.finish(ordering.finish())
+}
+
+/// As [`kernels`], for a caller who has much to do for each row, such as formatting it.
+///
+/// `prepare` gets some rows at a time, never none. It runs on the threads that read them, unless
+/// the rows must first be matched, sorted or counted. `visit` gets its results in order.
+pub fn kernels_in_batches<R: Send>(
+    session: &Session,
+    paths: &[impl AsRef<Path>],
+    options: &Options,
+    prepare: impl Fn(Vec<Kernel>) -> R + Sync,
+    mut visit: impl FnMut(R) -> ControlFlow<()>,
+) -> Listing {
+    if !options.takes_rows_as_they_come() {
+        return kernels(session, paths, options, |kernel| {
+            visit(prepare(vec![kernel]))
+        });
     }
+    let search = NameSearch::new(None);
+    let mut reader = Reader::new(session, paths, options, &search);
+    let prepare_batch = |found: Vec<(Fit, Kernel)>| {
+        let kernels: Vec<_> = found.into_iter().map(|(_, kernel)| kernel).collect();
+        (!kernels.is_empty()).then(|| (kernels.len(), prepare(kernels)))
+    };
+    let mut count = 0;
+    reader.read(prepare_batch, |batch| {
+        let Some((length, prepared)) = batch else {
+            return ControlFlow::Continue(());
+        };
+        count += length;
+        visit(prepared).map_break(|()| Stop::ByVisitor)
+    });
+    reader.finish(count)
 }
 
 /// The images that pass `filter` and have names to read. The others that pass are counted.
@@ -146,58 +184,4 @@ fn readable_images<'a>(
         filter.images(binary).partition(|image| image.has_module());
     *unreadable_count += unreadable.len();
     readable
-}
-
-fn read_kernels(
-    image: ImageRef<'_>,
-    buffer: &mut Vec<u8>,
-    options: &Options,
-    names: &demangle::Cache,
-    search: &NameSearch<'_>,
-) -> Result<Vec<(Fit, Kernel)>> {
-    let info = Arc::new(image.info());
-    let chosen_sm = options.filter.gpu.as_ref().and_then(Gpu::sm);
-    let hardware = image
-        .sm()
-        .and_then(|own| Hardware::of(chosen_sm.unwrap_or(own.number)));
-
-    let module = image.module_with(buffer)?;
-    let bodies = image.bodies_from(buffer)?;
-    let mut bodies = bodies.into_iter().peekable();
-
-    let mut kernels = Vec::new();
-    for function in module.into_functions() {
-        let is_its_own = |body: &KernelBody| function.is_kernel && body.name == function.name;
-        let (body, message) = match bodies.next_if(is_its_own) {
-            Some(found) => (Some(found.body), found.message),
-            None => (function.is_kernel.then_some(Body::Unknown), None),
-        };
-        if !function.is_kernel && !options.device_functions {
-            continue;
-        }
-        let Some(fit) = search.fit(&function.name) else {
-            continue;
-        };
-        if options.hollow_only && !body.is_some_and(Body::is_hollow) {
-            continue;
-        }
-        let demangled = names.full(&function.name);
-        let block_size = options.block_size.unwrap_or(function.default_block_size());
-        let mut occupancy = hardware
-            .and_then(|hardware| function.occupancy(hardware, block_size, options.dynamic_shared));
-        if occupancy.is_some() && !function.accepts_block_size(block_size) {
-            occupancy = Some(Occupancy::failed_launch(OccupancyLimit::LaunchBounds));
-        }
-        let kernel = Kernel {
-            image: info.clone(),
-            function,
-            demangled,
-            body,
-            message,
-            block_size,
-            occupancy,
-        };
-        kernels.push((fit, kernel));
-    }
-    Ok(kernels)
 }

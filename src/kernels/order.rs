@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
-use super::{Kernel, Options};
+use super::{Kernel, Options, Stop};
 
 /// With `top`, the rows beyond it are thrown away once there are this many of them.
 const MOST_SURPLUS_ROWS: usize = 20_000;
@@ -54,7 +54,7 @@ impl Sort {
 pub(super) struct Ordering<'a, V> {
     options: &'a Options,
     visit: V,
-    visitor_flow: ControlFlow<()>,
+    visitor_flow: ControlFlow<Stop>,
     unsorted: Vec<Kernel>,
     visited_names: HashSet<String>,
     count: usize,
@@ -72,16 +72,8 @@ impl<'a, V: FnMut(Kernel) -> ControlFlow<()>> Ordering<'a, V> {
         }
     }
 
-    pub fn is_full(&self) -> bool {
-        self.options.top.is_some_and(|top| self.count >= top)
-    }
-
-    pub fn visitor_flow(&self) -> ControlFlow<()> {
-        self.visitor_flow
-    }
-
     /// Breaks when no more rows are wanted.
-    pub fn extend(&mut self, kernels: Vec<Kernel>) -> ControlFlow<()> {
+    pub fn extend(&mut self, kernels: Vec<Kernel>) -> ControlFlow<Stop> {
         let Some(sort) = self.options.sort else {
             return self.visit_each(kernels);
         };
@@ -97,21 +89,26 @@ impl<'a, V: FnMut(Kernel) -> ControlFlow<()>> Ordering<'a, V> {
         ControlFlow::Continue(())
     }
 
-    fn visit_each(&mut self, kernels: Vec<Kernel>) -> ControlFlow<()> {
+    fn flow(&self) -> ControlFlow<Stop> {
+        self.visitor_flow?;
+        match self.options.top {
+            Some(top) if self.count >= top => ControlFlow::Break(Stop::Full),
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    fn visit_each(&mut self, kernels: Vec<Kernel>) -> ControlFlow<Stop> {
         for kernel in kernels {
-            if self.is_full() {
-                return ControlFlow::Break(());
-            }
+            self.flow()?;
             if self.options.distinct_names
                 && !self.visited_names.insert(kernel.function.name.clone())
             {
                 continue;
             }
             self.count += 1;
-            self.visitor_flow = (self.visit)(kernel);
-            self.visitor_flow?;
+            self.visitor_flow = (self.visit)(kernel).map_break(|()| Stop::ByVisitor);
         }
-        ControlFlow::Continue(())
+        self.flow()
     }
 
     /// Visits the rows that were held back, and gives the count of all that were visited.

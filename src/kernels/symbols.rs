@@ -84,6 +84,8 @@ pub fn symbols(
     Listing {
         count,
         unreadable_images,
+        unknown_uses: 0,
+        ignored_launch_files: Vec::new(),
         nearest: search.nearest(),
         reading: task.finish(),
     }

@@ -15,7 +15,7 @@ pub(crate) mod tile;
 
 use crate::arch::{Hardware, Launch, Occupancy};
 use crate::error::{Error, Result};
-pub use body::{Body, KernelBody};
+pub use body::{AnyClass, Body, InstructionClass, InstructionMix, KernelBody};
 pub use build_info::{BuildInfo, DebugInfo, Stage};
 pub(crate) use identify::{BITCODE_MAGIC, WRAPPED_BITCODE_MAGIC};
 pub use identify::{Identity, identify};

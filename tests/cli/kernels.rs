@@ -163,3 +163,28 @@ fn a_text_section_that_does_not_name_its_symbol_is_found_by_the_symbol() {
         );
     }
 }
+
+#[test]
+fn a_shortened_name_finds_its_kernel() {
+    let shell = Shell::new();
+    let names = shell.run("kernels templates.o --names").stdout;
+    for columns in [80, 120, 160] {
+        let table = shell.run_in_columns(columns, "kernels templates.o").stdout;
+        let start = table.find("KERNEL").unwrap();
+        for (row, name) in table.lines().skip(1).zip(names.lines()) {
+            let shown: String = row.chars().skip(start).collect();
+            let line = format!("kernels templates.o --names --name '{shown}'");
+            assert!(shell.expect(0, &line).contains(name), "{shown}");
+        }
+    }
+}
+
+#[test]
+fn rows_encoded_by_the_readers_equal_those_encoded_one_by_one() {
+    let shell = Shell::new();
+    for format in ["json", "csv"] {
+        let line = format!("kernels v1.fatbin whole.so templates.o --format {format}");
+        let one_by_one = shell.expect(0, &format!("{line} --top 1000"));
+        assert_eq!(shell.expect(0, &line), one_by_one);
+    }
+}

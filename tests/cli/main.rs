@@ -8,6 +8,7 @@ mod check;
 mod check_expectations;
 mod check_kernels;
 mod check_rules;
+mod classes;
 mod compile;
 mod contracts;
 mod cuobjdump;
@@ -39,6 +40,7 @@ mod select;
 mod size;
 mod support;
 mod tile;
+mod triton;
 mod unread;
 mod vendors;
 #[cfg(unix)]

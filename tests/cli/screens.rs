@@ -26,6 +26,8 @@ screens! {
     check_github: "check gap.so --arch 9.0 --format github",
     check_gates: "check v2.fatbin --arch 9.0 --no-spills --max-stack 64 --max-registers 24",
     kernels: "kernels v1.fatbin --for h100 --sort registers --verbose",
+    kernels_mix: "kernels classes.fatbin --for h100 --mix --sort name",
+    check_instruction: "check classes_plain.fatbin --arch 9.0 --require-instruction *gemm=wgmma",
     symbols: "symbols v1.fatbin --arch sm_90",
     arch: "arch sm_13 orin h100 15.0",
     size: "size whole.so",
@@ -35,4 +37,18 @@ screens! {
     prune: "prune whole.so --arch 9.0 --dry-run",
     link: "link caller.o b.o --arch 9.0 --dry-run",
     help: "--help",
+}
+
+#[test]
+fn kernels_on_a_narrow_and_a_wide_terminal() {
+    let line = "kernels templates.o --sort name";
+    for columns in [80, 160] {
+        let run = Shell::new().run_in_columns(columns, line);
+        assert!(
+            run.stdout
+                .lines()
+                .all(|line| line.chars().count() <= columns)
+        );
+        run.snapshot(&format!("kernels_{columns}_columns"), line);
+    }
 }

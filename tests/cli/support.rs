@@ -20,6 +20,26 @@ pub struct Run {
     pub stderr: String,
 }
 
+impl Run {
+    pub fn snapshot(&self, name: &str, line: &str) {
+        let Self {
+            status,
+            stdout,
+            stderr,
+        } = self;
+        let mut settings = insta::Settings::clone_current();
+        settings.set_snapshot_path(Path::new(ROOT).join("snapshots"));
+        settings.set_prepend_module_to_snapshot(false);
+        settings.set_omit_expression(true);
+        settings.bind(|| {
+            insta::assert_snapshot!(
+                name,
+                format!("$ fatbin {line}\n{stdout}--- stderr\n{stderr}--- status {status}")
+            )
+        });
+    }
+}
+
 /// A scratch directory that holds a copy of the fixtures, and in which commands run.
 pub struct Shell(TempDir);
 
@@ -99,7 +119,18 @@ impl Shell {
     }
 
     pub fn run(&self, line: &str) -> Run {
-        let output = self.command(words(line)).output().unwrap();
+        Self::finish(self.command(words(line)))
+    }
+
+    /// The same, as on a terminal of this width.
+    pub fn run_in_columns(&self, columns: usize, line: &str) -> Run {
+        let mut command = self.command(words(line));
+        command.env("FATBIN_WIDTH", columns.to_string());
+        Self::finish(command)
+    }
+
+    fn finish(mut command: Command) -> Run {
+        let output = command.output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Run {
@@ -170,21 +201,7 @@ impl Shell {
 
     /// Records the command, its status and both streams under `snapshots/`.
     pub fn snapshot(&self, name: &str, line: &str) {
-        let Run {
-            status,
-            stdout,
-            stderr,
-        } = self.run(line);
-        let mut settings = insta::Settings::clone_current();
-        settings.set_snapshot_path(Path::new(ROOT).join("snapshots"));
-        settings.set_prepend_module_to_snapshot(false);
-        settings.set_omit_expression(true);
-        settings.bind(|| {
-            insta::assert_snapshot!(
-                name,
-                format!("$ fatbin {line}\n{stdout}--- stderr\n{stderr}--- status {status}")
-            )
-        });
+        self.run(line).snapshot(name, line);
     }
 
     pub fn compile(&self, arguments: &str) {

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use crate::args::Global;
 use crate::render::progress::Progress;
-use crate::render::{Emit, Format, Output, Record, Stream, Tone};
+use crate::render::{Batch, Emit, EmitBatch, Format, Output, Record, Stream, Tone};
 use crate::render::{csv, distinct, escape, fit, json, wording};
 
 /// A command's answer. Any problem outranks it.
@@ -296,9 +296,7 @@ impl Console {
     /// Prints a whole report as JSON, or its main list as CSV. No note may follow.
     pub fn print_report<R: Record>(&self, report: &impl Serialize, main_list: &[R]) -> Result<()> {
         match self.out.format {
-            Format::Csv => csv::write(&self.out, |emit| {
-                let _ = main_list.iter().try_for_each(emit);
-            }),
+            Format::Csv => self.print_rows(main_list),
             _ => self.print_json(report),
         }
     }
@@ -312,6 +310,13 @@ impl Console {
 
     /// Prints as JSON or CSV the rows that `produce` gives, as they come. It may add notes.
     pub fn stream_rows<R: Record>(&self, produce: impl FnOnce(Emit<'_, R>)) -> Result<()> {
+        self.stream_batches(|emit| {
+            produce(&mut |row| emit(Batch::new(self.out.format, std::slice::from_ref(row))));
+        })
+    }
+
+    /// The same, for rows that other threads have encoded.
+    pub fn stream_batches<R: Record>(&self, produce: impl FnOnce(EmitBatch<'_, R>)) -> Result<()> {
         match self.out.format {
             Format::Csv => csv::write(&self.out, produce),
             _ => self.print_json(&json::Rows::new(&self.out, produce)),

@@ -96,6 +96,38 @@ impl<'a> JudgedContainer<'a> {
         })
     }
 
+    /// Whether some requirement that names GPUs is about this container.
+    pub fn is_judged_for_gpus(&self) -> bool {
+        let row = &self.binary.grid.rows()[self.row];
+        let mut requirements = self.binary.requirements.iter().enumerate();
+        requirements.any(|(column, requirement)| {
+            requirement.is_machine_code() && row.cell(column).is_some()
+        })
+    }
+
+    /// Whether it is what some such requirement gets, or fails to get. If not, a device link is.
+    pub fn supplies_gpus(&self) -> bool {
+        let mut supplies = self.supplies.iter();
+        supplies.any(|(column, _)| self.binary.requirements[*column].is_machine_code())
+    }
+
+    /// Each such requirement that it meets, with the indices of the images that its GPUs take.
+    pub fn images_taken_by_gpus(&self) -> Vec<(&Requirement, Vec<usize>)> {
+        let row = &self.binary.grid.rows()[self.row];
+        let mut taken = Vec::new();
+        for (column, supply) in &self.supplies {
+            let requirement = &self.binary.requirements[*column];
+            let indices = match (supply, row.cell(*column)) {
+                _ if !requirement.is_machine_code() => continue,
+                (Supply::Images(choices), Some(cell)) if choices.is_empty() => cell.images.clone(),
+                (Supply::Images(choices), _) => choices.iter().map(|choice| choice.taken).collect(),
+                _ => continue,
+            };
+            taken.push((requirement, indices));
+        }
+        taken
+    }
+
     /// The findings about one kernel, at most one for each requirement.
     pub fn defects(&self, name: &str, kernel: &Kernel, demand: Demand) -> Vec<Finding> {
         let is_demanded = match demand {

@@ -5,6 +5,7 @@
 mod container;
 mod everywhere;
 mod host;
+mod instructions;
 mod pool;
 mod stubs;
 
@@ -20,6 +21,8 @@ use crate::input::{ImageRef, Task};
 use container::JudgedContainer;
 pub use everywhere::BuiltFor;
 pub(super) use everywhere::is_placeholder;
+use instructions::InstructionRule;
+pub use instructions::{InstructionLack, RequiredInstruction};
 use pool::Pools;
 use stubs::LaunchStubs;
 
@@ -27,6 +30,7 @@ pub(super) struct KernelRules<'a> {
     options: &'a Options,
     /// The indices of the required globs that some kernel matches.
     matched_globs: BTreeSet<usize>,
+    instructions: InstructionRule<'a>,
     pools: Pools,
     /// Findings in embedded code, which count only where a path has no other code.
     if_pooled: Vec<(usize, Finding)>,
@@ -69,6 +73,7 @@ impl<'a> KernelRules<'a> {
         Self {
             options,
             matched_globs: BTreeSet::new(),
+            instructions: InstructionRule::new(&options.required_instructions),
             pools: Pools::default(),
             if_pooled: Vec::new(),
         }
@@ -86,11 +91,19 @@ impl<'a> KernelRules<'a> {
             stubs: LaunchStubs::of(task, judged),
         };
 
+        let needs_mixes = !self.options.required_instructions.is_empty();
+        let read = |item: &RowImage<'_>, buffer: &mut Vec<u8>| {
+            if needs_mixes {
+                item.image.bodies_and_mixes_with(buffer)
+            } else {
+                item.image.bodies_with(buffer)
+            }
+        };
         let mut tables = KernelTables::default();
         let mut current_row = 0;
         task.session.for_each_image(
             images.into_iter(),
-            |item, buffer| item.image.bodies_with(buffer),
+            read,
             |RowImage { row, image }, bodies| {
                 let Some(bodies) = task.ok_or_report(image.location(), bodies) else {
                     // Any stub's kernel may be in this image.
@@ -127,7 +140,7 @@ impl<'a> KernelRules<'a> {
         for (row, container) in judged.containers.iter().enumerate() {
             let is_wanted = match rows[row].relevance {
                 Relevance::Empty | Relevance::Fragment => false,
-                _ if !options.required_kernels.is_empty() => true,
+                _ if options.names_kernels() => true,
                 _ if judged.requirements.is_empty() && !demands_all => false,
                 Relevance::Required => true,
                 // It takes two images for one of them to be stale.
@@ -154,7 +167,12 @@ impl<'a> KernelRules<'a> {
 
         for (name, kernel) in table.kernels() {
             found.stubs.resolve(name);
-            let demand = self.demand_on(name);
+            let kernel_name = KernelName::new(name);
+            let mut demand = self.demand_on(&kernel_name);
+            for classes in self.instructions.classes_for(&kernel_name) {
+                demand = Demand::Body;
+                found.add(self.instructions.judge(&container, name, kernel, classes));
+            }
             if any_container_will_do && demand != Demand::None {
                 self.pools.add(&container, name, kernel, demand);
             } else if is_required {
@@ -179,14 +197,13 @@ impl<'a> KernelRules<'a> {
         }
     }
 
-    fn demand_on(&mut self, mangled: &str) -> Demand {
-        let name = KernelName::new(mangled);
+    fn demand_on(&mut self, name: &KernelName<'_>) -> Demand {
         let mut demand = match self.options.scope {
             Scope::Kernel => Demand::BodyIfAnyImageHasOne,
             _ => Demand::None,
         };
         for (index, glob) in self.options.required_kernels.iter().enumerate() {
-            if glob.matches(&name) {
+            if glob.matches(name) {
                 self.matched_globs.insert(index);
                 demand = Demand::Body;
             }
@@ -210,9 +227,10 @@ impl<'a> KernelRules<'a> {
 
         for (index, glob) in self.options.required_kernels.iter().enumerate() {
             if !self.matched_globs.contains(&index) {
-                findings.push(unmatched(glob, whole));
+                findings.push(unmatched(RuleName::RequireKernel, glob, whole));
             }
         }
+        findings.extend(self.instructions.finish(whole));
         findings
     }
 }
@@ -225,9 +243,9 @@ enum Demand {
     Body,
 }
 
-fn unmatched(glob: &KernelGlob, whole: &WholeInput<'_>) -> Finding {
+fn unmatched(rule: RuleName, glob: &KernelGlob, whole: &WholeInput<'_>) -> Finding {
     let cause = Cause::NoKernelMatches(glob.to_string());
-    let mut finding = Finding::about_all(RuleName::RequireKernel, cause, whole.paths);
+    let mut finding = Finding::about_all(rule, cause, whole.paths);
     finding.kernels = vec![glob.to_string()];
     finding
 }

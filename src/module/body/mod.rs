@@ -3,12 +3,14 @@
 //! A reader for each kind of image says what every function does by itself. This module adds what
 //! its callees do, and names the result.
 
+mod classes;
 mod message;
 pub(super) mod sass;
 
-use super::{Kind, Module, cubin, ptx, text_cubin};
+use super::{Function, Kind, Module, cubin, ptx, text_cubin};
 use crate::bytes;
 use crate::error::Result;
+pub use classes::{AnyClass, InstructionClass, InstructionMix};
 pub(super) use message::{Message, has_stand_in_text};
 
 /// What a kernel's code does. It is hollow if nothing that it runs can write to global memory.
@@ -74,6 +76,8 @@ pub struct KernelBody {
     pub message: Option<String>,
     /// Whether it was seen to hold a trap. Machine code is not read past a write.
     pub(crate) has_trap: bool,
+    /// Only [`read_with_mixes`] counts instructions.
+    pub(crate) mix: Option<InstructionMix>,
 }
 
 impl KernelBody {
@@ -83,6 +87,7 @@ impl KernelBody {
             body: Body::Unknown,
             message: None,
             has_trap: false,
+            mix: None,
         }
     }
 
@@ -108,6 +113,58 @@ pub(crate) fn read(kind: Kind, image: &[u8]) -> Result<Vec<KernelBody>> {
         }
     };
     Ok(classify(routines))
+}
+
+/// The same, with each kernel's instruction mix where that can be read.
+pub(crate) fn read_with_mixes(kind: Kind, image: &[u8]) -> Result<Vec<KernelBody>> {
+    let mut bodies = Vec::new();
+    for FunctionCode { body, mix, .. } in read_functions(kind, image)? {
+        bodies.extend(body.map(|body| KernelBody { mix, ..body }));
+    }
+    Ok(bodies)
+}
+
+/// All that is known of one function.
+pub(crate) struct FunctionCode {
+    pub function: Function,
+    /// `None` for a device function.
+    pub body: Option<KernelBody>,
+    pub mix: Option<InstructionMix>,
+}
+
+/// The functions of a decoded image, in the order of [`Module::functions`].
+pub(crate) fn read_functions(kind: Kind, image: &[u8]) -> Result<Vec<FunctionCode>> {
+    let (functions, bodies, mixes) = if kind == Kind::Cubin && !text_cubin::is_text_cubin(image) {
+        let cubin = cubin::Cubin::parse(image)?;
+        let mixes = cubin.instruction_mixes().unwrap_or_default();
+        (cubin.figures(), classify(cubin.routines()), mixes)
+    } else {
+        let functions = Module::parse(kind, image)?.into_functions();
+        (functions, read(kind, image)?, Vec::new())
+    };
+
+    let mut bodies = bodies.into_iter().peekable();
+    let mut found = Vec::with_capacity(functions.len());
+    for (index, function) in functions.into_iter().enumerate() {
+        let body = function.is_kernel.then(|| {
+            bodies
+                .next_if(|body| body.name == function.name)
+                .unwrap_or_else(|| KernelBody::unknown(function.name.clone()))
+        });
+        found.push(FunctionCode {
+            function,
+            body,
+            mix: mixes.get(index).copied(),
+        });
+    }
+    Ok(found)
+}
+
+const PRINTF_SYMBOL: &[u8] = b"vprintf";
+const ASSERT_SYMBOL: &[u8] = b"__assertfail";
+
+pub(super) fn is_printf_or_assert(extern_name: &[u8]) -> bool {
+    matches!(extern_name, PRINTF_SYMBOL | ASSERT_SYMBOL)
 }
 
 /// A kernel or a device function, with what its own instructions do.
@@ -137,8 +194,8 @@ impl Effects {
     /// Notes a call to a function that the image does not define.
     pub fn call_extern(&mut self, name: &[u8]) {
         match name {
-            b"vprintf" => self.prints = true,
-            b"__assertfail" => self.asserts = true,
+            PRINTF_SYMBOL => self.prints = true,
+            ASSERT_SYMBOL => self.asserts = true,
             _ => self.is_opaque = true,
         }
     }
@@ -202,6 +259,7 @@ fn classify(mut routines: Vec<Routine<'_>>) -> Vec<KernelBody> {
             body,
             message,
             has_trap: effects.traps,
+            mix: None,
         });
     }
     kernels

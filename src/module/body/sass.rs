@@ -1,9 +1,11 @@
-//! As much of NVIDIA's machine code as it takes to tell whether a function can write.
+//! As much of NVIDIA's machine code as it takes to tell whether a function can write, and to
+//! sort its instructions into classes.
 
 use std::ops::RangeInclusive;
 
-use super::Effects;
+use super::{Effects, InstructionClass, InstructionMix};
 use crate::bytes::Fields;
+pub(in crate::module) use volta::count as count_instructions;
 
 /// How a GPU family spells its instructions.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +26,17 @@ pub(in crate::module) struct Instructions {
     pub has_register_call: bool,
     /// The offsets that it reads in constant bank 4, the table of addresses.
     pub address_slots: Vec<u64>,
+}
+
+/// A call that may leave the function's own section.
+pub(in crate::module) enum Call {
+    /// The relocation of the instruction at this offset names the callee.
+    Relocated {
+        offset: u64,
+    },
+    Pointer,
+    /// Externs are called through the address table, which looks like a call through a pointer.
+    PointerOrExtern,
 }
 
 impl Encoding {
@@ -64,7 +77,8 @@ fn bits(word: u64, range: RangeInclusive<u32>) -> u64 {
 }
 
 mod volta {
-    use super::{ADDRESS_BANK, Fields, Instructions, RangeInclusive, bits};
+    use super::{ADDRESS_BANK, Call, Fields, Instructions, RangeInclusive, bits};
+    use super::{InstructionClass, InstructionMix};
 
     const INSTRUCTION_SIZE: usize = 16;
     /// The low 9 bits name the operation, and the next 3 the form of its operands.
@@ -96,11 +110,8 @@ mod volta {
 
     const TRAP: u64 = 0x15c;
     const ABSOLUTE_CALL: u64 = 0x143;
-    const TCGEN05_MMA: u64 = 0x1ea;
-    const WGMMA: RangeInclusive<u64> = 0x1f0..=0x1f3;
 
     /// These are whole opcodes, since other forms of the same operations mean something else.
-    const MMA_OPCODES: &[u64] = &[0x236, 0x237, 0x23c, 0x23d, 0x23f, 0x27a, 0x47f];
     const ABSOLUTE_CALL_BY_REGISTER: u64 = 0x343;
     const RELATIVE_CALL_BY_REGISTER: u64 = 0x344;
     /// `LDC`, which adds a register to the offset.
@@ -111,6 +122,55 @@ mod volta {
 
     /// The forms in which an operand comes from a constant bank.
     const CONSTANT_FORMS: RangeInclusive<u64> = 3..=5;
+
+    /// What counting does with an instruction.
+    #[derive(Clone, Copy)]
+    enum Tally {
+        Nothing,
+        Class(InstructionClass),
+        Call,
+    }
+
+    /// Every instruction of a library passes through this, so it is worked out for each opcode.
+    static TALLIES: [Tally; OPCODE_MASK as usize + 1] = {
+        let mut tallies = [Tally::Nothing; OPCODE_MASK as usize + 1];
+        let mut opcode = 0;
+        while opcode <= OPCODE_MASK {
+            tallies[opcode as usize] = tally_of(opcode);
+            opcode += 1;
+        }
+        tallies
+    };
+
+    const fn tally_of(opcode: u64) -> Tally {
+        let class = match (opcode, opcode & OPERATION_MASK) {
+            (RELATIVE_CALL_BY_REGISTER, _) | (_, ABSOLUTE_CALL) => return Tally::Call,
+            // HMMA (two), IMMA, BMMA, DMMA. Their other forms mean something else.
+            (0x236 | 0x23c | 0x237 | 0x23d | 0x23f, _) => InstructionClass::Mma,
+            // QMMA, then QMMA and OMMA with block scales.
+            (0x27a | 0x47a | 0x47f, _) => InstructionClass::Mma,
+            // HGMMA, IGMMA, BGMMA, QGMMA.
+            (_, 0x1f0..=0x1f3) => InstructionClass::Wgmma,
+            // Each UTC*MMA.
+            (_, 0x1ea) => InstructionClass::Tcgen05,
+            // UTMALDG, UTMASTG, UTMAREDG, UBLKCP, UBLKRED.
+            (_, 0x1b4..=0x1b6 | 0x1ba | 0x1bb) => InstructionClass::Tma,
+            // LDGSTS.
+            (_, 0x1ae) => InstructionClass::CpAsync,
+            // LDL, STL.
+            (_, 0x183 | 0x187) => InstructionClass::Local,
+            // DMUL, DADD, DSETP, DFMA.
+            (_, 0x028..=0x02b) => InstructionClass::Fp64,
+            // ATOM (three), ATOMG (three), ATOMS (two).
+            (_, 0x18a | 0x18b | 0x1a2 | 0x1a3 | 0x1a8 | 0x1a9 | 0x18c | 0x18d) => {
+                InstructionClass::Atomics
+            }
+            // RED or REDG (two), UREDGR.
+            (_, 0x18e | 0x1a6 | 0x178) => InstructionClass::Atomics,
+            _ => return Tally::Nothing,
+        };
+        Tally::Class(class)
+    }
 
     type OperationSet = [bool; OPERATION_MASK as usize + 1];
 
@@ -154,7 +214,7 @@ mod volta {
                 found.has_register_call = true;
             } else if operation == ABSOLUTE_CALL {
                 found.has_absolute_call = true;
-            } else if is_matrix_multiply(operation, opcode) {
+            } else if is_matrix_multiply(opcode) {
                 effects.multiplies_matrices = true;
             } else if let Some(offset) = address_slot(word) {
                 found.address_slots.push(offset);
@@ -163,8 +223,45 @@ mod volta {
         found
     }
 
-    fn is_matrix_multiply(operation: u64, opcode: u64) -> bool {
-        MMA_OPCODES.contains(&opcode) || WGMMA.contains(&operation) || operation == TCGEN05_MMA
+    fn is_matrix_multiply(opcode: u64) -> bool {
+        matches!(
+            TALLIES[opcode as usize],
+            Tally::Class(class) if InstructionClass::TENSOR_CORE.contains(&class)
+        )
+    }
+
+    /// The mix of these instructions alone, and the calls among them.
+    pub fn count(code: &[u8]) -> (InstructionMix, Vec<Call>) {
+        let mut mix = InstructionMix {
+            total: u32::try_from(code.len() / INSTRUCTION_SIZE).unwrap_or(u32::MAX),
+            ..InstructionMix::default()
+        };
+        let mut calls = Vec::new();
+        for (position, word) in words(code).enumerate() {
+            let opcode = word & OPCODE_MASK;
+            match TALLIES[opcode as usize] {
+                Tally::Nothing => {}
+                Tally::Class(class) => mix.counts[class as usize] += 1,
+                Tally::Call => calls.push(match opcode {
+                    RELATIVE_CALL_BY_REGISTER => Call::Pointer,
+                    ABSOLUTE_CALL_BY_REGISTER => Call::PointerOrExtern,
+                    _ => Call::Relocated {
+                        offset: (position * INSTRUCTION_SIZE) as u64,
+                    },
+                }),
+            }
+        }
+        if mix.count(InstructionClass::Wgmma) > 0 && !words(code).any(is_wgmma_with_result) {
+            mix.counts[InstructionClass::Wgmma as usize] = 0;
+        }
+        (mix, calls)
+    }
+
+    /// `wgmma.commit_group` can become an `HGMMA` without a result, even where nothing multiplies.
+    fn is_wgmma_with_result(word: u64) -> bool {
+        let tally = TALLIES[(word & OPCODE_MASK) as usize];
+        matches!(tally, Tally::Class(InstructionClass::Wgmma))
+            && bits(word, 16..=23) != ZERO_REGISTER
     }
 
     fn address_slot(word: u64) -> Option<u64> {

@@ -36,6 +36,14 @@ const SPILL_ANNOTATION: u32 = 1;
 
 impl Cubin<'_> {
     pub(crate) fn module(&self) -> Module {
+        Module {
+            functions: self.figures(),
+            symbols: self.variables(),
+        }
+    }
+
+    /// One for each of [`functions`](Self::functions).
+    pub(in crate::module) fn figures(&self) -> Vec<Function> {
         let elf_header = &self.elf.header;
         let has_reserve =
             header::sm_in_flags(elf_header).number >= 90 && elf_header.kind == ET_EXEC;
@@ -58,10 +66,7 @@ impl Cubin<'_> {
             }
             functions.push(function);
         }
-        Module {
-            functions,
-            symbols: self.variables(),
-        }
+        functions
     }
 }
 

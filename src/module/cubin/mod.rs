@@ -3,6 +3,7 @@
 mod excerpt;
 mod figures;
 pub(crate) mod header;
+mod mix;
 mod records;
 mod routines;
 mod symbols;

@@ -65,13 +65,21 @@ impl<'a> Cubin<'a> {
         routines
     }
 
-    fn references(&self) -> References {
-        let mut references = References::default();
+    pub(super) fn function_by_section(&self) -> HashMap<usize, usize> {
+        let mut function_by_section = HashMap::new();
         for (index, function) in self.functions.iter().enumerate() {
             if let Some(section) = self.section_of_function(function) {
-                references.function_by_section.insert(section, index);
+                function_by_section.insert(section, index);
             }
         }
+        function_by_section
+    }
+
+    fn references(&self) -> References {
+        let mut references = References {
+            function_by_section: self.function_by_section(),
+            ..References::default()
+        };
         for section in &self.elf.sections {
             let target = section.info as usize;
             let (Some(table), Some(relocated)) =
@@ -98,11 +106,11 @@ impl<'a> Cubin<'a> {
         references
     }
 
-    fn symbol_at(&self, index: u32) -> Option<&elf::Symbol> {
+    pub(super) fn symbol_at(&self, index: u32) -> Option<&elf::Symbol> {
         self.symbols.get(index as usize)
     }
 
-    fn section_of_function(&self, function: &CubinFunction<'_>) -> Option<usize> {
+    pub(super) fn section_of_function(&self, function: &CubinFunction<'_>) -> Option<usize> {
         self.symbol_at(function.symbol_index)?.section_index()
     }
 
@@ -166,7 +174,7 @@ impl<'a> Cubin<'a> {
     }
 }
 
-fn listed_externs(function: &CubinFunction<'_>) -> Vec<u32> {
+pub(super) fn listed_externs(function: &CubinFunction<'_>) -> Vec<u32> {
     let mut symbols = Vec::new();
     for record in Records(function.info).filter(|record| record.attribute == EXTERNS_ATTRIBUTE) {
         let indices = record.payload.chunks_exact(SYMBOL_INDEX_SIZE);

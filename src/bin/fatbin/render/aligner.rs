@@ -14,9 +14,8 @@ pub(super) fn print_row(out: &Output, layout: &Layout, cells: &[Cell]) {
     let mut fitted = Vec::new();
     for ((cell, column), &width) in cells.iter().zip(&layout.columns).zip(&layout.widths) {
         fitted.push(match column.content {
-            Content::Word | Content::Number => vec![cell.text.clone()],
+            Content::Word | Content::Number | Content::CppName => vec![cell.text.clone()],
             Content::Path => vec![fit::cut_middle(&cell.text, width)],
-            Content::CppName => vec![fit::cpp_name(&cell.text, width)],
             Content::Prose => fit::wrap_words(&cell.text, width),
         });
     }

@@ -5,31 +5,35 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Emit, Output, Record, escape};
+use super::{EmitBatch, Output, Record, escape};
 
-pub fn write<R: Record>(out: &Output, produce: impl FnOnce(Emit<'_, R>)) -> Result<()> {
+pub fn write<R: Record>(out: &Output, produce: impl FnOnce(EmitBatch<'_, R>)) -> Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     let schema = schemars::schema_for!(R);
     let columns = schema.get("properties").and_then(Value::as_object);
     writer.write_record(columns.into_iter().flat_map(|columns| columns.keys()))?;
+    writer.flush()?;
 
     let mut written = Ok(());
-    produce(&mut |row| {
-        written = write_row(&mut writer, row);
+    produce(&mut |batch| {
+        written = batch.bytes.map(|bytes| out.raw(&bytes));
         if written.is_ok() {
             out.flow()
         } else {
             ControlFlow::Break(())
         }
     });
-    written?;
-    Ok(writer.flush()?)
+    written
 }
 
-fn write_row(writer: &mut csv::Writer<&Output>, row: &impl Record) -> Result<()> {
-    let row = serde_json::to_value(row)?;
-    let values = row.as_object().into_iter().flat_map(|row| row.values());
-    Ok(writer.write_record(values.map(cell))?)
+pub(super) fn encode(rows: &[impl Record]) -> Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in rows {
+        let row = serde_json::to_value(row)?;
+        let values = row.as_object().into_iter().flat_map(|row| row.values());
+        writer.write_record(values.map(cell))?;
+    }
+    Ok(writer.into_inner()?)
 }
 
 fn cell(value: &Value) -> String {
@@ -37,6 +41,12 @@ fn cell(value: &Value) -> String {
         Value::Null => String::new(),
         Value::String(text) => escape::printable(text).into_owned(),
         Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(";"),
+        Value::Object(counts) => {
+            let pairs = counts
+                .iter()
+                .map(|(key, value)| format!("{key}:{}", cell(value)));
+            pairs.collect::<Vec<_>>().join(";")
+        }
         number_or_bool => return number_or_bool.to_string(),
     };
     // A spreadsheet would run these as formulas.

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
 
-use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
+use serde::ser::{Error as _, Serialize, SerializeMap, SerializeSeq, Serializer};
 use serde_json::ser::{CompactFormatter, Formatter};
 
-use super::{Emit, Output, Record, escape};
+use super::{EmitBatch, Output, Record, escape};
 
 pub const SCHEMA_VERSION: u32 = 1;
 
@@ -59,7 +59,7 @@ struct Sequence<'a, R, F> {
     row: PhantomData<R>,
 }
 
-impl<'a, R, F: FnOnce(Emit<'_, R>)> Rows<'a, R, F> {
+impl<'a, R, F: FnOnce(EmitBatch<'_, R>)> Rows<'a, R, F> {
     pub fn new(out: &'a Output, produce: F) -> Self {
         Self(Sequence {
             out,
@@ -69,7 +69,7 @@ impl<'a, R, F: FnOnce(Emit<'_, R>)> Rows<'a, R, F> {
     }
 }
 
-impl<R: Record, F: FnOnce(Emit<'_, R>)> Serialize for Rows<'_, R, F> {
+impl<R: Record, F: FnOnce(EmitBatch<'_, R>)> Serialize for Rows<'_, R, F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry(R::KEY, &self.0)?;
@@ -77,13 +77,16 @@ impl<R: Record, F: FnOnce(Emit<'_, R>)> Serialize for Rows<'_, R, F> {
     }
 }
 
-impl<R: Record, F: FnOnce(Emit<'_, R>)> Serialize for Sequence<'_, R, F> {
+impl<R: Record, F: FnOnce(EmitBatch<'_, R>)> Serialize for Sequence<'_, R, F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut sequence = serializer.serialize_seq(None)?;
         let mut written = Ok(());
         if let Some(produce) = self.produce.take() {
-            produce(&mut |row| {
-                written = sequence.serialize_element(row);
+            produce(&mut |batch| {
+                written = match batch.bytes {
+                    Ok(bytes) => sequence.serialize_element(&Encoded(&bytes)),
+                    Err(error) => Err(S::Error::custom(error)),
+                };
                 if written.is_ok() {
                     self.out.flow()
                 } else {
@@ -96,6 +99,34 @@ impl<R: Record, F: FnOnce(Emit<'_, R>)> Serialize for Sequence<'_, R, F> {
     }
 }
 
+/// The text of `rows`, as it stands in the list of a listing.
+pub(super) fn encode(rows: &[impl Record]) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for (index, row) in rows.iter().enumerate() {
+        if index > 0 {
+            bytes.push(b',');
+            bytes.extend_from_slice(ITEM_MARGIN);
+        }
+        let layout = Layout {
+            depth: ITEM_DEPTH,
+            has_items: false,
+        };
+        row.serialize(&mut serde_json::Serializer::with_formatter(
+            &mut bytes, layout,
+        ))?;
+    }
+    Ok(bytes)
+}
+
+/// What [`encode`] made. [`Layout`] writes it as it is.
+struct Encoded<'a>(&'a [u8]);
+
+impl Serialize for Encoded<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self.0)
+    }
+}
+
 /// A line for each key of the object, and for each item of its lists. All else is compact.
 #[derive(Default)]
 struct Layout {
@@ -105,6 +136,7 @@ struct Layout {
 
 const KEY_DEPTH: usize = 1;
 const ITEM_DEPTH: usize = 2;
+const ITEM_MARGIN: &[u8] = b"\n    ";
 
 impl Formatter for Layout {
     fn begin_object<W: ?Sized + Write>(&mut self, writer: &mut W) -> io::Result<()> {
@@ -155,9 +187,18 @@ impl Formatter for Layout {
         CompactFormatter.begin_array_value(writer, first)?;
         if self.depth == ITEM_DEPTH {
             self.has_items = true;
-            writer.write_all(b"\n    ")?;
+            writer.write_all(ITEM_MARGIN)?;
         }
         Ok(())
+    }
+
+    /// Only [`Encoded`] is serialized as bytes.
+    fn write_byte_array<W: ?Sized + Write>(
+        &mut self,
+        writer: &mut W,
+        bytes: &[u8],
+    ) -> io::Result<()> {
+        writer.write_all(bytes)
     }
 
     /// JSON allows some characters raw that a terminal would act on.

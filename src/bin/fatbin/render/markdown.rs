@@ -1,9 +1,8 @@
 //! Lines and tables for a pull-request comment. The text that comes here is printable already.
 
 use super::table::{Cell, Content, Layout};
-use super::{Output, Tone, escape, fit};
+use super::{Output, Tone, escape};
 
-const LONGEST_NAME: usize = 100;
 /// Unlike a fence, a margin cannot be ended by what the code holds.
 pub(super) const CODE_MARGIN: &str = "    ";
 
@@ -23,7 +22,7 @@ pub(super) fn table_head(out: &Output, layout: &Layout) {
         .iter()
         .map(|column| Cell::from(&column.title))
         .collect();
-    table_row(out, layout, &titles);
+    table_row(out, &titles);
     let mut rule = String::from("|");
     for column in &layout.columns {
         rule += if column.content == Content::Number {
@@ -35,14 +34,10 @@ pub(super) fn table_head(out: &Output, layout: &Layout) {
     out.rendered_line(&rule);
 }
 
-pub(super) fn table_row(out: &Output, layout: &Layout, cells: &[Cell]) {
+pub(super) fn table_row(out: &Output, cells: &[Cell]) {
     let mut row = String::from("|");
-    for (cell, column) in cells.iter().zip(&layout.columns) {
-        let text = match column.content {
-            Content::CppName => escape::markdown(&fit::cpp_name(&cell.text, LONGEST_NAME)),
-            _ => escape::markdown(&cell.text),
-        };
-        row += &format!(" {text} |");
+    for cell in cells {
+        row += &format!(" {} |", escape::markdown(&cell.text));
     }
     out.rendered_line(&row);
 }

@@ -1,6 +1,7 @@
 //! Standard output, as text for people or data for programs. Each format has a file.
 
 mod aligner;
+mod batch;
 pub mod csv;
 pub mod escape;
 pub mod fit;
@@ -8,6 +9,7 @@ pub mod github;
 pub mod json;
 pub mod junit;
 mod markdown;
+pub mod names;
 pub mod offer;
 pub mod progress;
 pub mod rewriting;
@@ -28,8 +30,9 @@ use anstyle::{AnsiColor, Style};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use batch::{Batch, EmitBatch};
 use progress::Progress;
-pub use table::{Cell, Column, Table, styled};
+pub use table::{Cell, Column, Need, Table, styled};
 
 const BUFFER_SIZE: usize = 64 << 10;
 const DEFAULT_WIDTH: usize = 80;
@@ -95,6 +98,17 @@ impl Stream {
         choice != anstream::ColorChoice::Never
     }
 
+    /// `None` for a pipe or a file, unless the user gives a width.
+    fn width(self) -> Option<usize> {
+        let given = std::env::var("FATBIN_WIDTH").ok();
+        if let Some(columns) = given.and_then(|columns| columns.parse::<u16>().ok()) {
+            return Some(columns.into());
+        }
+        self.is_terminal().then(|| {
+            terminal_size::terminal_size().map_or(DEFAULT_WIDTH, |(width, _)| width.0.into())
+        })
+    }
+
     fn is_terminal(self) -> bool {
         match self {
             Self::StandardOutput => io::stdout().is_terminal(),
@@ -121,11 +135,7 @@ impl Output {
         let mut has_colour = false;
         if format == Format::Table {
             has_colour = stream.wants_colour();
-            if stream.is_terminal() {
-                let columns = terminal_size::terminal_size()
-                    .map_or(DEFAULT_WIDTH, |(width, _)| width.0.into());
-                width = Some(columns.max(NARROWEST_WIDTH));
-            }
+            width = stream.width().map(|columns| columns.max(NARROWEST_WIDTH));
         }
         Self {
             format,

@@ -14,7 +14,7 @@ pub(super) fn print(out: &Output, layout: &Layout, rows: Vec<Vec<Cell>>) {
     }
     for mut cells in layout.titles().into_iter().chain(rows) {
         if out.width.is_some() {
-            fit_names(layout, &mut cells);
+            wrap_paths(layout, &mut cells);
         }
         table.add_row(cells.into_iter().map(convert));
     }
@@ -42,14 +42,11 @@ pub(super) fn print(out: &Output, layout: &Layout, rows: Vec<Vec<Cell>>) {
     }
 }
 
-/// Prepares the cells that have no spaces to wrap at, or too many.
-fn fit_names(layout: &Layout, cells: &mut [Cell]) {
+/// A path has no spaces to wrap at.
+fn wrap_paths(layout: &Layout, cells: &mut [Cell]) {
     for ((cell, column), &width) in cells.iter_mut().zip(&layout.columns).zip(&layout.widths) {
-        match column.content {
-            // Wrapped, one template's name can fill a screen.
-            Content::CppName => cell.text = fit::cpp_name(&cell.text, width),
-            Content::Path => cell.text = fit::wrap_path(&cell.text, width),
-            _ => {}
+        if column.content == Content::Path {
+            cell.text = fit::wrap_path(&cell.text, width);
         }
     }
 }

@@ -7,7 +7,7 @@ use super::screen::{gaps_of, kernel_names, place};
 use crate::console::Console;
 use crate::render::github::{Annotations, Level};
 use crate::render::junit::{self, Fault, TestCase};
-use crate::render::{Format, group_by, units, wording};
+use crate::render::{Format, distinct, group_by, units, wording};
 use fatbinkit::text::count;
 
 const SUITE: &str = "fatbin check";
@@ -42,6 +42,8 @@ pub(super) fn junit(console: &Console, report: &Report, read_as: &str) {
                 count(result.kernel_failures, "kernel")
             ));
         }
+        let lacks = report.instruction_lacks(&result.requirement);
+        messages.extend(distinct(lacks.map(|lack| wording::cause(&lack.cause))));
         if messages.is_empty() && !result.passed {
             messages.push("not proven: the input is unreadable or has no code".into());
         }

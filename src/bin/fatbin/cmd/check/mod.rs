@@ -123,6 +123,10 @@ struct Settings {
     /// Fail unless some kernel matches, and each that does has a body for each GPU
     #[arg(long, value_name = "GLOB", help_heading = "Other rules")]
     require_kernel: Vec<String>,
+    /// The same, and each uses this class of instructions, as in 'gemm*=tensor-core'; `fatbin
+    /// kernels --help` lists the classes
+    #[arg(long, value_name = "GLOB=CLASS", help_heading = "Other rules")]
+    require_instruction: Vec<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -151,6 +155,7 @@ impl From<Settings> for Config {
         config.no_spills = flags.no_spills;
         config.require_symbol = flags.require_symbol;
         config.require_kernel = flags.require_kernel;
+        config.require_instruction = flags.require_instruction;
         config.no_kernels = flags.no_kernels;
         config.strict = flags.strict;
         config.scope = flags.scope.map(|scope| match scope {

@@ -9,15 +9,17 @@ use super::{gap_table, kernel_list};
 use crate::args::Paths;
 use crate::cells;
 use crate::console::Console;
+use crate::render::names::KernelNames;
 use crate::render::offer::Offer;
 use crate::render::units::{join, or_dash};
-use crate::render::{Cell, Column, Format, Table, Tone, distinct, fit, group_by, styled, wording};
+use crate::render::{Cell, Column, Format, Table, Tone, distinct, group_by, styled, wording};
 
 /// How many places are named in all, and how many for one requirement or rule.
 const PLACES_IN_ALL: usize = 6;
 const PLACES_IN_GROUP: usize = 3;
 const FEWEST_CAUSES: usize = 2;
 const MOST_WARNINGS: usize = 5;
+const MOST_EXAMPLES: usize = 4;
 const KERNEL_COLUMNS: usize = 48;
 const WIDTH_FOR_ALL_LABELS: usize = 120;
 
@@ -151,16 +153,17 @@ fn print_requirements(console: &Console, report: &Report) {
 }
 
 fn result_cell(report: &Report, result: &RequirementResult) -> Cell {
-    let gaps = gaps_of(report, result);
+    let mut faults = gaps_of(report, result);
+    faults.extend(report.instruction_lacks(&result.requirement));
     if result.passed && result.total == 0 {
         styled("excused", Tone::Doubtful)
     } else if result.passed {
         styled("ok", Tone::Good)
     } else if result.kernel_failures > 0 {
         styled("FAIL", Tone::Bad)
-    } else if gaps.is_empty() && !report.reading.problems().is_empty() {
+    } else if faults.is_empty() && !report.reading.problems().is_empty() {
         styled("UNPROVEN", Tone::Bad)
-    } else if !gaps.is_empty() && gaps.iter().all(|gap| gap.is_uncertain) {
+    } else if !faults.is_empty() && faults.iter().all(|fault| fault.is_uncertain) {
         styled("UNCERTAIN", Tone::Doubtful)
     } else {
         styled("FAIL", Tone::Bad)
@@ -204,13 +207,25 @@ fn short_place(input: &Paths, finding: &Finding) -> String {
     }
 }
 
+/// The names of the kernels that these findings mention, so that each says which it is.
+fn names_in(findings: &[&Finding], columns: usize) -> KernelNames {
+    let examples = findings
+        .iter()
+        .flat_map(|finding| finding.example_kernels().take(MOST_EXAMPLES));
+    KernelNames::new(examples, columns)
+}
+
 /// A few of the finding's kernels, in about `columns`.
 pub(super) fn kernel_names(finding: &Finding, columns: usize) -> Option<String> {
+    examples(finding, &names_in(&[finding], columns), columns)
+}
+
+fn examples(finding: &Finding, short_names: &KernelNames, columns: usize) -> Option<String> {
     let kernels: Vec<_> = finding.example_kernels().collect();
     let shortened = kernels
         .iter()
-        .take(4)
-        .map(|name| fit::kernel_name(name, columns));
+        .take(MOST_EXAMPLES)
+        .map(|name| short_names.get(name).to_owned());
     let mut names = distinct(shortened);
     let total_length: usize = names.iter().map(String::len).sum();
     names.truncate(if total_length > columns { 1 } else { 3 });
@@ -265,14 +280,16 @@ fn print_group(
         );
 
         members.sort_by_key(|finding| Reverse(finding.value()));
-        for finding in members.iter().take(places) {
+        let shown = &members[..places.min(members.len())];
+        let names = names_in(shown, KERNEL_COLUMNS);
+        for finding in shown {
             let place = match &finding.subject {
                 Subject::File(location) if members.len() > 1 && !console.verbose => {
                     place(location.file_name(), finding)
                 }
                 _ => short_place(input, finding),
             };
-            out.line(&format!("  {place}{}", details(finding)));
+            out.line(&format!("  {place}{}", details(finding, &names)));
         }
         if members.len() > places {
             out.styled(
@@ -296,14 +313,14 @@ fn print_group(
 }
 
 /// What the group's heading does not say about one finding.
-fn details(finding: &Finding) -> String {
+fn details(finding: &Finding, names: &KernelNames) -> String {
     let mut text = String::new();
     if finding.rule != RuleName::Coverage
         && let Some(arch) = finding.arch()
     {
         text += &format!(" for {arch}");
     }
-    if let Some(kernels) = kernel_names(finding, KERNEL_COLUMNS) {
+    if let Some(kernels) = examples(finding, names, KERNEL_COLUMNS) {
         text += &format!(" ({kernels})");
     }
     if finding.value().is_some() {

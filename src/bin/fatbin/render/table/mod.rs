@@ -1,14 +1,18 @@
 //! Tables. This file gathers rows and chooses columns; each layout has a file of its own.
 
+mod room;
+
 use std::borrow::Cow;
 
+use super::names::NameSet;
 use super::{Format, Output, Tone, aligner, escape, fit, markdown, wrapping};
+use room::{Omissions, Room};
 
-/// A table is laid out once it has this many rows. Later ones are printed as they come.
+/// A table is laid out once it has this many rows. Later ones are printed as many at a time.
 const MOST_HELD_ROWS: usize = 4000;
 /// When piped, nothing is cut, but one long cell of a listing does not pad all the others.
 const WIDEST_PADDING: usize = 60;
-const NARROWEST_COLUMN: usize = 8;
+const WIDEST_MARKDOWN_NAME: usize = 100;
 pub(super) const GAP: usize = 2;
 
 /// What a column holds, and so how it gives way when the terminal is narrow.
@@ -31,11 +35,23 @@ enum Presence {
     AsFirstRows,
 }
 
+/// Whether a column may be left out where a terminal has too little room for names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Essential,
+    /// It stays as long as the names can be told apart.
+    Context,
+    /// It stays as long as the names are whole, or have half of the width.
+    Detail,
+}
+
 #[derive(Clone)]
 pub struct Column {
     pub(super) title: String,
     pub(super) content: Content,
     presence: Presence,
+    need: Need,
+    may_fold: bool,
 }
 
 impl Column {
@@ -44,6 +60,8 @@ impl Column {
             title: title.into(),
             content,
             presence: Presence::Shown,
+            need: Need::Essential,
+            may_fold: false,
         }
     }
 
@@ -79,6 +97,27 @@ impl Column {
     pub fn optional(self) -> Self {
         Self {
             presence: Presence::Optional,
+            ..self
+        }
+    }
+
+    pub fn need(self, need: Need) -> Self {
+        Self { need, ..self }
+    }
+
+    /// Where names need the room and all rows have one value in it, a note may take its place.
+    pub fn foldable(self) -> Self {
+        Self {
+            may_fold: true,
+            ..self
+        }
+    }
+
+    /// It stays, however little room there is.
+    pub fn kept(self) -> Self {
+        Self {
+            need: Need::Essential,
+            may_fold: false,
             ..self
         }
     }
@@ -155,8 +194,9 @@ pub struct Table<'a> {
     columns: Vec<Column>,
     length: Length,
     held: Vec<Vec<Cell>>,
-    /// Once rows are printed as they come.
+    /// Once the first rows are printed.
     layout: Option<Layout>,
+    omissions: Omissions,
 }
 
 impl<'a> Table<'a> {
@@ -167,6 +207,7 @@ impl<'a> Table<'a> {
             length: Length::Bounded,
             held: Vec::new(),
             layout: None,
+            omissions: Omissions::default(),
         }
     }
 
@@ -197,9 +238,6 @@ impl<'a> Table<'a> {
                 cell.text = escaped;
             }
         }
-        if let Some(layout) = &self.layout {
-            return self.print_row(layout, &self.shown_cells(cells));
-        }
         self.held.push(cells);
         if self.held.len() > MOST_HELD_ROWS {
             self.length = Length::Unbounded;
@@ -207,21 +245,32 @@ impl<'a> Table<'a> {
         }
     }
 
-    pub fn finish(mut self) {
+    pub fn finish(self) {
+        self.finish_with_notes();
+    }
+
+    /// For a table whose columns can give way. The caller prints the notes that say which did.
+    pub fn finish_with_notes(mut self) -> Vec<String> {
         if !self.held.is_empty() {
             self.print_held();
         }
+        self.omissions.notes()
     }
 
     fn print_held(&mut self) {
-        self.hide_blank_columns();
+        let is_start = self.layout.is_none();
+        if is_start {
+            self.choose_columns();
+        }
         let held = std::mem::take(&mut self.held);
-        let rows: Vec<_> = held
+        let mut rows: Vec<_> = held
             .into_iter()
             .map(|cells| self.shown_cells(cells))
             .collect();
-        let layout = self.measure(&rows);
+        let layout = self.layout.take().unwrap_or_else(|| self.measure(&rows));
+        self.shorten_names(&layout, &mut rows);
         match (self.out.format, self.length) {
+            _ if !is_start => {}
             (Format::Markdown, _) => markdown::table_head(self.out, &layout),
             (_, Length::Bounded) => return wrapping::print(self.out, &layout, rows),
             (_, Length::Unbounded) => {
@@ -231,23 +280,51 @@ impl<'a> Table<'a> {
             }
         }
         for cells in &rows {
-            self.print_row(&layout, cells);
+            match self.out.format {
+                Format::Markdown => markdown::table_row(self.out, cells),
+                _ => aligner::print_row(self.out, &layout, cells),
+            }
         }
         self.layout = Some(layout);
     }
 
-    fn print_row(&self, layout: &Layout, cells: &[Cell]) {
-        match self.out.format {
-            Format::Markdown => markdown::table_row(self.out, layout, cells),
-            _ => aligner::print_row(self.out, layout, cells),
+    /// Wrapped, one template's name could fill a screen.
+    fn shorten_names(&self, layout: &Layout, rows: &mut [Vec<Cell>]) {
+        for (index, column) in layout.columns.iter().enumerate() {
+            let width = match self.out.width {
+                _ if column.content != Content::CppName => continue,
+                _ if self.out.format == Format::Markdown => WIDEST_MARKDOWN_NAME,
+                Some(_) => layout.widths[index],
+                None => continue,
+            };
+            let names = || rows.iter().map(|row| row[index].text.as_str());
+            let shortened = NameSet::new(names()).shortened(width);
+            let texts: Vec<_> = names().map(|name| shortened[name].clone()).collect();
+            for (row, text) in rows.iter_mut().zip(texts) {
+                row[index].text = text;
+            }
+        }
+    }
+
+    fn choose_columns(&mut self) {
+        self.hide_blank_columns();
+        if let Some(width) = self.out.width {
+            let room = Room {
+                rows: &self.held,
+                has_all_rows: self.held.len() <= MOST_HELD_ROWS,
+                width,
+            };
+            self.omissions = room.make_for_names(&mut self.columns);
         }
     }
 
     fn hide_blank_columns(&mut self) {
         let has_all_rows = self.held.len() <= MOST_HELD_ROWS;
         for (index, column) in self.columns.iter_mut().enumerate() {
+            // A terminal has no room to keep for what later rows might have.
+            let is_spare = column.need != Need::Essential && self.out.width.is_some();
             let may_hide = column.presence == Presence::AsFirstRows
-                || (column.presence == Presence::Optional && has_all_rows);
+                || (column.presence == Presence::Optional && (has_all_rows || is_spare));
             if may_hide
                 && self
                     .held
@@ -274,40 +351,12 @@ impl<'a> Table<'a> {
         columns.retain(|column| column.presence != Presence::Hidden);
         let mut widths = Vec::new();
         for (index, column) in columns.iter().enumerate() {
-            let widest = rows
-                .iter()
-                .map(|row| fit::width(&row[index].text))
-                .fold(fit::width(&column.title), usize::max);
+            let widest = room::widest(column, rows, index);
             widths.push(widest.min(self.out.width.unwrap_or(WIDEST_PADDING)));
         }
-        if let Some(room) = self.out.width {
-            narrow(&columns, rows, &mut widths, room);
+        if let Some(width) = self.out.width {
+            room::narrow(&columns, rows, &mut widths, width);
         }
         Layout { columns, widths }
-    }
-}
-
-/// Takes from the widest columns that can give, until all fit in `room`.
-fn narrow(columns: &[Column], rows: &[Vec<Cell>], widths: &mut [usize], room: usize) {
-    let longest_word = |index: usize| {
-        let words = rows.iter().flat_map(|row| row[index].text.split(' '));
-        words.map(fit::width).max().unwrap_or(0)
-    };
-    let longest_words: Vec<_> = (0..columns.len()).map(longest_word).collect();
-
-    while widths.iter().map(|width| width + GAP).sum::<usize>() > room + GAP {
-        // A name says more than a path does, so it gives way later.
-        let readiness = |index: usize| match columns[index].content {
-            _ if widths[index] <= NARROWEST_COLUMN => 0,
-            Content::Word | Content::Number => 0,
-            // A word is broken only when nothing else can give.
-            Content::Prose if widths[index] <= longest_words[index] => 1,
-            Content::Path => 3 * widths[index],
-            Content::CppName | Content::Prose => 2 * widths[index],
-        };
-        match (0..columns.len()).max_by_key(|&index| readiness(index)) {
-            Some(index) if readiness(index) > 0 => widths[index] -= 1,
-            _ => break,
-        }
     }
 }

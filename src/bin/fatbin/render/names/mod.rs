@@ -1,0 +1,323 @@
+//! Shortening C++ names together, so that each still says which of them it is.
+//!
+//! Each name's words are ranked: its function, the words that part it from the other names, the
+//! rest of what varies, and then what all have. It keeps as many as there is room for.
+
+mod tokens;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use fatbinkit::demangle;
+
+use super::fit;
+use tokens::{Kind, Name, Token};
+
+/// Where even the words that tell names apart do not fit, each is cut to one of these lengths.
+const CUT_WORD_LENGTHS: &[usize] = &[32, 28, 24, 20, 17, 14, 12, 10, SHORTEST_WORD];
+const SHORTEST_WORD: usize = 8;
+/// What the demangler prints around each lambda. It never says which one it is.
+const LAMBDA_WORDS: &[&str] = &["lambda", "operator", "const"];
+
+/// Demangled names that are shown together, as in one column.
+pub struct NameSet<'a> {
+    names: Vec<RankedName<'a>>,
+}
+
+struct RankedName<'a> {
+    whole: &'a str,
+    name: Name<'a>,
+    /// Indices of tokens, the most telling first.
+    ranking: Vec<usize>,
+    /// How many of those it takes to tell it from the other names.
+    essential: usize,
+}
+
+impl<'a> NameSet<'a> {
+    pub fn new(names: impl IntoIterator<Item = &'a str>) -> Self {
+        let distinct: BTreeSet<_> = names.into_iter().collect();
+        let mut families: HashMap<_, Vec<_>> = HashMap::new();
+        for whole in distinct {
+            let name = RankedName::new(whole);
+            families.entry(name.word(0)).or_default().push(name);
+        }
+        let names = families.into_values().flat_map(rank_family).collect();
+        Self { names }
+    }
+
+    /// The columns in which every name can be told from the others, with no word cut.
+    pub fn needed_width(&self) -> usize {
+        let needed = |name: &RankedName<'_>| {
+            fit::width(&name.text(name.essential)).min(fit::width(name.whole))
+        };
+        self.names.iter().map(needed).max().unwrap_or(0)
+    }
+
+    /// Each name in at most `columns`. Names that would still look alike get a number.
+    pub fn shortened(&self, columns: usize) -> HashMap<&'a str, String> {
+        let mut by_text: HashMap<_, Vec<_>> = HashMap::new();
+        for name in &self.names {
+            by_text.entry(name.fitted(columns)).or_default().push(name);
+        }
+        let mut shortened = HashMap::new();
+        for (text, mut alike) in by_text {
+            if let [only] = alike[..] {
+                shortened.insert(only.whole, text);
+                continue;
+            }
+            alike.sort_by_key(|name| name.whole);
+            for (index, name) in alike.into_iter().enumerate() {
+                let number = format!(" ({})", index + 1);
+                let text = fit::cut_middle(&text, columns.saturating_sub(number.len()));
+                shortened.insert(name.whole, text + &number);
+            }
+        }
+        shortened
+    }
+}
+
+/// Mangled names as prose mentions them together: demangled, and each in at most `columns`.
+pub struct KernelNames(HashMap<String, String>);
+
+impl KernelNames {
+    pub fn new<'a>(mangled: impl IntoIterator<Item = &'a str>, columns: usize) -> Self {
+        let mangled: BTreeSet<_> = mangled.into_iter().collect();
+        let mut demangled: Vec<_> = mangled
+            .iter()
+            .map(|name| demangle::without_parameters(name))
+            .collect();
+        let mut uses: HashMap<String, usize> = HashMap::new();
+        for name in &demangled {
+            *uses.entry(name.clone()).or_default() += 1;
+        }
+        // Overloads differ only in their parameters.
+        for (name, mangled) in demangled.iter_mut().zip(&mangled) {
+            if uses[name] > 1 {
+                *name = demangle::full(mangled);
+            }
+        }
+
+        let shortened = NameSet::new(demangled.iter().map(String::as_str)).shortened(columns);
+        let mut names = HashMap::new();
+        for (mangled, name) in mangled.into_iter().zip(&demangled) {
+            names.insert(mangled.to_owned(), shortened[name.as_str()].clone());
+        }
+        Self(names)
+    }
+
+    /// A name that is not one of the set stays as it is.
+    pub fn get<'a>(&'a self, mangled: &'a str) -> &'a str {
+        self.0.get(mangled).map_or(mangled, String::as_str)
+    }
+}
+
+impl<'a> RankedName<'a> {
+    /// Until the name is compared with others, its ranking is its words from left to right, and
+    /// then its qualifiers.
+    fn new(whole: &'a str) -> Self {
+        let name = Name::parse(whole);
+        let mut ranking: Vec<_> = (0..name.tokens.len()).collect();
+        ranking.retain(|&index| matches!(name.tokens[index].kind, Kind::Word | Kind::Qualifier));
+        ranking.sort_by_key(|&index| {
+            let token = &name.tokens[index];
+            (token.kind == Kind::Qualifier, is_lambda_word(token))
+        });
+        Self {
+            whole,
+            name,
+            ranking,
+            essential: 0,
+        }
+    }
+
+    fn word(&self, rank: usize) -> Option<&'a str> {
+        Some(self.name.tokens[*self.ranking.get(rank)?].text)
+    }
+
+    fn text(&self, token_count: usize) -> String {
+        self.name
+            .text_of(&self.ranking[..token_count], |_| usize::MAX)
+    }
+
+    fn fitted(&self, columns: usize) -> String {
+        let fits = |text: &str| fit::width(text) <= columns;
+        if fits(self.whole) {
+            return self.whole.to_owned();
+        }
+        if fits(&self.text(self.essential)) {
+            let counts: Vec<_> = (self.essential + 1..=self.ranking.len()).collect();
+            let more = counts.partition_point(|&count| fits(&self.text(count)));
+            return fit::cut_middle(&self.text(self.essential + more), columns);
+        }
+        let mut text = String::new();
+        // The function's own name is cut only once its arguments can be cut no more.
+        let lengths = CUT_WORD_LENGTHS.iter().copied();
+        let of_arguments = lengths.clone().map(|length| (usize::MAX, length));
+        let of_function = lengths.map(|length| (length, SHORTEST_WORD));
+        for (function, argument) in of_arguments.chain(of_function) {
+            let length_at = |depth| if depth == 0 { function } else { argument };
+            text = self
+                .name
+                .text_of(&self.ranking[..self.essential], length_at);
+            if fits(&text) {
+                break;
+            }
+        }
+        fit::cut_middle(&text, columns)
+    }
+
+    /// Puts `essential` first, and the other tokens after them by what they add.
+    fn rank(&mut self, essential: Vec<usize>, sharing: &HashMap<Place<'_>, usize>, family: usize) {
+        let Name { tokens, parameters } = &self.name;
+        // Some parameters or inner namespaces, without the others, would only be noise.
+        let mut others: Vec<_> = (0..*parameters).collect();
+        others.retain(|&index| {
+            let is_telling = match tokens[index].kind {
+                Kind::Word | Kind::Open => true,
+                Kind::Qualifier => tokens[index].depth == 0,
+                _ => false,
+            };
+            is_telling && !essential.contains(&index)
+        });
+        others.sort_by_cached_key(|&index| {
+            let token = &tokens[index];
+            let shared_by = sharing.get(&place_of(token)).copied().unwrap_or(family);
+            match token.kind {
+                Kind::Qualifier => Worth::Namespace(Reverse(index)),
+                Kind::Word if shared_by < family && !is_lambda_word(token) => {
+                    Worth::Varying { shared_by }
+                }
+                _ => Worth::Common { depth: token.depth },
+            }
+        });
+        self.essential = essential.len();
+        self.ranking = [essential, others].concat();
+    }
+}
+
+/// What a token adds to a name that can already be told from the others, the most first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Worth {
+    Varying {
+        shared_by: usize,
+    },
+    Common {
+        depth: usize,
+    },
+    /// The innermost comes first.
+    Namespace(Reverse<usize>),
+}
+
+fn is_lambda_word(token: &Token<'_>) -> bool {
+    LAMBDA_WORDS.contains(&token.text)
+}
+
+/// A word, with its depth and the number of its argument.
+type Place<'a> = (&'a str, usize, usize);
+
+fn place_of<'a>(token: &Token<'a>) -> Place<'a> {
+    (token.text, token.depth, token.argument)
+}
+
+/// Ranks the words of names that begin with the same one, as a template's instantiations do.
+fn rank_family(mut family: Vec<RankedName<'_>>) -> Vec<RankedName<'_>> {
+    let mut sharing = HashMap::new();
+    for RankedName { name, .. } in &family {
+        let tokens = name.tokens[..name.parameters].iter();
+        let words = tokens.filter(|token| token.kind == Kind::Word);
+        for place in words.map(place_of).collect::<HashSet<_>>() {
+            *sharing.entry(place).or_default() += 1;
+        }
+    }
+    let size = family.len();
+    let essentials = parting_words(&family);
+    for (name, essential) in family.iter_mut().zip(essentials) {
+        name.rank(essential, &sharing, size);
+    }
+    family
+}
+
+/// For each name, its first word, and each word at which it parts from names that agreed so far.
+fn parting_words(family: &[RankedName<'_>]) -> Vec<Vec<usize>> {
+    let first_word = |name: &RankedName<'_>| name.ranking.iter().copied().take(1).collect();
+    let mut parting: Vec<Vec<usize>> = family.iter().map(first_word).collect();
+    let mut agreeing = vec![(1, (0..family.len()).collect::<Vec<_>>())];
+    while let Some((rank, mut members)) = agreeing.pop() {
+        let word_of = |member: &usize| family[*member].word(rank);
+        members.sort_by_key(word_of);
+        let is_parting = members.first().map(word_of) != members.last().map(word_of);
+        for alike in members.chunk_by(|a, b| word_of(a) == word_of(b)) {
+            if word_of(&alike[0]).is_none() {
+                continue;
+            }
+            if is_parting {
+                for &member in alike {
+                    parting[member].push(family[member].ranking[rank]);
+                }
+            }
+            if alike.len() > 1 {
+                agreeing.push((rank + 1, alike.to_vec()));
+            }
+        }
+    }
+    parting
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shorten(names: &[&str], columns: usize) -> Vec<String> {
+        let shortened = NameSet::new(names.iter().copied()).shortened(columns);
+        names.iter().map(|name| shortened[name].clone()).collect()
+    }
+
+    #[test]
+    fn what_differs_stays_however_deep_it_lies() {
+        let names = [
+            "void ns::gemm<ns::Config<float, ns::Tile<128, 64>, true>, 4>(float*, int)",
+            "void ns::gemm<ns::Config<float, ns::Tile<128, 32>, true>, 4>(float*, int)",
+        ];
+        assert_eq!(shorten(&names, 10), ["gemm<…64…>", "gemm<…32…>"]);
+        assert_eq!(
+            shorten(&names, 50)[1],
+            "ns::gemm<Config<float, Tile<128, 32>, true>, 4>"
+        );
+    }
+
+    #[test]
+    fn parameters_and_namespaces_stay_where_nothing_else_differs() {
+        let overloads = ["ns::fill(int, float*, long)", "ns::fill(int, char*, long)"];
+        assert_eq!(shorten(&overloads, 18)[0], "fill(…, float*, …)");
+        let namesakes = ["void a::fill<int>(int*)", "void b::fill<int>(int*)"];
+        assert_eq!(shorten(&namesakes, 12), ["a::fill<int>", "b::fill<int>"]);
+    }
+
+    #[test]
+    fn a_generated_name_keeps_the_parts_that_differ() {
+        let names = [
+            "sm90_gemm_f16_tn_tilesize128x128x64_warpgroupsize1x1x1_execute_kernel",
+            "sm90_gemm_f16_nt_tilesize128x128x64_warpgroupsize1x1x1_execute_kernel",
+        ];
+        assert_eq!(
+            shorten(&names, 20),
+            ["sm90_gemm_f16_tn_…", "sm90_gemm_f16_nt_…"]
+        );
+    }
+
+    #[test]
+    fn names_stay_apart_and_within_every_width() {
+        let names = [
+            "void k<AlphabeticalOrder_1_of_things, 2>(int)",
+            "void k<AlphabeticalOrder_2_of_things, 2>(int)",
+            "std::enable_if<true, void>::type k<一二三>(int)",
+            "operator<(a, b)>>)::{",
+            "(the rest of the file, which no kernel has)",
+        ];
+        for columns in 8..50 {
+            let shortened = shorten(&names, columns);
+            assert!(shortened.iter().all(|name| fit::width(name) <= columns));
+            assert_eq!(BTreeSet::from_iter(&shortened).len(), names.len());
+        }
+    }
+}
