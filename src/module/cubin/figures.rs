@@ -26,8 +26,9 @@ mod parameter {
     pub const ORDINAL_AT: usize = 4;
     pub const OFFSET_AT: usize = 6;
     pub const SIZE_AT: usize = 8;
-    /// Except in a large parameter, flags take the bits below the size.
+    /// Flags take the bits below the size. In a large parameter they take those above it.
     pub const SIZE_SHIFT: u32 = 18;
+    pub const SIZE_MASK: u32 = 0xffff;
 }
 
 /// An annotation is a kind and the offset of an instruction.
@@ -147,7 +148,8 @@ impl Parameter {
         Self {
             ordinal: payload.u16_at(parameter::ORDINAL_AT),
             offset: payload.u16_at(parameter::OFFSET_AT).into(),
-            size: (payload.u32_at(parameter::SIZE_AT) >> size_shift).into(),
+            size: ((payload.u32_at(parameter::SIZE_AT) >> size_shift) & parameter::SIZE_MASK)
+                .into(),
         }
     }
 }
@@ -161,4 +163,16 @@ fn count_spills(annotations: &[u8]) -> u32 {
     annotations
         .filter(|annotation| annotation.u32_at(0) == SPILL_ANNOTATION)
         .count() as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_memory_space_of_a_large_parameter_is_no_part_of_its_size() {
+        // A pointer to global memory, as ptxas records it for sm_120.
+        let parameter = Parameter::read(&[0, 0, 0, 0, 2, 0, 0x80, 0x62, 8, 0, 0, 5], 0);
+        assert_eq!((parameter.offset, parameter.size), (25216, 8));
+    }
 }
