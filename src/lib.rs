@@ -42,6 +42,7 @@
 //! | `disasm` | What is this kernel's code? |
 //! | `extract`, `pack`, `prune`, `edit` | Write images, containers and changed files |
 //! | `compile` | Give a library machine code for the GPUs that would compile its PTX |
+//! | `amend` | Add, replace or remove images in one container, as the `edit` command does |
 //! | `resolve`, `link` | Which code does this GPU get? |
 //!
 //! # One file
@@ -148,6 +149,8 @@ pub mod summary;
 #[cfg(feature = "toolchain")]
 pub mod toolchain;
 
+#[cfg(feature = "engines")]
+pub mod amend;
 #[cfg(feature = "toolchain")]
 pub mod compile;
 #[cfg(feature = "toolchain")]

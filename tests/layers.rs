@@ -41,6 +41,7 @@ const LAYERS: &[&str] = &[
     "disasm",
     "link",
     "pack",
+    "amend",
     "prune",
     "resolve",
 ];

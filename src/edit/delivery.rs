@@ -79,6 +79,35 @@ impl<'a> FileEdit<'a> {
 
     /// Writes the result, reads it back, and puts it in place.
     pub fn write(self) -> Result<Report> {
+        self.deliver(|_, _| {})
+    }
+
+    /// The same, and gives `show` the result and its name. One that goes nowhere is made for that,
+    /// and has the input's name.
+    pub fn write_and_show(self, show: impl FnOnce(&Path, &Source)) -> Result<Report> {
+        let input = self.draft.path().to_owned();
+        match self.target {
+            Target::Elsewhere(..) => self.deliver(show),
+            Target::InPlace => {
+                let report = self.write()?;
+                show(&input, &Source::open(&input)?);
+                Ok(report)
+            }
+            Target::Nowhere => {
+                let scratch = output::scratch_file()?;
+                show(
+                    &input,
+                    &self
+                        .draft
+                        .write_to(self.session, &scratch, &std::env::temp_dir())?,
+                );
+                Ok(self.report())
+            }
+        }
+    }
+
+    /// `show` sees a result that goes elsewhere, since standard output cannot be read afterwards.
+    fn deliver(self, show: impl FnOnce(&Path, &Source)) -> Result<Report> {
         let Self {
             session,
             draft,
@@ -96,7 +125,7 @@ impl<'a> FileEdit<'a> {
                 }
             }
             Target::Elsewhere(path, file) => {
-                draft.write_to(session, file.file(), &path)?;
+                show(&path, &draft.write_to(session, file.file(), &path)?);
                 session.tell_remarks(&file.commit_with_remarks()?);
                 report.output = Some(path);
             }

@@ -64,7 +64,8 @@ pub(crate) fn list_names(list: &ArchList, label: &Label) -> bool {
     list.items().iter().any(|item| item_names(item, label))
 }
 
-fn item_names(item: &Item, label: &Label) -> bool {
+/// Whether one word of a list names `label`.
+pub(crate) fn item_names(item: &Item, label: &Label) -> bool {
     match (&item.requirement, &label.target) {
         (Requirement::Machine(wanted), Some(Target::Nvidia(sm)))
             if item.spelling == Spelling::Bare =>

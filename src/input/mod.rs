@@ -43,7 +43,7 @@ use crate::session::Session;
 pub(crate) use binary::Storage;
 pub use binary::{Binary, ContainerRef, ImageRef, InputFile};
 pub use filter::Filter;
-pub(crate) use filter::list_names;
+pub(crate) use filter::{item_names, list_names};
 pub use info::{ContainerInfo, ImageInfo};
 pub(crate) use sniff::names_binary;
 pub use task::Reading;

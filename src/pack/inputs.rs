@@ -10,6 +10,7 @@ use crate::input::{InputFile, Task};
 use crate::location::Location;
 use crate::module::{Kind, Label};
 use crate::output;
+use crate::session::Session;
 
 /// A file, directory or archive to pack.
 #[derive(Clone, Debug)]
@@ -51,6 +52,30 @@ impl Input {
         }
         Self::new(argument)
     }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The loose images that it is, or the images of its one container.
+    pub(crate) fn read_images(&self, session: &Session) -> Result<Vec<Loose>> {
+        let task = Task::new(session, &[&self.path]);
+        let mut inputs = Inputs::default();
+        task.for_each_binary(|binary| {
+            for file in binary.files() {
+                task.ok_or_report(file.location(), inputs.add(file, self.label.as_ref()));
+            }
+        });
+        task.require_no_problems()?;
+
+        let images = inputs.units.pop().map(Unit::into_images);
+        let fault = match images {
+            _ if !inputs.units.is_empty() => "it has several containers; extract the images to use",
+            Some(images) if !images.is_empty() => return Ok(images),
+            _ => "it is no cubin, PTX or other image, and holds none",
+        };
+        Err(Error::invalid(fault).in_path(&self.path))
+    }
 }
 
 fn target_in_label(label: &str) -> Option<Sm> {
@@ -74,7 +99,7 @@ impl StatedLabel {
 }
 
 /// An image that is a file of its own.
-pub(super) struct Loose {
+pub(crate) struct Loose {
     pub location: Location,
     pub image: Image,
     pub stated: Option<Sm>,
@@ -87,6 +112,21 @@ pub(super) enum Unit {
 }
 
 impl Unit {
+    /// Those of a container keep their targets.
+    fn into_images(self) -> Vec<Loose> {
+        match self {
+            Self::Loose(all) => all,
+            Self::Container(location, container) => {
+                let loosen = |image: &Image| Loose {
+                    location: location.clone(),
+                    image: image.clone(),
+                    stated: image.sm(),
+                };
+                container.images().iter().map(loosen).collect()
+            }
+        }
+    }
+
     /// Each with its file.
     pub fn images(&self) -> Vec<(&Location, &Image)> {
         match self {

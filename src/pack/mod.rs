@@ -20,6 +20,7 @@ mod embed;
 mod fatbin;
 mod inputs;
 mod legacy;
+mod stray;
 
 use std::path::PathBuf;
 
@@ -38,7 +39,9 @@ use embed::Containers;
 pub use embed::Host;
 pub use inputs::Input;
 use inputs::Inputs;
+pub(crate) use inputs::Loose;
 pub use legacy::{LegacyOptions, WrittenDescriptor};
+pub use stray::Stray;
 
 /// What [`pack_files`] writes.
 #[derive(Clone, Debug)]
@@ -104,6 +107,8 @@ pub struct Report {
     pub codec_effect: Option<CodecEffect>,
     /// The debug entries and text cubins that a fatbin cannot hold, each with its file.
     pub left_out: Vec<(Location, Label)>,
+    /// The first loose image that was probably meant for one of the given containers.
+    pub stray: Option<Stray>,
     /// The name that the output defines, unless it is [`Form::Binary`].
     pub symbol: Option<String>,
     /// With [`Form::Legacy`], the descriptor.
@@ -131,7 +136,10 @@ pub fn pack_files(session: &Session, inputs: &[Input], options: &Options) -> Res
     let inputs = Inputs::read(&task, inputs, &options.output)?;
     let symbol = symbol_name(options)?;
 
-    let mut report = Report::default();
+    let mut report = Report {
+        stray: Stray::find(&inputs),
+        ..Report::default()
+    };
     let mut containers = || write_containers(&task, &inputs, options, &mut report);
     let bytes = match &options.form {
         Form::Binary => containers()?.bytes,

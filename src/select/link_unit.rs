@@ -40,7 +40,7 @@ pub(crate) fn select_all(containers: &[&Container], query: Query<'_>) -> Vec<Res
 }
 
 /// Whether there is a device link with code, and each such link has machine code for the GPU.
-fn has_linked_images(containers: &[&Container], query: Query<'_>) -> bool {
+pub(crate) fn has_linked_images(containers: &[&Container], query: Query<'_>) -> bool {
     let mut has_link = false;
     for container in containers {
         if container.is_device_linked && container.has_kernels_or_variables() {

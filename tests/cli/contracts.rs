@@ -16,6 +16,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("diff", "v1.fatbin v2.fatbin"),
     ("disasm", "a.o --ptx"),
     ("doctor", "gap.so hip.so --arch 9.0"),
+    ("edit", "gap.so --add a.sm_100f.cubin --dry-run"),
     ("extract", "gap.so -o out"),
     ("info", "a.o legacy_elf64.o hip.so"),
     ("kernels", "v1.fatbin resources.ptx hip.so"),

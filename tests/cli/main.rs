@@ -17,6 +17,7 @@ mod disasm;
 mod doctor;
 mod doctor_inputs;
 mod drivers;
+mod edit;
 mod encoded;
 mod escaping;
 mod exclude;

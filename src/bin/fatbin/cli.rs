@@ -10,8 +10,8 @@ use fatbinkit::output;
 
 use crate::args::Global;
 use crate::cmd::{
-    arch, check, compile, diff, disasm, doctor, extract, generate, info, kernels, link, list, pack,
-    prune, select, size, symbols,
+    arch, check, compile, diff, disasm, doctor, edit, extract, generate, info, kernels, link, list,
+    pack, prune, select, size, symbols,
 };
 use crate::console::{Console, ExitStatus};
 use crate::render::{Format, Stream};
@@ -25,7 +25,10 @@ const GROUPS: &[(&str, &[&str])] = &[
         ],
     ),
     ("Check", &["check", "doctor", "select", "diff"]),
-    ("Write", &["extract", "pack", "prune", "compile", "link"]),
+    (
+        "Write",
+        &["extract", "pack", "prune", "compile", "edit", "link"],
+    ),
     (
         "Stand in for NVIDIA's tools",
         &["cuobjdump", "fatbinary", "nvprune"],
@@ -79,6 +82,7 @@ pub enum Command {
     Pack(pack::Args),
     Prune(prune::Args),
     Compile(compile::Args),
+    Edit(edit::Args),
     Link(link::Args),
     Arch(arch::Args),
     /// Take cuobjdump's flags, and print its text
@@ -177,6 +181,7 @@ impl Command {
             Self::Pack(args) => pack::run(console, args),
             Self::Prune(args) => prune::run(console, &args),
             Self::Compile(args) => compile::run(console, args),
+            Self::Edit(args) => edit::run(console, args),
             Self::Link(args) => link::run(console, args),
             Self::Arch(args) => arch::run(console, &args),
             Self::Completions(args) => Ok(generate::completions(console, &args, Cli::command())),

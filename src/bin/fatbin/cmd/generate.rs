@@ -9,8 +9,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::{
-    arch, check, compile, diff, disasm, doctor, extract, info, kernels, link, pack, prune, select,
-    size, symbols,
+    arch, check, compile, diff, disasm, doctor, edit, extract, info, kernels, link, pack, prune,
+    select, size, symbols,
 };
 use crate::console::{Console, ExitStatus, Problem};
 use crate::render::json::SCHEMA_VERSION;
@@ -78,6 +78,7 @@ fn command_schemas() -> Vec<(&'static str, Value)> {
         ("diff", schema_of::<diff::Report>()),
         ("disasm", schema_of_rows::<disasm::Row>()),
         ("doctor", schema_of::<doctor::Report>()),
+        ("edit", schema_of::<edit::Report>()),
         ("extract", schema_of_rows::<extract::Row>()),
         ("info", schema_of::<info::Report>()),
         ("kernels", schema_of_rows::<kernels::Row>()),

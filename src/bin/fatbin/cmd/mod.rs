@@ -6,6 +6,7 @@ pub mod compile;
 pub mod diff;
 pub mod disasm;
 pub mod doctor;
+pub mod edit;
 pub mod extract;
 pub mod generate;
 pub mod info;

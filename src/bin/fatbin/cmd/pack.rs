@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use fatbinkit::arch::MinDriver;
-use fatbinkit::pack::{self, CodecEffect, Form, Host, Input, LegacyOptions, WrittenDescriptor};
+use fatbinkit::pack::{
+    self, CodecEffect, Form, Host, Input, LegacyOptions, Stray, WrittenDescriptor,
+};
 use fatbinkit::raw::Descriptor;
 use fatbinkit::text::count;
 use fatbinkit::{Compression, Kind, output};
@@ -302,6 +304,21 @@ fn add_notes(console: &Console, report: &pack::Report) {
             "the output holds several containers, and cuModuleLoadData reads only the one that \
              it is pointed at",
         );
+    }
+    if let Some(stray) = &report.stray {
+        let Stray {
+            image, container, ..
+        } = stray;
+        let flag = if stray.is_replacement {
+            "--replace"
+        } else {
+            "--add"
+        };
+        console.note(format!(
+            "{image} has kernels of {container}, but became a container of its own; to put it \
+             inside, use `fatbin edit {} {flag} {image}`",
+            container.path().display()
+        ));
     }
 }
 
