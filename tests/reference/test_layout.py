@@ -1,4 +1,4 @@
-"""Pruned ELF files of every linker, as loaders, `strip`, `patchelf` and cuobjdump see them."""
+"""Pruned and grown ELF files of every linker, as loaders, `strip`, `patchelf` and cuobjdump see them."""
 
 import re
 import shutil
@@ -10,7 +10,9 @@ import pytest
 from tools import CUOBJDUMP, LLVM, NVCC, fatbin, gencode, run
 
 HOST = Path(__file__).with_name("host.cpp")
-TARGETS = gencode("80,sm_80", "86,sm_86", "90,sm_90", "120,sm_120")
+BUILT = ["80", "86", "90", "120"]
+ADDED = ["75", "100"]
+TARGETS = gencode(*(f"{sm},sm_{sm}" for sm in BUILT))
 LINKERS = {
     "bfd": [],
     "gold": ["-fuse-ld=gold"],
@@ -20,6 +22,8 @@ LINKERS = {
 KINDS = {"shared": ["-fPIC", "-shared"], "pie": ["-fPIE", "-pie"], "fixed": ["-fno-pie", "-no-pie"]}
 # Each cubin holds this much data, so that dropping one frees whole pages on AArch64 too.
 TABLE_SIZE = 80_000
+# Each of two sections may leave a part of a page at both ends, and the headers and the new segment take some.
+PAGES_FOR_MOVING = 7
 REGISTERED = ["first", "second", "unnamed", "third"]
 LONG_PATH = ["patchelf", "--set-rpath", "$ORIGIN/" + "x" * 300]
 
@@ -49,6 +53,8 @@ class Workshop:
         (directory / "main.c").write_text("void report(void); int main(void) { report(); }")
         for name, flags in (("whole", []), ("separate", ["-rdc=true"])):
             run(NVCC, *TARGETS, *flags, "--no-compress", "-fatbin", "k.cu", "-o", f"{name}.fatbin", cwd=directory)
+        for sm in ADDED:
+            run(NVCC, f"-arch=sm_{sm}", "-cubin", "k.cu", "-o", f"{sm}.cubin", cwd=directory)
         # Each container gets another table, so that the program can tell them apart.
         whole = (directory / "whole.fatbin").read_bytes()
         table = b"M" + bytes(1000)
@@ -99,6 +105,14 @@ class Program:
         result.report = fatbin("prune", result.path, "--arch", arch, "--in-place", *flags)
         return result
 
+    def with_cubin(self, name, sm, *flags, status=0):
+        """A copy whose container `second` has gained a cubin."""
+        result = self.copy(name)
+        cubin = self.workshop.directory / f"{sm}.cubin"
+        arguments = ["--container", REGISTERED.index("second"), "--add", cubin, "--in-place", *flags]
+        result.report = fatbin("edit", result.path, *arguments, status=status)
+        return result
+
     def changed_by(self, name, command):
         result = self.copy(name)
         assert run(*command, result.path).stderr == b""
@@ -128,6 +142,9 @@ class Program:
                 permissions.setdefault(name, set()).update(flags.replace(" ", ""))
         return permissions
 
+    def relro_address(self):
+        return re.findall(r"GNU_RELRO +\w+ (\w+)", run("readelf", "-lW", self.path).stdout.decode())
+
     def address_of(self, symbol):
         return re.search(rf"(\w+) \w {symbol}\n", run(LLVM / "bin/llvm-nm", self.path).stdout.decode())[1]
 
@@ -139,6 +156,12 @@ def workshop(tmp_path_factory):
 
 def with_images(output, count):
     return output.replace(f"{len(TARGETS)} images", f"{count} images")
+
+
+def with_more_in_second(output, count):
+    lines = output.split("\n")
+    lines[1] = with_images(lines[1], len(TARGETS) + count)
+    return "\n".join(lines)
 
 
 def assert_near_floor(whole, pruned, dropped_images, holes):
@@ -153,10 +176,13 @@ def assert_no_permission_is_gained(whole, pruned):
 
 
 def tools_that_work_on(program):
-    """patchelf 0.14 spoils some files all by itself, and those prove nothing about pruning."""
+    """patchelf 0.14 spoils some files all by itself, and those prove nothing about an edit."""
     tools = {"strip": [f"{program.machine.prefix}strip"], "llvm-strip": [LLVM / "bin/llvm-strip"]}
     try:
-        assert program.changed_by("control", LONG_PATH).output() == program.output()
+        control = program.changed_by("control", LONG_PATH)
+        assert control.output() == program.output()
+        # In mold's fixed executables it points this into .rodata, where the loader protects it by luck.
+        assert control.relro_address() == program.relro_address()
     except (AssertionError, subprocess.SubprocessError):
         return tools
     return {**tools, "patchelf": LONG_PATH}
@@ -165,7 +191,12 @@ def tools_that_work_on(program):
 def assert_survives_everything(whole):
     output = whole.output()
     assert output.count(f"{len(TARGETS)} images") == 6 and output.endswith("caught 1 1\n")
+    tools = tools_that_work_on(whole)
+    assert_survives_pruning(whole, output, tools)
+    assert_survives_growing(whole, output, tools)
 
+
+def assert_survives_pruning(whole, output, tools):
     once = whole.pruned("once", "8.0,9.0", "--embedded")
     assert not [note for note in once.report["notes"] if "zero" in note]
     assert_near_floor(whole, once, dropped_images=7 * 2, holes=4)
@@ -173,7 +204,7 @@ def assert_survives_everything(whole):
     assert once.output() == with_images(output, 2)
     assert once.listed_by_cuobjdump() == ["80", "90"] * len(REGISTERED)
 
-    versions = [once, *(once.changed_by(name, tool) for name, tool in tools_that_work_on(whole).items())]
+    versions = [once, *(once.changed_by(name, tool) for name, tool in tools.items())]
     for version in versions:
         assert version.output() == with_images(output, 2), version.path
         twice = version.pruned("twice", "9.0", "--embedded")
@@ -184,10 +215,29 @@ def assert_survives_everything(whole):
     assert stripped.output() == with_images(output, 1)
 
 
+def assert_grown(before, grown, output, added):
+    """It has gained one cubin, and no second copy of anything."""
+    assert grown.output() == with_more_in_second(output, len(added)), grown.path
+    assert grown.listed_by_cuobjdump() == BUILT * 2 + added + BUILT * 2
+    cubin = grown.workshop.directory / f"{added[-1]}.cubin"
+    assert grown.size() <= before.size() + cubin.stat().st_size + PAGES_FOR_MOVING * grown.machine.page
+    assert_no_permission_is_gained(before, grown)
+
+
+def assert_survives_growing(whole, output, tools):
+    once = whole.with_cubin("grown", ADDED[0])
+    assert_grown(whole, once, output, ADDED[:1])
+    for version in [once, *(once.changed_by(name, tool) for name, tool in tools.items())]:
+        assert version.output() == with_more_in_second(output, 1), version.path
+        twice = version.with_cubin("twice", ADDED[1])
+        assert_grown(version, twice, output, ADDED)
+    assert twice.pruned("pruned", "9.0", "--embedded").output() == with_images(output, 1)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("linker", LINKERS)
 @machines
-def test_every_freed_page_leaves_and_the_program_still_works(machine, linker, kind, workshop, tmp_path):
+def test_the_file_shrinks_and_grows_and_the_program_still_works(machine, linker, kind, workshop, tmp_path):
     assert_survives_everything(workshop.link(machine, kind, tmp_path / "libhost.so", linker_flags=LINKERS[linker]))
 
 
@@ -246,6 +296,20 @@ def test_a_container_whose_address_is_held_stays(machine, kind, hold, flags, wor
         changed = pruned.changed_by(f"after-{name}", tool)
         assert changed.output() == pruned.output()
         assert changed.listed_by_cuobjdump() == ["90"] * len(REGISTERED)
+
+
+@machines
+def test_a_container_whose_address_is_held_grows_only_into_freed_room(machine, workshop, tmp_path):
+    whole = workshop.link(machine, "shared", tmp_path / "libhost.so", ["-DHOLD_START"])
+    refused = whole.with_cubin("refused", ADDED[0], status=2)
+    assert "may hold the addresses" in refused.report["problems"][0]["message"]
+    assert refused.path.read_bytes() == whole.path.read_bytes()
+
+    exchanged = whole.with_cubin("exchanged", ADDED[0], "--remove", "sm_120")
+    assert exchanged.output() == whole.output()
+    refilled = whole.pruned("pruned", "9.0").with_cubin("refilled", ADDED[0])
+    assert refilled.listed_by_cuobjdump() == ["90", "90", ADDED[0], "90", "90"]
+    assert "held: 2 images" in refilled.output()
 
 
 def test_a_listed_pointer_follows_its_container(workshop, tmp_path):
