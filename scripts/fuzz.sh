@@ -5,11 +5,12 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- containers hosts images lists names arguments
-mkdir -p fuzz/corpus/{containers,hosts,images,lists,names,arguments}
+[ $# -gt 0 ] || set -- containers hosts images edits lists names arguments
+mkdir -p fuzz/corpus/{containers,hosts,images,edits,lists,names,arguments}
 cp tests/fixtures/*.{fatbin,bundle,offload} fuzz/corpus/containers
 cp tests/fixtures/*.{o,obj,so,exe,dll,a,lib,ar} fuzz/corpus/hosts
 cp tests/fixtures/*.{cubin,ptx,ltoir,hsaco,bin,spv} fuzz/corpus/images
+cp tests/fixtures/*.{o,obj,so,dll,a,lib,fatbin,bundle} samples/*.whl fuzz/corpus/edits
 strings -n 1 tests/fixtures/legacy_elf64.o | sed -n '/^architecture/,/0x00000004/p' | cat - <(echo '}}') >fuzz/corpus/images/text
 echo "7.5;8.0 9.0a 12.0+PTX ['sm_75'] 86-real 90_virtual Hopper h100 rtx4090 gfx90a:xnack+ mi300x" >fuzz/corpus/lists/mixed
 echo "-gencode arch=compute_80,code=[sm_80,compute_80] -arch=sm_100f" >fuzz/corpus/lists/nvcc
