@@ -51,6 +51,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('pack', 'pack', [CompletionResultType]::ParameterValue, 'Pack images into a fatbin, or AMD code into an offload bundle')
             [CompletionResult]::new('prune', 'prune', [CompletionResultType]::ParameterValue, 'Drop the images that the listed GPUs would never take')
             [CompletionResult]::new('compile', 'compile', [CompletionResultType]::ParameterValue, 'Add machine code, compiled from a file''s own PTX, to end JIT')
+            [CompletionResult]::new('edit', 'edit', [CompletionResultType]::ParameterValue, 'Add, replace or remove images in one container of a built file')
             [CompletionResult]::new('link', 'link', [CompletionResultType]::ParameterValue, 'Link device code into one cubin, as the driver would')
             [CompletionResult]::new('arch', 'arch', [CompletionResultType]::ParameterValue, 'Show the limits of NVIDIA architectures, side by side')
             [CompletionResult]::new('cuobjdump', 'cuobjdump', [CompletionResultType]::ParameterValue, 'Take cuobjdump''s flags, and print its text')
@@ -431,6 +432,35 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
+        'fatbin;edit' {
+            [CompletionResult]::new('--add', '--add', [CompletionResultType]::ParameterName, 'An image for a target that the container lacks. LABEL=FILE, as in sm_100f=k.cubin, states a target that the content must agree with')
+            [CompletionResult]::new('--replace', '--replace', [CompletionResultType]::ParameterName, 'An image to take the place of the one with its label')
+            [CompletionResult]::new('--remove', '--remove', [CompletionResultType]::ParameterName, 'The labels to remove; a bare 90 names sm_90, sm_90a and compute_90')
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The file to write, or a directory to write into; a directory is copied in full')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The file to write, or a directory to write into; a directory is copied in full')
+            [CompletionResult]::new('--compress', '--compress', [CompletionResultType]::ParameterName, 'How to store new images [default: as those of their kind in the container]')
+            [CompletionResult]::new('--container', '--container', [CompletionResultType]::ParameterName, 'The one with this number in its file, as `list` shows it')
+            [CompletionResult]::new('--source', '--source', [CompletionResultType]::ParameterName, 'The one compiled from this source file')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'One in this file of a directory, or in this member of an archive')
+            [CompletionResult]::new('--format', '--format', [CompletionResultType]::ParameterName, 'How to print results [default: table]')
+            [CompletionResult]::new('--exclude', '--exclude', [CompletionResultType]::ParameterName, 'Leave out matching files, directories and members')
+            [CompletionResult]::new('-j', '-j', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')
+            [CompletionResult]::new('--jobs', '--jobs', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')
+            [CompletionResult]::new('--max-image-size', '--max-image-size', [CompletionResultType]::ParameterName, 'Refuse an image that unpacks to more [default: 2GiB]')
+            [CompletionResult]::new('--max-unpacked-size', '--max-unpacked-size', [CompletionResultType]::ParameterName, 'Refuse an archive that unpacks to more [default: 64GiB]')
+            [CompletionResult]::new('--max-members', '--max-members', [CompletionResultType]::ParameterName, 'Refuse an archive with more members [default: 1000000]')
+            [CompletionResult]::new('--in-place', '--in-place', [CompletionResultType]::ParameterName, 'Replace the file atomically, and update RECORD and conda-meta')
+            [CompletionResult]::new('--dry-run', '--dry-run', [CompletionResultType]::ParameterName, 'Say what would change')
+            [CompletionResult]::new('--force', '--force', [CompletionResultType]::ParameterName, 'Write even if kernels, parameters or variables differ from those the host was built against')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Short for --format json')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
+            [CompletionResult]::new('--no-scan', '--no-scan', [CompletionResultType]::ParameterName, 'Read the known sections only')
+            [CompletionResult]::new('--deep', '--deep', [CompletionResultType]::ParameterName, 'Also find zstd frames that hold cubins, and PTX strings')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
         'fatbin;link' {
             [CompletionResult]::new('--arch', '--arch', [CompletionResultType]::ParameterName, 'The GPU to link for')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The cubin to write')
@@ -593,6 +623,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('pack', 'pack', [CompletionResultType]::ParameterValue, 'Pack images into a fatbin, or AMD code into an offload bundle')
             [CompletionResult]::new('prune', 'prune', [CompletionResultType]::ParameterValue, 'Drop the images that the listed GPUs would never take')
             [CompletionResult]::new('compile', 'compile', [CompletionResultType]::ParameterValue, 'Add machine code, compiled from a file''s own PTX, to end JIT')
+            [CompletionResult]::new('edit', 'edit', [CompletionResultType]::ParameterValue, 'Add, replace or remove images in one container of a built file')
             [CompletionResult]::new('link', 'link', [CompletionResultType]::ParameterValue, 'Link device code into one cubin, as the driver would')
             [CompletionResult]::new('arch', 'arch', [CompletionResultType]::ParameterValue, 'Show the limits of NVIDIA architectures, side by side')
             [CompletionResult]::new('cuobjdump', 'cuobjdump', [CompletionResultType]::ParameterValue, 'Take cuobjdump''s flags, and print its text')
@@ -644,6 +675,9 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             break
         }
         'fatbin;help;compile' {
+            break
+        }
+        'fatbin;help;edit' {
             break
         }
         'fatbin;help;link' {

@@ -40,6 +40,9 @@ _fatbin() {
             fatbin,doctor)
                 cmd="fatbin__subcmd__doctor"
                 ;;
+            fatbin,edit)
+                cmd="fatbin__subcmd__edit"
+                ;;
             fatbin,extract)
                 cmd="fatbin__subcmd__extract"
                 ;;
@@ -109,6 +112,9 @@ _fatbin() {
             fatbin__subcmd__help,doctor)
                 cmd="fatbin__subcmd__help__subcmd__doctor"
                 ;;
+            fatbin__subcmd__help,edit)
+                cmd="fatbin__subcmd__help__subcmd__edit"
+                ;;
             fatbin__subcmd__help,extract)
                 cmd="fatbin__subcmd__help__subcmd__extract"
                 ;;
@@ -161,7 +167,7 @@ _fatbin() {
 
     case "${cmd}" in
         fatbin)
-            opts="-v -j -h -V --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help"
+            opts="-v -j -h -V --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check doctor kernels disasm symbols size diff extract pack prune compile edit link arch cuobjdump fatbinary nvprune completions manpages schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -682,6 +688,84 @@ _fatbin() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        fatbin__subcmd__edit)
+            opts="-o -v -j -h --add --replace --remove --output --in-place --dry-run --force --compress --container --source --file --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --add)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --replace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remove)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --compress)
+                    COMPREPLY=($(compgen -W "zstd lz4 none" -- "${cur}"))
+                    return 0
+                    ;;
+                --container)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --source)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "table json csv markdown junit github" -- "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --jobs)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -j)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-image-size)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-unpacked-size)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-members)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         fatbin__subcmd__extract)
             opts="-o -f -v -j -h --output --stdout --force --name --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -799,7 +883,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__help)
-            opts="info list select check doctor kernels disasm symbols size diff extract pack prune compile link arch cuobjdump fatbinary nvprune completions manpages schema help"
+            opts="info list select check doctor kernels disasm symbols size diff extract pack prune compile edit link arch cuobjdump fatbinary nvprune completions manpages schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -911,6 +995,20 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__help__subcmd__doctor)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        fatbin__subcmd__help__subcmd__edit)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
