@@ -36,6 +36,12 @@ impl From<Error> for Failure {
 }
 
 impl Builder<'_> {
+    /// Fails if no ptxas runs at all. The error names the package of one that would do.
+    pub fn require_ptxas(self, compilation: Compilation) -> Result<(), Error> {
+        let job = job(compilation.target, compilation.toolkits, compilation.stage);
+        self.compiler.ptxas(job).map(drop)
+    }
+
     /// `ptx` is the image that `compilation` names.
     pub fn compile(
         self,
@@ -70,7 +76,7 @@ impl Builder<'_> {
     fn store(self, cubin: Vec<u8>, target: Sm, model: &Image) -> Result<Image, Error> {
         let origin = model.entry().map(Origin::shared_with).unwrap_or_default();
         let entry = EntryBuilder::from_content(cubin, Some(target), origin)
-            .map_err(|error| error.about("the compiled cubin"))?;
+            .map_err(|error| error.about("the compiled cubin cannot be stored:"))?;
         entry.compress(self.codec(target, model))?.into_image()
     }
 
@@ -91,6 +97,7 @@ fn job(target: Sm, able: Toolkits, stage: Stage) -> Job {
         sm: target.number,
         able,
         preferred: match stage {
+            // The driver's linker, unlike its loader, reads nothing from a later minor release.
             Stage::Object => able.up_to(able.oldest()),
             _ => able.loadable_by(able.oldest()),
         },

@@ -11,8 +11,8 @@ use crate::select::Query;
 /// A cubin that goes into a container.
 pub(super) struct Addition<'a> {
     pub container: ContainerRef<'a>,
-    /// The container's own PTX, if it is compiled from that.
-    pub ptx: Option<ImageRef<'a>>,
+    /// What it is compiled from: the container's own PTX, or that of a device link's parts.
+    pub ptx: Vec<ImageRef<'a>>,
     pub cubin: Cubin,
 }
 
@@ -86,9 +86,18 @@ impl<'a> Addition<'a> {
 
     /// The PTX that `gpu` takes today, if that is not what the cubin is compiled from.
     fn hidden_ptx(&self, gpu: &Gpu) -> Option<ImageRef<'a>> {
-        let index = Query::load(gpu).certain_candidate(&self.container)?;
-        let taken = self.container.image(index);
-        (taken.kind() == Kind::Ptx && taken.label() != self.ptx?.label()).then_some(taken)
+        let query = Query::load(gpu);
+        // A device link may have an image for that GPU, whatever its parts have.
+        if let Some(index) = query.certain_candidate(&self.container)
+            && self.container.image(index).kind() != Kind::Ptx
+        {
+            return None;
+        }
+        self.ptx.iter().find_map(|compiled| {
+            let container = compiled.container();
+            let taken = container.image(query.certain_candidate(&container)?);
+            (taken.kind() == Kind::Ptx && taken.label() != compiled.label()).then_some(taken)
+        })
     }
 }
 

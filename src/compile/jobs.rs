@@ -13,13 +13,13 @@ use sha2::{Digest, Sha256};
 use super::Options;
 use super::build::{Builder, Failure};
 use crate::container::{Container, Image};
-use crate::coverage::cure::{Compilation, Cure, Cures, LinkInput};
+use crate::coverage::cure::{Compilation, Cures};
 use crate::edit::{EditPlan, Editor, Scratch};
 use crate::error::Result;
 use crate::input::{Binary, ContainerRef, Task};
 use crate::session::{Session, Weighed};
 use crate::source::Source;
-use crate::toolchain::{self, CompiledBy};
+use crate::toolchain::CompiledBy;
 
 /// What a run of ptxas is expected to take: a start, and this much for each byte of PTX. ptxas 13.5
 /// took 33 MiB for the smallest PTX of a real library, 84 MiB for 0.6 MB and 243 MiB for 7.4 MB.
@@ -68,7 +68,7 @@ impl Parked {
     }
 }
 
-struct Job {
+struct PtxasRun {
     /// It has no images.
     container: Container,
     ptx: Parked,
@@ -82,7 +82,7 @@ pub(super) struct Queue(Mutex<Waiting>);
 #[derive(Default)]
 struct Waiting {
     scratch: Option<Scratch>,
-    jobs: BTreeMap<Key, Job>,
+    jobs: BTreeMap<Key, PtxasRun>,
 }
 
 /// What each run gave.
@@ -99,7 +99,7 @@ impl Queue {
             Some(scratch) => scratch,
             none => none.insert(Scratch::new()?),
         };
-        let job = Job {
+        let job = PtxasRun {
             container: container.with_images(Vec::new()),
             ptx: Parked::new(&container.images[compilation.index], scratch)?,
             compilation,
@@ -113,7 +113,10 @@ impl Queue {
         let Some(inputs) = waiting.scratch else {
             return Ok(Built::new());
         };
-        toolchain::find("ptxas", builder.options.toolchain.ptxas.as_deref())?;
+        // Without any ptxas, each run would fail alike.
+        if let Some(first) = waiting.jobs.values().next() {
+            builder.require_ptxas(first.compilation)?;
+        }
         let inputs = inputs.into_source()?;
 
         // With the largest first, no thread is left to finish one alone.
@@ -161,7 +164,7 @@ impl Queue {
     }
 }
 
-impl Job {
+impl PtxasRun {
     fn size(&self) -> u64 {
         self.ptx.image.size()
     }
@@ -195,17 +198,9 @@ impl<'a> Collector<'a> {
     fn collect(&self, containers: &[ContainerRef<'_>]) -> Result<()> {
         for gpu in &self.options.gpus {
             let found = Cures::find(containers, gpu, self.options.driver.as_ref())?;
-            for (container, cure) in containers.iter().zip(&found.cures) {
-                match cure {
-                    Cure::Compile(compilation) => self.queue.add(container, *compilation)?,
-                    Cure::Link(linking) => {
-                        for &(part, input) in &linking.inputs {
-                            if let LinkInput::Ptx(compilation) = input {
-                                self.queue.add(&containers[part], compilation)?;
-                            }
-                        }
-                    }
-                    _ => {}
+            for position in 0..containers.len() {
+                for (container, compilation) in found.compilations(position) {
+                    self.queue.add(&container, compilation)?;
                 }
             }
         }

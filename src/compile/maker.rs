@@ -27,8 +27,6 @@ pub(super) struct Made {
     pub image: Option<Image>,
 }
 
-type Attempt<T> = Result<T, Failure>;
-
 impl Maker<'_> {
     /// `None` where the container at `position` gains nothing itself.
     pub fn carry_out(
@@ -37,13 +35,13 @@ impl Maker<'_> {
         position: usize,
         gpu: &Gpu,
         cure: &Cure,
-    ) -> Attempt<Option<Made>> {
+    ) -> Result<Option<Made>, Failure> {
         let container = containers[position];
         let mut made = match cure {
-            Cure::NotNeeded | Cure::WithDeviceLink(_) => return Ok(None),
+            Cure::NotNeeded | Cure::WithDeviceLink { .. } => return Ok(None),
             Cure::Impossible(hindrance) => return Err(Failure::Hindered(hindrance.clone())),
             Cure::Compile(compilation) => self.compiled(container, gpu, *compilation)?,
-            Cure::Recompress(index) => self.recompressed(container.image(*index), gpu)?,
+            Cure::Recompress { image } => self.recompressed(container.image(*image), gpu)?,
             Cure::Link(linking) => self.linked(container, containers, gpu, linking)?,
         };
         if let Some(image) = &made.image {
@@ -58,7 +56,7 @@ impl Maker<'_> {
         container: ContainerRef<'_>,
         gpu: &Gpu,
         compilation: Compilation,
-    ) -> Attempt<Made> {
+    ) -> Result<Made, Failure> {
         let label = Label::nvidia(Kind::Cubin, compilation.target);
         let ptx = container.image(compilation.index);
         let mut cubin = Cubin::new(container, gpu, label, ptx.label(), Making::Compiled);
@@ -76,7 +74,7 @@ impl Maker<'_> {
         &self,
         container: &Container,
         compilation: Compilation,
-    ) -> Attempt<Option<(Image, CompiledBy)>> {
+    ) -> Result<Option<(Image, CompiledBy)>, Failure> {
         if !self.builder.options.writes() {
             return Ok(None);
         }
@@ -86,7 +84,7 @@ impl Maker<'_> {
         }
     }
 
-    fn recompressed(&self, old: ImageRef<'_>, gpu: &Gpu) -> Attempt<Made> {
+    fn recompressed(&self, old: ImageRef<'_>, gpu: &Gpu) -> Result<Made, Failure> {
         let label = old.label();
         let cubin = Cubin::new(
             old.container(),
@@ -109,7 +107,7 @@ impl Maker<'_> {
         containers: &[ContainerRef<'_>],
         gpu: &Gpu,
         linking: &Linking,
-    ) -> Attempt<Made> {
+    ) -> Result<Made, Failure> {
         let mut inputs = Vec::new();
         let mut sources = Vec::new();
         let mut compiled_by = None;
@@ -159,7 +157,7 @@ impl Maker<'_> {
         container: &Container,
         gpu: &Gpu,
         image: &Image,
-    ) -> Attempt<Option<MinDriver>> {
+    ) -> Result<Option<MinDriver>, Failure> {
         let alone = container.with_images(vec![image.clone()]);
         let query = self.builder.options.query(gpu).adapted_to(container);
         let selection = query.select(&alone)?;

@@ -136,6 +136,10 @@ pub fn compile(session: &Session, paths: &[impl AsRef<Path>], options: &Options)
         options,
         compiler: &compiler,
     };
+    // A log that cannot be written must be found before any file has changed.
+    if options.writes() {
+        compiler.save_log(session)?;
+    }
     let compiled = match &task.paths[..] {
         [only] if !only.is_dir() => compile_file(&task, builder),
         _ => compile_tree(&task, builder),

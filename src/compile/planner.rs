@@ -45,15 +45,20 @@ impl Editor for Planner<'_> {
             for (position, cure) in found.cures.iter().enumerate() {
                 let container = containers[position];
                 // One cubin may be what several listed GPUs take.
-                if let Cure::Recompress(index) = cure
-                    && !recompressed.insert((position, *index))
+                if let Cure::Recompress { image } = cure
+                    && !recompressed.insert((position, *image))
                 {
                     continue;
                 }
                 match self.run.maker.carry_out(&containers, position, gpu, cure) {
                     Ok(None) => {}
                     Ok(Some(made)) => {
-                        additions.push(accept(container, cure, made, &mut plans[position]))
+                        let compiled = found.compilations(position).into_iter();
+                        additions.push(Addition {
+                            container,
+                            ptx: compiled.map(|(from, ptx)| from.image(ptx.index)).collect(),
+                            cubin: accept(cure, made, &mut plans[position]),
+                        });
                     }
                     Err(Failure::Hindered(hindrance)) => self.refuse(container, gpu, hindrance),
                     Err(Failure::Problem(error)) => {
@@ -102,15 +107,14 @@ impl<'a> Planner<'a> {
 
     /// Adds the cubins to the report, each with the kernels that its PTX has no body for.
     fn add_cubins(&mut self, task: &Task<'_>, mut additions: Vec<Addition<'_>>) {
-        let compiled = additions
-            .iter()
-            .filter_map(|addition| Some((addition.ptx?, &addition.cubin.gpu)));
-        let found = kernels::stale_or_shadowed_in_each(task, &compiled.collect::<Vec<_>>());
-        let compiled = additions
-            .iter_mut()
-            .filter(|addition| addition.ptx.is_some());
-        for (addition, kernels) in compiled.zip(found) {
-            addition.cubin.defective_kernels = kernels;
+        let mut compiled = Vec::new();
+        for addition in &additions {
+            compiled.extend(addition.ptx.iter().map(|&ptx| (ptx, &addition.cubin.gpu)));
+        }
+        let mut found = kernels::stale_or_shadowed_in_each(task, &compiled).into_iter();
+        for addition in &mut additions {
+            let own = found.by_ref().take(addition.ptx.len());
+            addition.cubin.defective_kernels = own.flatten().collect();
         }
         self.cubins
             .extend(additions.into_iter().map(|addition| addition.cubin));
@@ -118,25 +122,13 @@ impl<'a> Planner<'a> {
 }
 
 /// Puts what was made into the container's `plan`.
-fn accept<'c>(
-    container: ContainerRef<'c>,
-    cure: &Cure,
-    made: Made,
-    plan: &mut EditPlan,
-) -> Addition<'c> {
-    if let Some(image) = made.image {
-        let compression = image.compression();
+fn accept(cure: &Cure, made: Made, plan: &mut EditPlan) -> Cubin {
+    if let Some(new) = made.image {
+        let compression = new.compression();
         match cure {
-            Cure::Recompress(index) => plan.replace(*index, image, compression),
-            _ => plan.add(image, compression),
+            Cure::Recompress { image } => plan.replace(*image, new, compression),
+            _ => plan.add(new, compression),
         }
     }
-    Addition {
-        container,
-        ptx: match cure {
-            Cure::Compile(compilation) => Some(container.image(compilation.index)),
-            _ => None,
-        },
-        cubin: made.cubin,
-    }
+    made.cubin
 }

@@ -6,7 +6,7 @@ use super::Warning;
 use super::planner::Planner;
 use crate::arch::{Gpu, MinDriver, Toolkits};
 use crate::coverage::{DefectiveKernel, Hindrance};
-use crate::edit::{self, EditedFile, FileStatus};
+use crate::edit::{self, EditedFile, FileStatus, RemarkKind};
 use crate::input::{ContainerInfo, ContainerRef, Reading};
 use crate::location::Location;
 use crate::module::Label;
@@ -148,6 +148,13 @@ impl Report {
         self.unserved.is_empty()
             && self.gpus_without_code.is_empty()
             && !self.files.iter().any(is_left)
+            && !self.has_link_out()
+    }
+
+    /// Whether a link leads out of a tree, to code that was not looked at.
+    pub fn has_link_out(&self) -> bool {
+        let mut remarks = self.result.iter().flat_map(|result| &result.remarks);
+        remarks.any(|remark| remark.kind == RemarkKind::LinkNotFollowed)
     }
 
     pub(super) fn add(&mut self, file: EditedFile<Planner<'_>>) {

@@ -19,6 +19,9 @@ pub enum Hindrance {
     Driver(Reason),
     /// Only toolkits from this one on can build the cubin, and the driver loads none of theirs.
     NoToolkit(Version),
+    /// Only toolkits from this one on can build the relocatable cubin, and the driver's linker reads
+    /// none of theirs.
+    NoToolkitForLinker(Version),
     /// The container has a cubin of this very target, which the driver cannot load.
     TargetTaken(Label),
     /// All the path's code is embedded or bare, so that nothing tells who holds its address or its
@@ -28,6 +31,8 @@ pub enum Hindrance {
     Format(Format),
     /// The file is in a package inside the input.
     InPackage,
+    /// The file is a member of a thin archive.
+    InThinArchive,
     /// The code is separately compiled, and the file has several device links.
     SeveralDeviceLinks,
     /// The code is separately compiled, and its device link may take code from other files.
@@ -58,6 +63,11 @@ impl fmt::Display for Hindrance {
                 "compiling it takes CUDA {oldest} or later, whose cubins need driver {}",
                 MinDriver::of_cubin(*oldest).number()
             ),
+            Self::NoToolkitForLinker(oldest) => write!(
+                f,
+                "compiling it takes CUDA {oldest} or later, whose relocatable cubins need driver {}",
+                MinDriver::of_cuda(*oldest).number()
+            ),
             Self::TargetTaken(label) => write!(
                 f,
                 "the driver cannot load its {label} cubin, and would not take a second one"
@@ -69,6 +79,7 @@ impl fmt::Display for Hindrance {
                 write!(f, "a {} container cannot take a cubin", format.name())
             }
             Self::InPackage => f.write_str("it is in a nested archive; unpack that first"),
+            Self::InThinArchive => f.write_str("it is in a thin archive; give the object itself"),
             Self::SeveralDeviceLinks => f.write_str(
                 "the file has several device links (-rdc), and does not record which code each took",
             ),

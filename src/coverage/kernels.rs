@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{Defect, DefectiveKernel};
+use super::{Defect, DefectiveKernel, origin};
 use crate::arch::{Gpu, Sm, Suffix};
 use crate::container::{Container, Image};
 use crate::error::Result;
@@ -86,14 +86,15 @@ impl Kernel {
 /// The image that a GPU takes, and the others whose bodies make a hollow kernel in it suspect.
 pub(crate) struct Choice {
     pub taken: usize,
-    /// For a later GPU than the taken one is, and no later than this GPU. The newest comes first.
+    /// For a later GPU than the taken one's source was compiled for, and no later than this GPU.
+    /// The newest comes first.
     newer: Vec<usize>,
     runnable: Vec<usize>,
 }
 
 impl Choice {
     pub fn new(container: &Container, gpu: &Gpu, taken: usize) -> Self {
-        let taken_number = container.images[taken].sm().map(|sm| sm.number);
+        let taken_number = origin::source_sm(container, taken);
         let is_newer = |sm: Sm| {
             // Code for one GPU or family says nothing about GPUs that do not exist yet.
             let concerns_gpu = !gpu.is_future() || sm.suffix == Suffix::Plain;
@@ -117,6 +118,10 @@ impl Choice {
             newer,
             runnable,
         }
+    }
+
+    pub fn has_newer_image(&self) -> bool {
+        !self.newer.is_empty()
     }
 
     fn rivals(&self) -> impl Iterator<Item = usize> {
@@ -261,6 +266,13 @@ fn stale_or_shadowed(
         )
     });
     Ok(defective)
+}
+
+/// Whether `gpu` would lose a kernel's body by running the image at `taken`. An image that cannot be
+/// read is reported by whoever judges the container.
+pub(crate) fn has_stale_kernel(container: &Container, gpu: &Gpu, taken: usize) -> bool {
+    stale_or_shadowed(container, gpu, taken)
+        .is_ok_and(|kernels| kernels.iter().any(DefectiveKernel::is_stale))
 }
 
 /// [`stale_or_shadowed`] for each image and the GPU that takes it, in parallel.

@@ -14,6 +14,7 @@ mod defect;
 mod grid;
 mod hindrance;
 pub(crate) mod kernels;
+pub(crate) mod origin;
 mod relevance;
 mod survey;
 mod tally;

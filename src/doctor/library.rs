@@ -9,7 +9,7 @@ use super::{Diagnosis, Library, Options, Verdict};
 use crate::arch::{Driver, Gpu, Requirement, Vendor};
 use crate::container::Role;
 use crate::coverage::cure::Cures;
-use crate::coverage::{Cell, Criteria, Grid, Relevance, Status};
+use crate::coverage::{Cell, Criteria, Grid, Relevance, Status, origin};
 use crate::host::HostKind;
 use crate::input::{Binary, ImageRef, Task};
 use crate::location::Location;
@@ -137,15 +137,11 @@ impl Finding<'_> {
         self.sample.containers.len()
     }
 
-    /// The PTX or SPIR-V that the driver compiles, in each container that it stands for.
-    fn ptx(&self) -> Vec<ImageRef<'_>> {
-        let Some(index) = self.cell.selection.index() else {
-            return Vec::new();
-        };
-        let images = self.sample.containers.iter().map(|one| one.image(index));
-        images
-            .filter(|image| matches!(image.kind(), Kind::Ptx | Kind::Spirv))
-            .collect()
+    /// The image that the GPU takes, in each container that it stands for.
+    fn images(&self) -> impl Iterator<Item = ImageRef<'_>> {
+        let index = self.cell.selection.index();
+        let containers = self.sample.containers.iter();
+        containers.filter_map(move |container| Some(container.image(index?)))
     }
 }
 
@@ -162,6 +158,11 @@ struct Findings<'a> {
 
 fn count(findings: &[Finding<'_>]) -> usize {
     findings.iter().map(Finding::count).sum()
+}
+
+/// For code that runs natively, PTX is what a device link has compiled.
+fn may_be_from_older_ptx(image: &ImageRef<'_>) -> bool {
+    image.kind() == Kind::Ptx || origin::may_hide_newer_code(&image.container(), image.index())
 }
 
 fn judge(
@@ -206,10 +207,16 @@ fn judge(
         findings.keep_only_the_best();
     }
     library.compiled = count(&findings.jit);
-    let ptx: Vec<_> = findings.jit.iter().flat_map(Finding::ptx).collect();
-    library.jit_size = ptx.iter().map(|image| image.size()).sum();
-    let has_other_code = !findings.native.is_empty() || !findings.uncertain.is_empty();
-    (library.verdict, library.diagnosis) = match Stale::find(task, &ptx, gpu) {
+    let mut suspects: Vec<_> = findings.jit.iter().flat_map(Finding::images).collect();
+    suspects.retain(|image| matches!(image.kind(), Kind::Ptx | Kind::Spirv));
+    library.jit_size = suspects.iter().map(|image| image.size()).sum();
+    let mut has_other_code = !findings.uncertain.is_empty();
+    for finding in &findings.native {
+        let before = suspects.len();
+        suspects.extend(finding.images().filter(may_be_from_older_ptx));
+        has_other_code |= suspects.len() == before;
+    }
+    (library.verdict, library.diagnosis) = match Stale::find(task, &suspects, gpu) {
         Some(stale) => stale.verdict(has_other_code),
         None => {
             let offers = Cures::offers(

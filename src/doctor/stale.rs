@@ -1,4 +1,4 @@
-//! Kernels that run by JIT from PTX for an older GPU, in which they have no body.
+//! Kernels that are compiled from PTX for an older GPU, in which they have no body.
 
 use super::{Cause, Diagnosis, Remedy, Symptom, Verdict};
 use crate::arch::Gpu;

@@ -102,8 +102,8 @@ impl fmt::Display for Remark {
         match &self.kind {
             RemarkKind::KeptLength(obstacle) => write!(
                 f,
-                "the result has the same length, because {obstacle}. Removed code is now \
-                 zeros, so it compresses better"
+                "the result has the same length, because {obstacle}. Any freed bytes are \
+                 now zeros, which compress well"
             ),
             RemarkKind::SectionKeptLength {
                 section,

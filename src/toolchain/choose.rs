@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::find::find_all;
+use super::find::{find_all, package_of, ptxas_package};
 use crate::arch::{Toolkits, Version};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -43,7 +43,11 @@ impl Job {
 /// left to say what it lacks.
 pub(super) fn choose(tool: &'static str, given: Option<&Path>, job: Job) -> Result<Tool> {
     let mut others = Vec::new();
-    for path in find_all(tool, given)? {
+    let package = match tool {
+        "ptxas" => ptxas_package(job.able),
+        _ => package_of(tool),
+    };
+    for path in find_all(tool, given, package)? {
         match Tool::at(path) {
             Ok(tool) if tool.is_among(job.preferred) => return Ok(tool),
             other => others.push(other),

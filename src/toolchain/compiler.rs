@@ -13,7 +13,7 @@ use crate::arch::Sm;
 use crate::container::legacy::Descriptor;
 use crate::container::{Container, Image};
 use crate::error::{Error, ErrorKind, Result};
-use crate::module::{BuildInfo, Kind, Stage};
+use crate::module::{BuildInfo, Kind, Module, Stage};
 use crate::output;
 use crate::session::Session;
 
@@ -179,10 +179,7 @@ impl<'a> Compiler<'a> {
             arguments.push(RELOCATABLE_OPTION.to_owned());
         }
 
-        // PTX for an `a` or `f` target compiles only for a target with the same suffix.
-        let mut target = image.sm().unwrap_or(Sm::plain(sm));
-        target.number = sm;
-        arguments.push(format!("--gpu-name=sm_{target}"));
+        arguments.push(format!("--gpu-name=sm_{}", image.target_on(sm)));
         arguments.push("--verbose".to_owned());
         arguments
     }
@@ -240,6 +237,10 @@ impl<'a> Compiler<'a> {
         }
         let cubin = std::fs::read(scratch.path().join(OUTPUT))
             .map_err(|_| tool_failed(format!("{name} wrote no cubin")))?;
+        // Otherwise the cache would hand it out long after the program has been mended.
+        Module::parse(Kind::Cubin, &cubin).map_err(|error| {
+            tool_failed(format!("{name} wrote a damaged cubin: {}", error.message()))
+        })?;
         Ok(Compiled { cubin, log })
     }
 }

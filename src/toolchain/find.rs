@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use crate::arch::{Toolkits, Version};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Where NVIDIA's installer, and Arch Linux, put the toolkit.
@@ -13,11 +14,32 @@ const DEFAULT_HOMES_VARIABLE: &str = "FATBIN_CUDA_HOMES";
 /// The program `tool`: at `given`, which may be its directory, or else on `PATH`, in `CUDA_HOME`,
 /// in NVIDIA's pip packages, or where NVIDIA's installer puts it.
 pub fn find(tool: &'static str, given: Option<&Path>) -> Result<PathBuf> {
-    Ok(find_all(tool, given)?.swap_remove(0))
+    Ok(find_all(tool, given, package_of(tool))?.swap_remove(0))
 }
 
-/// Every such program, in that order. There is at least one.
-pub(super) fn find_all(tool: &'static str, given: Option<&Path>) -> Result<Vec<PathBuf>> {
+/// The pip package that has the newest `tool`.
+pub(super) fn package_of(tool: &str) -> &'static str {
+    match tool {
+        "nvdisasm" => "nvidia-cuda-nvdisasm",
+        _ => "nvidia-cuda-nvcc",
+    }
+}
+
+/// The pip package that has a ptxas from one of these `toolkits`.
+pub fn ptxas_package(toolkits: Toolkits) -> &'static str {
+    match toolkits.oldest().major {
+        ..=11 if !toolkits.contains(Version::new(12, 0)) => "nvidia-cuda-nvcc-cu11",
+        ..=12 if !toolkits.contains(Version::new(13, 0)) => "nvidia-cuda-nvcc-cu12",
+        _ => package_of("ptxas"),
+    }
+}
+
+/// Every such program, in that order. Without one, the error names the pip `package`.
+pub(super) fn find_all(
+    tool: &'static str,
+    given: Option<&Path>,
+    package: &str,
+) -> Result<Vec<PathBuf>> {
     let file_name = format!("{tool}{}", env::consts::EXE_SUFFIX);
     let candidates = match given {
         Some(directory) if directory.is_dir() => vec![directory.join(file_name)],
@@ -47,18 +69,11 @@ pub(super) fn find_all(tool: &'static str, given: Option<&Path>) -> Result<Vec<P
         return Ok(found);
     }
 
-    let package = if tool == "nvdisasm" {
-        "nvdisasm"
-    } else {
-        "nvcc"
-    };
     let place = match given {
         Some(path) => format!("at {}", path.display()),
         None => "on PATH or in CUDA_HOME".to_owned(),
     };
-    let message = format!(
-        "{tool} was not found {place}; install it with `pip install nvidia-cuda-{package}`"
-    );
+    let message = format!("{tool} was not found {place}; install it with `pip install {package}`");
     Err(Error::new(ErrorKind::ToolNotFound(tool), message))
 }
 

@@ -24,7 +24,7 @@ use crate::error::Error;
 pub(crate) use choose::{Job, Tool};
 pub(crate) use compiler::Compiler;
 pub use disassembler::{Disassembler, Line, SourceLine};
-pub use find::find;
+pub use find::{find, ptxas_package};
 pub use native::{ExpandedList, Machine, expand_list};
 
 /// How PTX is compiled.

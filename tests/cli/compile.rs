@@ -140,7 +140,11 @@ fn a_dry_run_needs_no_ptxas_and_says_which_is_needed() {
         &format!("{line} --dry-run"),
         &["would gain 1 cubin", "CUDA 12.9 to 12.x"],
     );
-    shell.says(2, &format!("{line} -o out"), &["ptxas was not found"]);
+    shell.says(
+        2,
+        &format!("{line} -o out"),
+        &["ptxas was not found", "nvidia-cuda-nvcc-cu12"],
+    );
     assert!(!shell.path("out").exists());
 }
 
@@ -340,4 +344,87 @@ fn check_select_and_doctor_offer_it_where_it_cures() {
     assert_eq!(gaps("new_ptx.fatbin --arch 9.0 --driver 550"), "false");
     assert_eq!(gaps("new_ptx.fatbin --arch 9.0a"), "false");
     assert_eq!(gaps("windows.dll --arch 10.0"), "false false");
+}
+
+#[test]
+fn it_is_not_offered_where_it_would_not_cure() {
+    let shell = Shell::new();
+    let compilable =
+        |path| shell.column(1, &format!("check {path} --arch 9.0"), "gaps", "compilable");
+    assert_eq!(compilable("new_ptx.fatbin"), "true");
+    assert_eq!(compilable("gated_stale.o"), "false");
+
+    let size = fixture("new_ptx.fatbin").len();
+    let name = "new_ptx.fatbin/";
+    shell.write("thin.a", format!("!<thin>\n{name:<48}{size:<10}`\n"));
+    assert_eq!(compilable("thin.a"), "false");
+}
+
+#[test]
+fn an_offer_leaves_out_what_the_check_left_out() {
+    let shell = Shell::new();
+    for name in ["a", "b", "c", "d", "vendor/e"] {
+        shell.write(format!("tree/{name}.fatbin"), fixture("new_ptx.fatbin"));
+    }
+    let offer = "fatbin compile tree --arch sm_90 --exclude=vendor --in-place";
+    shell.says(1, "check tree --arch 9.0 --exclude vendor", &[offer]);
+}
+
+#[test]
+fn code_behind_a_link_is_not_called_compiled() {
+    let shell = with_ptxas();
+    shell.write("tree/a.fatbin", fixture("new_ptx.fatbin"));
+    shell.write("elsewhere.fatbin", fixture("new_ptx.fatbin"));
+    std::os::unix::fs::symlink("../elsewhere.fatbin", shell.path("tree/b.fatbin")).unwrap();
+    let line = "compile tree --arch 9.0 --no-cache --in-place";
+    shell.says(1, line, &["b.fatbin", "behind the links"]);
+    shell.expect(0, &format!("{line} elsewhere.fatbin"));
+}
+
+#[test]
+fn a_log_that_cannot_be_written_leaves_the_input_as_it_is() {
+    let shell = with_ptxas();
+    let line = "compile new_ptx.fatbin --arch 9.0 --no-cache --in-place --log missing/log";
+    shell.says(2, line, &["missing/log"]);
+    assert_eq!(shell.read("new_ptx.fatbin"), fixture("new_ptx.fatbin"));
+}
+
+#[test]
+fn a_damaged_cubin_is_not_cached() {
+    let shell = Shell::new();
+    shell.write("cut.cubin", &fixture("a.sm_90.cubin")[..500]);
+    install_ptxas(&shell, "bin", "13.5", "cut.cubin");
+    let line = "compile new_ptx.fatbin --arch 9.0 --cache cache --in-place";
+    shell.says(1, line, &["ptxas wrote a damaged cubin"]);
+    install_ptxas(&shell, "bin", "13.5", "a.sm_90.cubin");
+    shell.expect(0, line);
+}
+
+#[test]
+fn code_that_is_linked_at_each_start_is_linked_once() {
+    let shell = Shell::new();
+    let line = "compile rdc_late.so --arch 9.0 --dry-run";
+    assert_eq!(shell.column(0, line, "compiled", "how"), "linked");
+}
+
+#[test]
+fn a_suffix_that_the_ptx_cannot_give_is_named() {
+    let shell = Shell::new();
+    let line = "compile new_ptx.fatbin --arch 9.0a --dry-run";
+    shell.says(0, line, &["gives sm_90 and not sm_90a"]);
+}
+
+#[test]
+fn only_as_many_runs_overlap_as_fit_the_memory() {
+    let shell = Shell::new();
+    // A second run at the same time cannot make the directory.
+    let (busy, cubin) = (shell.path("busy"), shell.path("a.sm_90.cubin"));
+    let script = format!(
+        "[ $1 = --version ] && exit\n\
+         /bin/mkdir {busy:?} && /bin/sleep 0.2 && /bin/rmdir {busy:?} && /bin/cp {cubin:?} output.cubin"
+    );
+    shell.install("ptxas", &script);
+    let line = "compile new_ptx.fatbin gated_stale.o --arch 9.0 --no-cache --jobs 2 -o out";
+    let line = format!("{line} --max-memory 100MiB");
+    assert_eq!(shell.column(0, &line, "compiled", "arch"), "sm_90 sm_90");
 }

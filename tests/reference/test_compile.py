@@ -100,3 +100,47 @@ def test_ptx_that_needs_another_module_is_refused(tmp_path):
     report = compile_for(tmp_path / "k.fatbin", "9.0", status=1)
     assert "Unresolved extern function" in report["unserved"][0]["reason"]
     assert report["output"] is None
+
+
+def test_relocatable_cubins_need_the_driver_of_their_own_release(separate):
+    report = fatbin("compile", separate[0], "--arch", "9.0", "--driver", "580", "--dry-run", status=1)
+    assert "relocatable cubins need driver" in report["unserved"][0]["reason"]
+
+
+GATED = """
+__global__ void gated(int *p) {
+#if __CUDA_ARCH__ >= 890
+    *p = 1;
+#endif
+}
+"""
+
+
+def gated_library(directory, targets, flags):
+    (directory / "k.cu").write_text(GATED)
+    run(NVCC, *gencode(*targets), *flags, "-shared", "-Xcompiler", "-fPIC", "k.cu", "-o", "k.so", cwd=directory)
+    return directory / "k.so"
+
+
+def stale(library, gpu, status):
+    report = fatbin("check", library, "--arch", gpu, "--allow-jit", status=status)
+    return [row["name"] for row in report["kernel_findings"] if row["rule"] == "stale"]
+
+
+@pytest.mark.parametrize("flags", [[], ["-rdc=true"]])
+def test_a_stale_kernel_is_still_found_once_it_is_compiled(flags, tmp_path):
+    library = gated_library(tmp_path, ["80,compute_80", "89,sm_89"], flags)
+    assert compile_for(library, "9.0")["compiled"][0]["stale"] == ["_Z5gatedPi"]
+    assert stale(library, "9.0", status=1) == ["_Z5gatedPi"]
+    assert fatbin("doctor", library, "--arch", "9.0", status=None)["packages"][0]["cause"] == "stale"
+    assert stale(library, "8.9", status=0) == []
+
+
+@pytest.mark.parametrize("flags", [[], ["-rdc=true"]])
+def test_newer_ptx_that_a_cubin_hides_can_be_compiled_afterwards(flags, tmp_path):
+    library = gated_library(tmp_path, ["80,compute_80", "89,compute_89"], flags)
+    warnings = compile_for(library, "8.0")["warnings"]
+    assert [(row["kind"], row["gpu"]) for row in warnings] == [("hides-ptx", "sm_89")]
+    assert stale(library, "8.9", status=1) == ["_Z5gatedPi"]
+    assert [(row["arch"], row["from"]) for row in compile_for(library, "8.9")["compiled"]] == [("sm_89", "compute_89")]
+    assert stale(library, "8.9", status=0) == []

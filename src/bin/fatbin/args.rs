@@ -28,7 +28,7 @@ pub struct Global {
     pub verbose: bool,
     /// Leave out matching files, directories and members
     #[arg(long, global = true, value_name = "GLOB")]
-    exclude: Vec<PathGlob>,
+    pub exclude: Vec<PathGlob>,
     /// Read the known sections only
     #[arg(long, global = true)]
     pub no_scan: bool,

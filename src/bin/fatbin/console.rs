@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use fatbinkit::input::Reading;
-use fatbinkit::{Error, ErrorKind, Location, Observer, Session, SkipCause, Skipped};
+use fatbinkit::{Error, ErrorKind, Location, Observer, PathGlob, Session, SkipCause, Skipped};
 use fatbinkit::{demangle, output};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -177,6 +177,7 @@ pub struct Console {
     pub out: Output,
     pub session: Session,
     pub verbose: bool,
+    pub excluded: Vec<PathGlob>,
     is_scanning: bool,
     diagnostics: Arc<Diagnostics>,
     /// Whether `--json` has yet to print its one object.
@@ -198,6 +199,7 @@ impl Console {
             out: Output::new(global.format(), report_stream, progress),
             session: global.session().observer(diagnostics.clone()),
             verbose: global.verbose,
+            excluded: global.exclude.clone(),
             is_scanning: !global.no_scan,
             diagnostics,
             owes_json: Cell::new(global.format() == Format::Json),

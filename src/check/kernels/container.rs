@@ -5,7 +5,7 @@ use crate::arch::{Gpu, Requirement, Suffix};
 use crate::check::{Cause, Finding, JudgedBinary, Options, RuleName, Severity};
 use crate::container::Role;
 use crate::coverage::kernels::{Choice, Kernel, KernelTable};
-use crate::coverage::{Cell, Defect, DefectiveKernel, Status};
+use crate::coverage::{Cell, Defect, DefectiveKernel, Status, origin};
 use crate::input::ContainerRef;
 use crate::select::Fix;
 
@@ -51,13 +51,33 @@ impl<'a> JudgedContainer<'a> {
         self.binary.containers[self.row]
     }
 
+    /// The device link's own images are judged in place of a part's. But where the link compiled the
+    /// part's PTX, only the part has the images that show its kernels to be stale.
+    fn supply_through_link(&self, column: usize) -> Option<Supply<'a>> {
+        let [link] = self.binary.device_links[..] else {
+            return None;
+        };
+        let (part, link) = (self.get().get(), self.binary.containers[link].get());
+        let mut choices = Vec::new();
+        for gpu in self.binary.requirements[column].gpus() {
+            if let Some(ptx) = origin::ptx_behind_link(part, link, &gpu)
+                && self.table.is_read(ptx)
+            {
+                let choice = Choice::new(part, &gpu, ptx);
+                choices.extend(choice.has_newer_image().then_some(choice));
+            }
+        }
+        (!choices.is_empty()).then_some(Supply::Images(choices))
+    }
+
     /// `None` where the requirement is not about it, or another container holds what runs.
     fn supply(&self, column: usize, options: &Options) -> Option<Supply<'a>> {
         let container = self.get().get();
         let cell = self.binary.grid.rows()[self.row].cell(column)?;
-        let is_superseded =
-            container.role == Role::Relocatable && self.binary.is_met_by_device_link(column);
-        if is_superseded || cell.status == Status::LinkedAtLoad && cell.images.is_empty() {
+        if container.role == Role::Relocatable && self.binary.is_met_by_device_link(column) {
+            return self.supply_through_link(column);
+        }
+        if cell.status == Status::LinkedAtLoad && cell.images.is_empty() {
             return None;
         }
         if !cell.is_met() {

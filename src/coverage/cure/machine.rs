@@ -5,7 +5,8 @@ use crate::arch::runs_on::Fit;
 use crate::arch::{Doubt, Driver, Gpu, Platform, Sm, Toolkits, Version};
 use crate::container::{Container, Format, Image, Role};
 use crate::coverage::Hindrance;
-use crate::input::ContainerRef;
+use crate::coverage::kernels::has_stale_kernel;
+use crate::input::{ContainerRef, Storage};
 use crate::module::{Kind, Stage};
 use crate::select::{DriverFeature, Policy, Query, Reason, Selection};
 
@@ -35,22 +36,51 @@ impl<'a> Machine<'a> {
             && self.lacks_only_codec(&container, index)
         {
             check_changeable(container)?;
-            return Ok(Cure::Recompress(index));
+            return Ok(Cure::Recompress { image: index });
         }
 
         let Some(index) = self.best_ptx(&container) else {
             return Err(Hindrance::NoPtx(selection.why().clone()));
         };
+        self.compiling(container, index)
+    }
+
+    /// A cubin for an older GPU keeps the driver from newer PTX. That needs a cure only where the
+    /// cubin has a stale kernel.
+    pub fn cure_for_hidden_ptx(self, container: ContainerRef<'_>, selection: &Selection) -> Cure {
+        if container.role == Role::Loadable
+            && let Some(taken) = selection.index()
+            && let Some(ptx) = self.hidden_ptx(&container, taken)
+        {
+            return self
+                .compiling(container, ptx)
+                .unwrap_or_else(Cure::Impossible);
+        }
+        Cure::NotNeeded
+    }
+
+    /// The best PTX, if it is newer than the image at `taken` and that has a stale kernel.
+    pub fn hidden_ptx(self, container: &Container, taken: usize) -> Option<usize> {
+        let ptx = self.best_ptx(container)?;
+        let number = |index: usize| container.images[index].sm().map(|sm| sm.number);
+        let is_hidden = number(ptx) > number(taken) && has_stale_kernel(container, self.gpu, taken);
+        is_hidden.then_some(ptx)
+    }
+
+    fn compiling(self, container: ContainerRef<'_>, ptx: usize) -> Attempt<Cure> {
         check_changeable(container)?;
         self.check_target_is_free(&container)?;
-        let mut compilation = self.compilation(&container, index);
+        let mut compilation = self.compilation(&container, ptx);
+        check_any(compilation.toolkits)?;
         // Relocatable code may reach the driver's linker, which reads no later toolkit's.
         if compilation.stage == Stage::Object
             && let Some(cuda) = self.newest_cuda()
         {
             compilation.toolkits = compilation.toolkits.up_to(cuda);
+            if compilation.toolkits.is_empty() {
+                return Err(Hindrance::NoToolkitForLinker(compilation.toolkits.oldest()));
+            }
         }
-        check_any(compilation.toolkits)?;
         Ok(Cure::Compile(compilation))
     }
 
@@ -118,20 +148,12 @@ impl<'a> Machine<'a> {
         let ptx = &container.images[index];
         Compilation {
             index,
-            target: self.target_of(ptx),
+            target: ptx.target_on(self.sm),
             stage: match container.role {
                 Role::Relocatable => Stage::Object,
                 _ => Stage::Linked,
             },
             toolkits: self.toolkits().since(ptx.toolkit_for_ptx()),
-        }
-    }
-
-    /// PTX for an `a` or `f` target compiles only for a target with the same suffix.
-    fn target_of(self, image: &Image) -> Sm {
-        Sm {
-            number: self.sm,
-            ..image.sm().unwrap_or(Sm::plain(self.sm))
         }
     }
 
@@ -177,7 +199,7 @@ impl<'a> Machine<'a> {
                     (index, build.ok().and_then(|build| build.toolkit))
                 }
             };
-            let suffix = self.target_of(&part.images[index]).suffix;
+            let suffix = part.images[index].target_on(self.sm).suffix;
             linking.target.suffix = linking.target.suffix.max(suffix);
             linking.toolkits = linking.toolkits.since(toolkit);
             linking.inputs.push((position, input));
@@ -192,6 +214,8 @@ fn check_changeable(container: ContainerRef<'_>) -> Attempt<()> {
         Err(Hindrance::Format(container.format))
     } else if container.file().is_in_package() {
         Err(Hindrance::InPackage)
+    } else if container.file().storage == Storage::InThinArchive {
+        Err(Hindrance::InThinArchive)
     } else {
         Ok(())
     }

@@ -5,6 +5,7 @@
 mod device_link;
 mod machine;
 
+use super::kernels::has_stale_kernel;
 use super::{Hindrance, Relevance, is_loose};
 use crate::arch::{Driver, Gpu, Requirement, Sm, Suffix, Toolkits};
 use crate::container::{Container, Role};
@@ -20,12 +21,16 @@ pub(crate) enum Cure {
     /// It has machine code that loads, has nothing to lose, is for another vendor, or is loose.
     NotNeeded,
     Compile(Compilation),
-    /// The cubin at this index loads once it is stored with a codec that every driver reads.
-    Recompress(usize),
+    /// This cubin of it loads once it is stored with a codec that every driver reads.
+    Recompress {
+        image: usize,
+    },
     /// It is the device link, which must be done for this GPU too.
     Link(Linking),
-    /// It is separately compiled, and fares as its device link does.
-    WithDeviceLink(usize),
+    /// It is separately compiled, and fares as the container at the position `link` does.
+    WithDeviceLink {
+        link: usize,
+    },
     Impossible(Hindrance),
 }
 
@@ -88,24 +93,55 @@ impl<'a> Cures<'a> {
         let relevances = Relevance::of_all(&registered);
 
         let mut needy_parts = Vec::new();
+        let mut is_linked_at_load = false;
         for (row, selection) in selections.into_iter().enumerate() {
             let (position, selection) = (positions[row], selection?);
+            let container = containers[position];
+            is_linked_at_load |= selection.worst == Outcome::Link;
             if selection.worst <= Outcome::Link {
+                found.cures[position] = machine.cure_for_hidden_ptx(container, &selection);
                 continue;
             }
-            found.cures[position] = match machine.cure(containers[position], &selection) {
+            found.cures[position] = match machine.cure(container, &selection) {
                 Ok(cure) => cure,
                 Err(_) if relevances[row] == Relevance::Empty => Cure::NotNeeded,
                 Err(hindrance) => Cure::Impossible(hindrance),
             };
-            if containers[position].role == Role::Relocatable {
+            if container.role == Role::Relocatable {
                 needy_parts.push(position);
             }
         }
         if !needy_parts.is_empty() {
             found.leave_to_device_link(machine, &needy_parts);
+        } else if is_linked_at_load || found.link_hides_ptx(machine) {
+            found.link_if_possible(machine);
         }
         Ok(found)
+    }
+
+    /// The runs of ptxas that the cure at `position` takes, each with the container of its PTX.
+    pub fn compilations(&self, position: usize) -> Vec<(ContainerRef<'a>, Compilation)> {
+        match &self.cures[position] {
+            Cure::Compile(compilation) => vec![(self.containers[position], *compilation)],
+            Cure::Link(linking) => {
+                let mut compilations = Vec::new();
+                for &(part, input) in &linking.inputs {
+                    if let LinkInput::Ptx(compilation) = input {
+                        compilations.push((self.containers[part], compilation));
+                    }
+                }
+                compilations
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether the cure at `position` gives every kernel the body that a newer image has for it.
+    fn is_whole(&self, position: usize, gpu: &Gpu) -> bool {
+        let compilations = self.compilations(position);
+        !compilations
+            .iter()
+            .any(|(container, ptx)| has_stale_kernel(container, gpu, ptx.index))
     }
 
     /// The target of the cubin that would serve the container at `position`.
@@ -118,33 +154,38 @@ impl<'a> Cures<'a> {
         }
         match &self.cures[position] {
             Cure::Compile(compilation) => Some(compilation.target),
-            Cure::Recompress(index) => container.image(*index).sm(),
+            Cure::Recompress { image } => container.image(*image).sm(),
             Cure::Link(linking) => Some(linking.target),
-            Cure::WithDeviceLink(link) => self.new_target(*link),
-            Cure::NotNeeded | Cure::Impossible(_) => None,
+            Cure::NotNeeded | Cure::WithDeviceLink { .. } | Cure::Impossible(_) => None,
         }
     }
 
     /// For each of `containers`, which are those of one binary, whether `compile` would make it
-    /// meet `requirement`.
+    /// meet `requirement`, with no stale kernel.
     pub fn offers(
         containers: &'a [ContainerRef<'a>],
         requirement: &Requirement,
         driver: Option<&Driver>,
     ) -> Vec<bool> {
+        let mut offers = vec![false; containers.len()];
         let Requirement::Machine(wanted) = requirement else {
-            return vec![false; containers.len()];
+            return offers;
         };
+        let gpu = requirement.gpu();
         // What cannot be read is reported by whoever judged it.
-        let found = Self::find(containers, &requirement.gpu(), driver).ok();
+        let Ok(found) = Self::find(containers, &gpu, driver) else {
+            return offers;
+        };
         let suits = |target: Sm| wanted.suffix == Suffix::Plain || wanted.suffix == target.suffix;
-        (0..containers.len())
-            .map(|position| {
-                found
-                    .as_ref()
-                    .and_then(|found| found.new_target(position))
-                    .is_some_and(suits)
-            })
-            .collect()
+        for (position, offer) in offers.iter_mut().enumerate() {
+            *offer =
+                found.new_target(position).is_some_and(suits) && found.is_whole(position, &gpu);
+        }
+        for (position, cure) in found.cures.iter().enumerate() {
+            if let Cure::WithDeviceLink { link } = cure {
+                offers[position] = offers[*link];
+            }
+        }
+        offers
     }
 }

@@ -10,7 +10,7 @@ use crate::arch::{Hardware, Sm, Suffix};
 use crate::bytes;
 use crate::error::{Error, Result};
 use crate::module::cubin::Cubin;
-use crate::toolchain::find::find_all;
+use crate::toolchain::find::{find_all, package_of};
 
 const TOOL: &str = "nvdisasm";
 /// Without it, instructions that issue together on Maxwell and Pascal are set in braces.
@@ -22,7 +22,7 @@ pub(super) fn disassemble(
     cubin: &[u8],
     places: &[usize],
 ) -> Result<Vec<Vec<Line>>> {
-    let programs = find_all(TOOL, options.nvdisasm.as_deref())?;
+    let programs = find_all(TOOL, options.nvdisasm.as_deref(), package_of(TOOL))?;
     let run = |arguments: &[OsString], input: &[u8]| {
         run_first_able(&programs, arguments, input).map_err(|error| explain(error, &programs, sm))
     };

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use fatbinkit::{Driver, Gpu, Location};
 
-use super::{Output, distinct};
+use super::distinct;
+use crate::console::Console;
 
 /// With more files than this, the paths that were given stand for them.
 const MOST_FILES: usize = 3;
@@ -27,7 +28,7 @@ impl<'a> Offer<'a> {
     /// Prints `introduction` and the command, unless nothing was added.
     pub fn print(
         self,
-        out: &Output,
+        console: &Console,
         introduction: &str,
         given: &[PathBuf],
         driver: Option<&Driver>,
@@ -47,8 +48,11 @@ impl<'a> Offer<'a> {
         if let Some(driver) = driver {
             command += &format!(" --driver {}", shell_word(&driver.spelling()));
         }
-        out.line(introduction);
-        out.command(&(command + " --in-place"));
+        for glob in &console.excluded {
+            command += &format!(" --exclude={}", shell_word(&glob.to_string()));
+        }
+        console.out.line(introduction);
+        console.out.command(&(command + " --in-place"));
     }
 }
 

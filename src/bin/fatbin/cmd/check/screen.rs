@@ -88,7 +88,7 @@ fn offer_compiling(console: &Console, input: &Paths, report: &Report, options: &
     };
     let introduction = format!("Without a new build, this closes {share}:");
     offer.print(
-        &console.out,
+        console,
         &introduction,
         &input.paths,
         options.driver.as_ref(),

@@ -22,7 +22,7 @@ const CODECS: &[Compression] = &[Compression::Zstd, Compression::Lz4, Compressio
 #[command(after_help = "\
 Examples:
   fatbin compile .venv --arch native --in-place
-  fatbin compile pkg.whl --arch \"9.0;12.0\" --driver 570 -o dist
+  fatbin compile pkg.whl --arch \"9.0;12.0\" --driver 570 -o dist/
   fatbin compile libk.so --arch h100 --dry-run
 
 The status is 1 if a listed GPU still lacks machine code in some container.")]
@@ -72,6 +72,7 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
         .inspect_err(|error| rewriting::note_on_error(console, error))?;
 
     notes::add(console, &report);
+    notes::warn_of_suffixes(console, &report, &expanded.list.requirements());
     let data = Report::new(&report, args.dry_run);
     console.print_report(&data, &data.compiled)?;
     let rewriting = Rewriting {

@@ -1,6 +1,7 @@
 //! What `compile` says on standard error.
 
-use fatbinkit::compile::{Report, Warning};
+use fatbinkit::arch::{Requirement, Sm, Suffix};
+use fatbinkit::compile::{Cubin, Report, Warning};
 use fatbinkit::text::base_name;
 
 use crate::console::Console;
@@ -24,6 +25,24 @@ pub(super) fn add(console: &Console, report: &Report) {
     }
     for sentence in hollow_kernels(report) {
         console.warning(&sentence);
+    }
+}
+
+/// `9.0a` names a GPU here, and whoever writes it expects the instructions of that target.
+pub(super) fn warn_of_suffixes(console: &Console, report: &Report, listed: &[Requirement]) {
+    for requirement in listed {
+        let Requirement::Machine(wanted) = requirement else {
+            continue;
+        };
+        let is_plain = |cubin: &&Cubin| cubin.label.sm() == Some(Sm::plain(wanted.number));
+        if wanted.suffix != Suffix::Plain
+            && let Some(cubin) = report.cubins.iter().find(is_plain)
+        {
+            console.warning(&format!(
+                "{} gives {} and not {requirement}: a cubin has the suffix of its PTX",
+                cubin.from, cubin.label
+            ));
+        }
     }
 }
 

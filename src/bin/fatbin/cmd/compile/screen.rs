@@ -7,7 +7,7 @@ use fatbinkit::compile::{Cubin, Making, Options, Report, Unserved};
 use fatbinkit::coverage::Hindrance;
 use fatbinkit::edit::{self, Destination, FileStatus};
 use fatbinkit::text::{base_name, count, join_truncated, with_commas};
-use fatbinkit::toolchain::CompiledBy;
+use fatbinkit::toolchain::{self, CompiledBy};
 use fatbinkit::{Gpu, Location, Reason, output};
 
 use crate::cells;
@@ -127,6 +127,7 @@ fn advice(unserved: &Unserved) -> Option<String> {
     let flag = Requirement::from(&unserved.gpu).compiler_flag();
     Some(match &unserved.hindrance {
         Hindrance::NoToolkit(_)
+        | Hindrance::NoToolkitForLinker(_)
         | Hindrance::TargetTaken(_)
         | Hindrance::NoPtx(Reason::DriverTooOld { .. }) => {
             "update the driver, or build it from source with an older toolkit".into()
@@ -139,15 +140,16 @@ fn advice(unserved: &Unserved) -> Option<String> {
         | Hindrance::Format(_)
         | Hindrance::NotRegistered(_) => format!("build it from source with {flag}"),
         Hindrance::NoSuitableTool { needed, found, .. } => {
-            // NVIDIA's package for CUDA 11 and 12 has ptxas alone, and the release in its name.
-            let is_ptxas = found.file_stem().is_some_and(|name| name == "ptxas");
-            match needed.oldest().major {
-                _ if !is_ptxas => "point to one with --nvlink".into(),
-                ..13 => "pip install nvidia-cuda-nvcc-cu12, or point to one with --ptxas".into(),
-                _ => "pip install --upgrade nvidia-cuda-nvcc, or point to one with --ptxas".into(),
+            if found.file_stem().is_some_and(|name| name == "ptxas") {
+                let package = toolchain::ptxas_package(*needed);
+                format!("pip install --upgrade {package}, or point to one with --ptxas")
+            } else {
+                "point to one with --nvlink".into()
             }
         }
-        Hindrance::ToolFailed(_) => "--log FILE saves all that it printed".into(),
+        Hindrance::ToolFailed(_) => {
+            "--log FILE saves all that it printed; if it was killed, lower --max-memory".into()
+        }
         _ => return None,
     })
 }
@@ -221,6 +223,11 @@ fn print_verdict(console: &Console, rewriting: Rewriting<'_>, report: &Report, g
         out.styled(Tone::Bad, &format!("Still without machine code: {lacks}."));
     } else if !report.gpus_without_code.is_empty() {
         out.styled(Tone::Bad, "It has no kernels for NVIDIA's GPUs.");
+    } else if report.has_link_out() {
+        out.styled(
+            Tone::Bad,
+            "What lies behind the links was not compiled; name their targets too, or --exclude them.",
+        );
     } else if !report.is_complete() || console.has_problems() {
         out.styled(
             Tone::Bad,

@@ -273,7 +273,7 @@ fn offer_compiling(console: &Console, answer: &GpuReport, options: &Options) {
     }
     let names = join_truncated(distinct(names), NAMES_SHOWN);
     let introduction = format!("This gives {names} machine code, from the PTX that is there:");
-    offer.print(&console.out, &introduction, &[], options.driver.as_ref());
+    offer.print(console, &introduction, &[], options.driver.as_ref());
 }
 
 /// A source file that missed the GPU looks like a container that is meant for another one.

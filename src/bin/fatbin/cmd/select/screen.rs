@@ -115,7 +115,7 @@ pub(super) fn print(console: &Console, input: &Paths, result: &GpuResult, driver
     // Whoever has the cubins written out needs no other way to get them.
     if written.is_empty() {
         let introduction = "Without a new build, this adds machine code where there is PTX:";
-        offer.print(out, introduction, &input.paths, driver);
+        offer.print(console, introduction, &input.paths, driver);
     }
 }
 
