@@ -11,11 +11,12 @@ from pathlib import Path
 from benchmarks.agreement import agreement
 from benchmarks.bench import Bench
 from benchmarks.classes import classes
+from benchmarks.compile import compiling
 from benchmarks.environment import doctor, environment
 from benchmarks.scale import scale
 from benchmarks.speed import speed
 
-PARTS = {part.__name__: part for part in (speed, environment, doctor, agreement, classes, scale)}
+PARTS = {part.__name__: part for part in (speed, environment, doctor, compiling, agreement, classes, scale)}
 
 
 def main() -> None:
