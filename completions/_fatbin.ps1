@@ -301,7 +301,15 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             break
         }
         'fatbin;diff' {
-            [CompletionResult]::new('--fail-on', '--fail-on', [CompletionResultType]::ParameterName, 'Exit 1 only if one of these got worse: coverage, driver, targets, kernels, bodies, spills, stack, registers, occupancy, size=5% or size=10MB [default: on any difference]')
+            [CompletionResult]::new('--fail-on', '--fail-on', [CompletionResultType]::ParameterName, 'Exit 1 only if one of these got worse: coverage, driver, targets, kernels, bodies, spills, stack, registers, occupancy, size=5% or size=10MB. With code, exit 1 unless all code is proven the same [default: on any difference]')
+            [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'Only this name, as a profiler or c++filt prints it, whole or cut short; or a regular expression')
+            [CompletionResult]::new('--nvdisasm', '--nvdisasm', [CompletionResultType]::ParameterName, 'The nvdisasm to use [default: from PATH, CUDA_HOME or NVIDIA''s pip package]')
+            [CompletionResult]::new('--llvm-objdump', '--llvm-objdump', [CompletionResultType]::ParameterName, 'The llvm-objdump to use for AMD code [default: from PATH or ROCM_PATH]')
+            [CompletionResult]::new('--arch', '--arch', [CompletionResultType]::ParameterName, 'Only these labels; a bare 90 matches sm_90, sm_90a and compute_90')
+            [CompletionResult]::new('--for', '--for', [CompletionResultType]::ParameterName, 'Only the images that this GPU would take')
+            [CompletionResult]::new('--kind', '--kind', [CompletionResultType]::ParameterName, 'Only these kinds of image')
+            [CompletionResult]::new('--role', '--role', [CompletionResultType]::ParameterName, 'Only containers with these roles')
+            [CompletionResult]::new('--container', '--container', [CompletionResultType]::ParameterName, 'Only these containers, counted from 0 in each file')
             [CompletionResult]::new('--format', '--format', [CompletionResultType]::ParameterName, 'How to print results [default: table]')
             [CompletionResult]::new('--exclude', '--exclude', [CompletionResultType]::ParameterName, 'Leave out matching files, directories and members')
             [CompletionResult]::new('-j', '-j', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')
@@ -309,6 +317,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('--max-image-size', '--max-image-size', [CompletionResultType]::ParameterName, 'Refuse an image that unpacks to more [default: 2GiB]')
             [CompletionResult]::new('--max-unpacked-size', '--max-unpacked-size', [CompletionResultType]::ParameterName, 'Refuse an archive that unpacks to more [default: 64GiB]')
             [CompletionResult]::new('--max-members', '--max-members', [CompletionResultType]::ParameterName, 'Refuse an archive with more members [default: 1000000]')
+            [CompletionResult]::new('--sass', '--sass', [CompletionResultType]::ParameterName, 'Show how the code changed, as a unified diff')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Short for --format json')
             [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Show everything, without grouping')
             [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Show everything, without grouping')

@@ -357,7 +357,27 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand size" -s v -l verbose -d '
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -s h -l help -d 'Print help'
-complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l fail-on -d 'Exit 1 only if one of these got worse: coverage, driver, targets, kernels, bodies, spills, stack, registers, occupancy, size=5% or size=10MB [default: on any difference]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l fail-on -d 'Exit 1 only if one of these got worse: coverage, driver, targets, kernels, bodies, spills, stack, registers, occupancy, size=5% or size=10MB. With code, exit 1 unless all code is proven the same [default: on any difference]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l name -d 'Only this name, as a profiler or c++filt prints it, whole or cut short; or a regular expression' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l nvdisasm -d 'The nvdisasm to use [default: from PATH, CUDA_HOME or NVIDIA\'s pip package]' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l llvm-objdump -d 'The llvm-objdump to use for AMD code [default: from PATH or ROCM_PATH]' -r -F
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l arch -d 'Only these labels; a bare 90 matches sm_90, sm_90a and compute_90' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l for -d 'Only the images that this GPU would take' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l kind -d 'Only these kinds of image' -r -f -a "cubin\t''
+ptx\t''
+lto-ir\t''
+tile-ir\t''
+debug\t''
+amdgpu\t''
+spirv\t''
+bitcode\t''
+opencl\t''
+optix-ir\t''
+unknown\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l role -d 'Only containers with these roles' -r -f -a "loadable\t''
+relocatable\t''
+embedded\t''"
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l container -d 'Only these containers, counted from 0 in each file' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l format -d 'How to print results [default: table]' -r -f -a "table\t''
 json\t''
 csv\t''
@@ -369,6 +389,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -s j -l jobs -d 'Thr
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l max-image-size -d 'Refuse an image that unpacks to more [default: 2GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l max-unpacked-size -d 'Refuse an archive that unpacks to more [default: 64GiB]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l sass -d 'Show how the code changed, as a unified diff'
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -s v -l verbose -d 'Show everything, without grouping'
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l no-scan -d 'Read the known sections only'

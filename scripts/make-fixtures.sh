@@ -93,6 +93,17 @@ class_files() {
     compile "$out/templates.o" templates.cu "90,sm_90" -c -Xfatbin -compress-all
 }
 
+changed_files() {
+    changed() { compile "$out/changes_$1.fatbin" "$2" "$both 90,compute_90" -fatbin -Xfatbin -compress-all "${@:3}"; }
+    changed none changes.cu
+    changed sign changes.cu -DSIGN=-
+    changed constant changes.cu -DGAIN=3.0f
+    changed indirect changes.cu -DSEED=8 -DBIAS=2.0f '-DGREETING="hallo"'
+    mkdir -p another/directory
+    cp changes_refactored.cu another/directory/changes.cu
+    changed refactor another/directory/changes.cu -lineinfo
+}
+
 # rdc NAME A_TARGETS B_TARGETS LINK_TARGETS
 rdc() {
     compile ra.o a.cu "$2" -dc
@@ -197,6 +208,7 @@ opencl_files() {
 cuda_files
 gated_files
 class_files
+changed_files
 tile_and_optix_files
 separately_compiled_files
 other_hosts

@@ -83,8 +83,12 @@ class SizeOptions(ReadOptions, total=False):
     html: FilePath | None
 
 
-class DiffOptions(ReadOptions, total=False):
+class DiffOptions(ImageOptions, total=False):
     fail_on: Strings | None
+    name: str | None
+    sass: bool
+    nvdisasm: FilePath | None
+    llvm_objdump: FilePath | None
 
 
 class DoctorOptions(ReadOptions, total=False):

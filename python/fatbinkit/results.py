@@ -165,9 +165,11 @@ class Change:
         "stack",
         "registers",
         "code",
+        "code-changed",
+        "not-compared",
     ]
     name: str
-    """The GPU, target, file or mangled kernel name."""
+    """The GPU, target, file or mangled name."""
     old: Any
     """A number, a string or null."""
     new: Any
@@ -177,6 +179,12 @@ class Change:
     """Without its version; null for a change to the whole build."""
     arch: str | None
     demangled: str | None
+    subject: Literal["kernel", "constant", "variable", "function", "section", None]
+    """For `code-changed`: what `name` is."""
+    used_by: list[str]
+    """For `code-changed`: the mangled names of the kernels that use it, or may."""
+    diff: list[str] | None
+    """For `code-changed`, with `--sass`: the lines of a unified diff."""
 
 
 @dataclass(frozen=True)
@@ -186,6 +194,8 @@ class DiffReport(Report):
     schema_version: Literal[1]
     same: bool
     """Whether every image unpacks to the same bytes, and the same GPUs and drivers run them."""
+    same_code: bool
+    """Whether all kernels and variables are proven to have the same code and values."""
     changes: list[Change] = field(metadata={"record": Change})
     """In the order of `what`, and worst first within each."""
     notes: list[str]

@@ -5,7 +5,10 @@ use std::rc::Rc;
 
 use twox_hash::XxHash3_128;
 
+use super::Options;
 use super::bodies::{self, Bodies};
+use super::code::{Code, Fingerprint, Graph};
+use super::definitions::{Definitions, Origin};
 use crate::arch::Hardware;
 use crate::codec::Compression;
 use crate::container::Image;
@@ -15,6 +18,10 @@ use crate::error::Result;
 use crate::input::names::stable_name;
 use crate::input::{Binary, ImageRef, Task};
 use crate::module::{Function, KernelBody, Label, Module, StackSize};
+
+/// Where code is kept, that of a file up to this size is read into memory. A directory of objects
+/// may have more files than a process may keep open.
+const LARGEST_FILE_IN_MEMORY: u64 = 4 << 20;
 
 #[derive(Default)]
 pub(super) struct Build {
@@ -34,6 +41,7 @@ pub(super) struct Library {
     pub image_hashes: Vec<u128>,
     /// By mangled name.
     pub kernels: HashMap<String, Kernel>,
+    pub definitions: Definitions,
 }
 
 #[derive(Default)]
@@ -52,7 +60,8 @@ pub(super) struct Figures {
 }
 
 impl Build {
-    pub fn add(&mut self, task: &Task<'_>, binary: &Binary) {
+    pub fn add(&mut self, task: &Task<'_>, binary: &Binary, options: &Options) {
+        let filter = &options.filter;
         let name = stable_name(
             &binary.location().to_string(),
             &task.paths[binary.path_index()],
@@ -61,10 +70,18 @@ impl Build {
         library.name = name;
         let mut tables = KernelTables::default();
         task.session
-            .for_each_image(binary.images(), read_image, |image, content| {
+            .for_each_image(filter.images(binary), read_image, |image, content| {
                 if let Some(content) = task.ok_or_report(image.location(), content) {
                     library.image_hashes.push(content.hash);
                     library.add_kernels(&image, &content.module);
+                    match content.fingerprints {
+                        Some(fingerprints) => {
+                            let kept = options.keep_code.then(|| keep(task, binary, &image));
+                            let origin = Origin::new(&image, kept.flatten());
+                            library.definitions.add(origin, fingerprints);
+                        }
+                        None => library.definitions.add_opaque(image.label(), content.hash),
+                    }
                     if let Some(bodies) = content.bodies
                         && let Some(table) = tables.add(image, bodies)
                     {
@@ -77,13 +94,18 @@ impl Build {
         }
         library.image_hashes.sort_unstable();
 
-        let survey = Survey::of(task, binary.containers());
+        let survey = Survey::of(
+            task,
+            binary
+                .containers()
+                .filter(|each| filter.allows_container(each)),
+        );
         library.survey.merge(survey.clone());
         self.survey.merge(survey);
 
         // nvcc's link stub has a target of its own, which says nothing about the build.
-        for image in binary
-            .images()
+        for image in filter
+            .images(binary)
             .filter(|image| !image.container().is_link_stub())
         {
             *self.sizes.entry(image.label().clone()).or_default() += image.stored_size();
@@ -94,29 +116,44 @@ impl Build {
     }
 }
 
+fn keep(task: &Task<'_>, binary: &Binary, image: &ImageRef<'_>) -> Option<Image> {
+    if binary.size <= LARGEST_FILE_IN_MEMORY {
+        task.ok_or_report(image.location(), image.in_memory())
+    } else {
+        Some(image.get().clone())
+    }
+}
+
 struct Content {
     hash: u128,
     module: Module,
     /// `None` for a kind of image whose kernels cannot be read.
     bodies: Option<Vec<KernelBody>>,
+    /// `None` if the image can only be compared whole.
+    fingerprints: Option<Vec<Fingerprint>>,
 }
 
 fn read_image(image: &ImageRef<'_>, buffer: &mut Vec<u8>) -> Result<Content> {
     image.content_into(buffer)?;
     let arch = image.arch().unwrap_or_default();
-    let mut content = Content {
+    let code = Code::read(image, buffer)?;
+    Ok(Content {
         hash: XxHash3_128::oneshot(buffer) ^ XxHash3_128::oneshot(arch.as_bytes()),
-        module: Module::default(),
-        bodies: None,
-    };
-    if image.has_module() {
-        content.module = image.module_from(buffer)?;
-        content.bodies = Some(image.bodies_from(buffer)?);
-    }
-    Ok(content)
+        module: code.module,
+        bodies: code.bodies,
+        fingerprints: code.graph.and_then(Graph::fingerprints),
+    })
 }
 
 impl Library {
+    /// What the other build has of a file that only one has.
+    pub fn absent(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            ..Self::default()
+        }
+    }
+
     fn add_bodies(&mut self, table: &KernelTable<'_>) {
         let mut taken_images = bodies::taken_images(table.container());
         for taken in &mut taken_images {

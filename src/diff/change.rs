@@ -1,5 +1,6 @@
 //! One difference between two builds.
 
+use super::definitions::Place;
 use crate::arch::{Gpu, MinDriver};
 use crate::codec::Compression;
 use crate::module::Body;
@@ -43,6 +44,12 @@ pub enum ChangeKind {
     Registers,
     /// A file's images unpack to other bytes. The values are the numbers of its images.
     Code,
+    /// The code or the data of one [`Subject`] for one target. The values are its bytes, and there
+    /// is none where a build lacks it.
+    CodeChanged,
+    /// A file's images for one target differ, and cannot be taken apart to say how. The values are
+    /// their numbers.
+    NotCompared,
 }
 
 impl ChangeKind {
@@ -65,6 +72,8 @@ impl ChangeKind {
         Self::Stack,
         Self::Registers,
         Self::Code,
+        Self::CodeChanged,
+        Self::NotCompared,
     ];
 
     /// The name used in reports.
@@ -87,6 +96,51 @@ impl ChangeKind {
             Self::Stack => "stack",
             Self::Registers => "registers",
             Self::Code => "code",
+            Self::CodeChanged => "code-changed",
+            Self::NotCompared => "not-compared",
+        }
+    }
+
+    /// Whether it says which GPUs and drivers run a build.
+    pub(super) fn is_about_support(self) -> bool {
+        matches!(self, Self::Coverage | Self::Driver)
+    }
+}
+
+/// What a [`ChangeKind::CodeChanged`] names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Subject {
+    /// A kernel, with the functions that it calls and the strings and tables that they use.
+    Kernel,
+    /// A `__constant__` variable.
+    Constant,
+    /// A `__device__` or `__managed__` variable.
+    Variable,
+    /// A device function that other code may be linked to, or that no kernel calls.
+    Function,
+    /// The bytes of a section that no symbol covers.
+    Section,
+}
+
+impl Subject {
+    /// Every subject.
+    pub const ALL: &[Self] = &[
+        Self::Kernel,
+        Self::Constant,
+        Self::Variable,
+        Self::Function,
+        Self::Section,
+    ];
+
+    /// The name used in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kernel => "kernel",
+            Self::Constant => "constant",
+            Self::Variable => "variable",
+            Self::Function => "function",
+            Self::Section => "section",
         }
     }
 }
@@ -123,7 +177,7 @@ pub enum Value {
 pub struct Change {
     /// What it is about.
     pub kind: ChangeKind,
-    /// The GPU, target, file or mangled kernel name. The build's own driver is named `oldest`.
+    /// The GPU, target, file or mangled name. The build's own driver is named `oldest`.
     pub name: String,
     /// The value in the old build.
     pub old: Option<Value>,
@@ -138,10 +192,17 @@ pub struct Change {
     pub file: Option<String>,
     /// The GPU, for a change to what one GPU gets or needs.
     pub gpu: Option<Gpu>,
-    /// The target, for a change to a kernel's figures or its body.
+    /// The target, for a change to a kernel's figures, body or code.
     pub arch: Option<String>,
     /// A kernel's name as the source spells it.
     pub demangled: Option<String>,
+    /// What `name` is, for a change to code.
+    pub subject: Option<Subject>,
+    /// For a change to code: the mangled names of the kernels that use it, or may.
+    pub used_by: Vec<String>,
+    /// In the old build and in the new.
+    #[cfg_attr(not(feature = "toolchain"), expect(dead_code))]
+    pub(super) places: [Option<Place>; 2],
 }
 
 impl Change {
@@ -164,6 +225,9 @@ impl Change {
             gpu: None,
             arch: None,
             demangled: None,
+            subject: None,
+            used_by: Vec::new(),
+            places: [None, None],
         }
     }
 

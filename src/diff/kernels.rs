@@ -1,7 +1,10 @@
 //! Pairing the kernels of two libraries, and comparing their figures.
 
+use std::collections::HashMap;
+
 use super::bodies::{Bodies, Lack};
 use super::build::{Figures, Library};
+use super::code::without_hashes;
 use super::pairing::Pairing;
 use super::{Change, ChangeKind, Value};
 use crate::demangle;
@@ -45,7 +48,13 @@ struct Comparison<'a> {
     changes: &'a mut Vec<Change>,
 }
 
-pub(super) fn compare(old: &Library, new: &Library, changes: &mut Vec<Change>) {
+/// Gives the new name of each kernel whose parameters changed, by its old one. Neither has hashes.
+pub(super) fn compare(
+    old: &Library,
+    new: &Library,
+    changes: &mut Vec<Change>,
+) -> HashMap<String, String> {
+    let mut renamed = HashMap::new();
     let mut comparison = Comparison {
         file: &new.name,
         changes,
@@ -60,6 +69,12 @@ pub(super) fn compare(old: &Library, new: &Library, changes: &mut Vec<Change>) {
                 .zip(alike.new.drain(..pair_count))
             {
                 comparison.compare_pair(old, new, likeness);
+                if likeness == Likeness::NameWithoutParameters {
+                    renamed.insert(
+                        without_hashes(old.name).into(),
+                        without_hashes(new.name).into(),
+                    );
+                }
             }
             // Copies in several source files differ only in their hashes, and are still one kernel.
             let are_spare_copies = likeness == Likeness::NameWithoutHashes && pair_count > 0;
@@ -75,6 +90,7 @@ pub(super) fn compare(old: &Library, new: &Library, changes: &mut Vec<Change>) {
     for kernel in pairing.added {
         comparison.add_new_kernel(kernel);
     }
+    renamed
 }
 
 fn sorted_kernels(library: &Library) -> Vec<Kernel<'_>> {

@@ -14,88 +14,186 @@
 mod bodies;
 mod build;
 mod change;
+mod code;
+mod definitions;
 mod kernels;
+#[cfg(feature = "toolchain")]
+mod listing;
 mod pairing;
+mod report;
+mod selection;
 mod support;
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+use crate::arch::{Gpu, Requirement};
 use crate::coverage::Survey;
-use crate::input::{Reading, Task};
+use crate::input::{Filter, Task};
+use crate::module::Label;
+use crate::names::NamePattern;
 use crate::session::Session;
 use build::{Build, Library};
-pub use change::{Change, ChangeKind, Value};
+pub use change::{Change, ChangeKind, Subject, Value};
+use definitions::Known;
 use pairing::Pairing;
+pub use report::{Gate, Report};
+use selection::Selection;
 
-/// What [`diff`] found.
-#[derive(Clone, Debug)]
+/// What [`diff_with`] compares.
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Report {
-    /// In the order of their kinds, and worst first within each.
-    pub changes: Vec<Change>,
-    /// The bytes that the old build's images take.
-    pub old_size: u64,
-    /// The bytes that the new build's images take.
-    pub new_size: u64,
-    /// What could not be read.
-    pub reading: Reading,
-}
-
-/// A kind of change that should fail a build.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Gate {
-    /// Any change of this kind for the worse.
-    Worse(ChangeKind),
-    /// The device code grew by more than this percentage.
-    GrowthInPercent(f64),
-    /// The device code grew by more than this many bytes.
-    GrowthInBytes(u64),
-}
-
-impl Report {
-    /// Whether every image unpacks to the same bytes, and the same GPUs and drivers run them.
-    pub fn is_same(&self) -> bool {
-        let is_only_storage =
-            |change: &Change| matches!(change.kind, ChangeKind::Compression | ChangeKind::Size);
-        self.reading.problems().is_empty() && self.changes.iter().all(is_only_storage)
-    }
-
-    /// Whether the changes are what `gate` forbids.
-    pub fn trips(&self, gate: Gate) -> bool {
-        match gate {
-            Gate::Worse(kind) => self
-                .changes
-                .iter()
-                .any(|change| change.kind == kind && change.is_worse),
-            Gate::GrowthInPercent(percent) => {
-                self.new_size as f64 > self.old_size as f64 * (1.0 + percent / 100.0)
-            }
-            Gate::GrowthInBytes(bytes) => self.new_size.saturating_sub(self.old_size) > bytes,
-        }
-    }
+pub struct Options {
+    /// Only these images, and only the GPUs that it names.
+    pub filter: Filter,
+    /// Only what has this name in either build, and what that uses. Nothing is then said of GPUs,
+    /// drivers, files, targets or sizes.
+    pub name: Option<NamePattern>,
+    /// Let the report keep the images whose code changed, so that it can show how.
+    pub keep_code: bool,
 }
 
 /// Compares the device code under two paths. Files are paired by their names without versions.
 pub fn diff(session: &Session, old: impl AsRef<Path>, new: impl AsRef<Path>) -> Report {
+    diff_with(session, old, new, &Options::default())
+}
+
+/// As [`diff`], for a part of the code.
+pub fn diff_with(
+    session: &Session,
+    old: impl AsRef<Path>,
+    new: impl AsRef<Path>,
+    options: &Options,
+) -> Report {
     let task = Task::new(session, &[old.as_ref(), new.as_ref()]);
     let mut builds = [Build::default(), Build::default()];
-    task.for_each_binary(|binary| builds[binary.path_index()].add(&task, &binary));
+    task.for_each_binary(|binary| builds[binary.path_index()].add(&task, &binary, options));
     let [old, new] = builds;
 
-    let libraries = pairing::pair_libraries(&old, &new);
-    let mut changes = compare_support(&old, &new, &libraries);
-    compare_targets(&old, &new, &mut changes);
-    compare_libraries(libraries, &mut changes);
-    changes.sort_by_key(|change| (change.kind, !change.is_worse, Reverse(change.magnitude)));
-    Report {
-        changes,
+    let mut libraries = pairing::pair_libraries(&old, &new);
+    let is_selected =
+        |library: &&Library| options.filter.is_empty() || !library.image_hashes.is_empty();
+    libraries.removed.retain(is_selected);
+    libraries.added.retain(is_selected);
+    let all: Vec<_> = old
+        .libraries
+        .values()
+        .chain(new.libraries.values())
+        .collect();
+
+    let mut report = Report {
+        changes: Vec::new(),
         old_size: old.sizes.values().sum(),
         new_size: new.sizes.values().sum(),
+        has_match: all.iter().any(is_selected),
+        nearest: Vec::new(),
         reading: task.finish(),
+    };
+    match &options.name {
+        Some(pattern) => compare_named(pattern, &libraries, &all, &mut report),
+        None => {
+            report.changes = compare_support(&old, &new, &libraries);
+            let lone_targets = compare_targets(&old, &new, &mut report.changes);
+            compare_libraries(libraries, &lone_targets, &mut report.changes);
+        }
     }
+    report
+        .changes
+        .retain(|change| concerns(&options.filter, change));
+    report.changes.sort_by_key(|change| {
+        (
+            change.kind,
+            !change.is_worse,
+            change.subject,
+            Reverse(change.magnitude),
+        )
+    });
+    report
+}
+
+/// What a GPU gets is worked out from all images, so the filter is applied to the result.
+fn concerns(filter: &Filter, change: &Change) -> bool {
+    let Some(gpu) = &change.gpu else {
+        return true;
+    };
+    let is_that_gpu = |wanted: &Gpu| wanted.sm() == gpu.sm();
+    let is_listed = || {
+        filter
+            .labels
+            .requirements()
+            .iter()
+            .map(Requirement::gpu)
+            .any(|each| is_that_gpu(&each))
+    };
+    filter.gpu.as_ref().is_none_or(is_that_gpu)
+        && (filter.labels.is_empty() || !change.kind.is_about_support() || is_listed())
+}
+
+/// No change to a file or a target is reported, so each kernel has its own.
+fn compare_named(
+    pattern: &NamePattern,
+    libraries: &Pairing<&Library>,
+    all: &[&Library],
+    report: &mut Report,
+) {
+    let mut renamed = Vec::new();
+    let mut compare = |old: &Library, new: &Library| {
+        renamed.push(compare_content(
+            old,
+            new,
+            &BTreeSet::new(),
+            &mut report.changes,
+        ));
+    };
+    for (old, new) in &libraries.pairs {
+        compare(old, new);
+    }
+    for library in &libraries.removed {
+        compare(library, &library.absent());
+    }
+    for library in &libraries.added {
+        compare(&library.absent(), library);
+    }
+
+    match Selection::new(pattern, all, &renamed) {
+        Ok(selection) => report.changes.retain(|change| selection.keeps(change)),
+        Err(nearest) => {
+            report
+                .changes
+                .retain(|change| change.kind == ChangeKind::NotCompared);
+            report.has_match = false;
+            report.nearest = nearest;
+        }
+    }
+}
+
+/// Compares the kernels and variables of two files. Gives what [`kernels::compare`] does.
+fn compare_content(
+    old: &Library,
+    new: &Library,
+    lone_targets: &BTreeSet<Label>,
+    changes: &mut Vec<Change>,
+) -> HashMap<String, String> {
+    let first = changes.len();
+    let renamed = kernels::compare(old, new, changes);
+    let lone_kernels = changes[first..]
+        .iter()
+        .filter(|change| {
+            matches!(
+                change.kind,
+                ChangeKind::KernelAdded | ChangeKind::KernelRemoved
+            )
+        })
+        .map(|change| change.name.as_str());
+    let known = Known {
+        renamed: &renamed,
+        lone_kernels: &lone_kernels.collect(),
+        lone_targets,
+    };
+    let of_code = definitions::compare(&new.name, &old.definitions, &new.definitions, &known);
+    changes.extend(of_code);
+    renamed
 }
 
 /// A GPU gains nothing from the removal of a file that did not serve it.
@@ -118,7 +216,9 @@ fn compare_support(old: &Build, new: &Build, libraries: &Pairing<&Library>) -> V
     changes
 }
 
-fn compare_targets(old: &Build, new: &Build, changes: &mut Vec<Change>) {
+/// Gives the targets that only one build has.
+fn compare_targets(old: &Build, new: &Build, changes: &mut Vec<Change>) -> BTreeSet<Label> {
+    let mut lone_targets = BTreeSet::new();
     let labels: BTreeSet<_> = old.sizes.keys().chain(new.sizes.keys()).collect();
     for label in labels {
         let before = old.sizes.get(label).copied();
@@ -134,6 +234,9 @@ fn compare_targets(old: &Build, new: &Build, changes: &mut Vec<Change>) {
             (Some(_), None) => Change::new(ChangeKind::TargetRemoved, name),
             (None, _) => Change::new(ChangeKind::TargetAdded, name),
         };
+        if change.kind != ChangeKind::Size {
+            lone_targets.insert(label.clone());
+        }
         change.old = before.map(Value::Number);
         change.new = after.map(Value::Number);
         changes.push(change);
@@ -146,9 +249,14 @@ fn compare_targets(old: &Build, new: &Build, changes: &mut Vec<Change>) {
             Change::new(ChangeKind::Compression, "compression").between(used(old), used(new)),
         );
     }
+    lone_targets
 }
 
-fn compare_libraries(libraries: Pairing<&Library>, changes: &mut Vec<Change>) {
+fn compare_libraries(
+    libraries: Pairing<&Library>,
+    lone_targets: &BTreeSet<Label>,
+    changes: &mut Vec<Change>,
+) {
     let Pairing {
         pairs,
         removed,
@@ -159,15 +267,12 @@ fn compare_libraries(libraries: Pairing<&Library>, changes: &mut Vec<Change>) {
         if has_several_files {
             add_losses_of_library(old, new, changes);
         }
-        kernels::compare(old, new, changes);
-        changes.extend(compare_code(old, new));
+        compare_content(old, new, lone_targets, changes);
+        changes.extend(compare_images(old, new));
     }
     for library in removed {
         changes.push(Change::new(ChangeKind::FileRemoved, &library.name));
-        let nothing = Library {
-            name: library.name.clone(),
-            ..Library::default()
-        };
+        let nothing = library.absent();
         add_losses_of_library(library, &nothing, changes);
         kernels::compare(library, &nothing, changes);
     }
@@ -192,7 +297,7 @@ fn add_losses_of_library(old: &Library, new: &Library, changes: &mut Vec<Change>
     }
 }
 
-fn compare_code(old: &Library, new: &Library) -> Option<Change> {
+fn compare_images(old: &Library, new: &Library) -> Option<Change> {
     if old.image_hashes == new.image_hashes {
         return None;
     }

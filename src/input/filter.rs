@@ -31,9 +31,21 @@ impl Filter {
             .flat_map(|container| self.images_in(container))
     }
 
+    pub(crate) fn allows_container(&self, container: &ContainerRef<'_>) -> bool {
+        allows(&self.roles, &container.role()) && allows(&self.containers, &container.number())
+    }
+
+    /// Whether it lets every image pass.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.labels.is_empty()
+            && self.gpu.is_none()
+            && self.kinds.is_empty()
+            && self.roles.is_empty()
+            && self.containers.is_empty()
+    }
+
     fn images_in<'a>(&self, container: ContainerRef<'a>) -> Vec<ImageRef<'a>> {
-        if !allows(&self.roles, &container.role()) || !allows(&self.containers, &container.number())
-        {
+        if !self.allows_container(&container) {
             return Vec::new();
         }
         let mut images: Vec<_> = container.images().collect();

@@ -18,8 +18,8 @@ const ISA_VERSION_PARTS_AT: [usize; 3] = [4, 8, 12];
 const NT_AMD_HSA_ISA_NAME: NoteType = NoteType(11);
 const NT_AMDGPU_METADATA: NoteType = NoteType(32);
 /// How code objects of version 2, which have no such note, mark a kernel.
-const STT_AMDGPU_HSA_KERNEL: SymbolType = SymbolType(10);
-const DESCRIPTOR_SUFFIX: &str = ".kd";
+pub(crate) const STT_AMDGPU_HSA_KERNEL: SymbolType = SymbolType(10);
+pub(crate) const DESCRIPTOR_SUFFIX: &str = ".kd";
 const DEEPEST_METADATA: usize = 32;
 
 pub(super) fn code_object_version(header: &Header) -> u16 {
@@ -216,7 +216,7 @@ pub(crate) fn code_extents(bytes: &[u8], places: &[usize]) -> Result<Vec<CodeExt
     Ok(extents)
 }
 
-fn named_symbols(elf: &Elf, bytes: &[u8]) -> Result<Vec<(String, elf::Symbol)>> {
+pub(crate) fn named_symbols(elf: &Elf, bytes: &[u8]) -> Result<Vec<(String, elf::Symbol)>> {
     let table = elf.fullest_symbol_table();
     let names = elf.symbol_names(bytes, table);
     let mut symbols = Vec::new();

@@ -236,7 +236,7 @@ impl Module {
         }
     }
 
-    fn of_kernels(names: Vec<String>) -> Self {
+    pub(crate) fn of_kernels(names: Vec<String>) -> Self {
         let kernel = |name| Function {
             name,
             is_kernel: true,

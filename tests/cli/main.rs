@@ -13,6 +13,7 @@ mod compile;
 mod contracts;
 mod cuobjdump;
 mod diff;
+mod diff_code;
 mod disasm;
 mod doctor;
 mod doctor_inputs;

@@ -72,6 +72,17 @@ fn find_breaks(pointer: &str, recorded: &Value, actual: Option<&Value>, breaks: 
     }
 }
 
+/// A new kind of change breaks nothing if its rows come last, and none is for the worse.
+fn drop_added_changes(answer: &mut Value) {
+    const ADDED_KINDS: [&str; 2] = ["code-changed", "not-compared"];
+    let is_added = |row: &mut Value| {
+        ADDED_KINDS.iter().any(|kind| row["what"] == *kind) && row["worse"] == false
+    };
+    if let Some(Value::Array(changes)) = answer.get_mut("changes") {
+        while changes.pop_if(is_added).is_some() {}
+    }
+}
+
 fn assert_answers_stay(command: &str) {
     let shell = Shell::new();
     let answers = expected_answers(command);
@@ -87,7 +98,8 @@ fn assert_answers_stay(command: &str) {
         if answer["status"] != run.status {
             breaks.push(format!("status\t{}\twas {}", run.status, answer["status"]));
         }
-        let json: Value = serde_json::from_str(&run.stdout).expect(line);
+        let mut json: Value = serde_json::from_str(&run.stdout).expect(line);
+        drop_added_changes(&mut json);
         find_breaks("", &answer["json"], Some(&json), &mut breaks);
         for broken in breaks {
             report += &format!("{line}\t{broken}\n");

@@ -9,7 +9,7 @@ use fatbinkit::arch::{ArchList, Requirement};
 use fatbinkit::edit::Destination;
 use fatbinkit::input::Filter;
 use fatbinkit::text::parse_size;
-use fatbinkit::toolchain::{self, Cache, ExpandedList};
+use fatbinkit::toolchain::{self, Cache, Disassembler, ExpandedList};
 use fatbinkit::{Gpu, Kind, Location, PathGlob, Policy, ReadOptions, Role, Session};
 
 use crate::render::{Format, escape};
@@ -223,6 +223,26 @@ impl From<ToolchainArgs> for toolchain::Options {
             None => Cache::User,
         };
         options
+    }
+}
+
+#[derive(Args)]
+pub struct DisassemblerArgs {
+    /// The nvdisasm to use [default: from PATH, CUDA_HOME or NVIDIA's pip package]
+    #[arg(long, value_name = "PATH")]
+    #[arg(env = "NVDISASM_PATH", hide_env_values = true)]
+    nvdisasm: Option<PathBuf>,
+    /// The llvm-objdump to use for AMD code [default: from PATH or ROCM_PATH]
+    #[arg(long, value_name = "PATH")]
+    llvm_objdump: Option<PathBuf>,
+}
+
+impl DisassemblerArgs {
+    pub fn to_disassembler(&self) -> Disassembler {
+        let mut disassembler = Disassembler::default();
+        disassembler.nvdisasm = self.nvdisasm.clone();
+        disassembler.llvm_objdump = self.llvm_objdump.clone();
+        disassembler
     }
 }
 

@@ -5,7 +5,7 @@
 
 mod classes;
 mod message;
-pub(super) mod sass;
+pub(crate) mod sass;
 
 use super::{Function, Kind, Module, cubin, ptx, text_cubin};
 use crate::bytes;
@@ -103,16 +103,23 @@ impl KernelBody {
 
 /// The kernels of a decoded image, in the order of [`Module::kernels`].
 pub(crate) fn read(kind: Kind, image: &[u8]) -> Result<Vec<KernelBody>> {
-    let routines = match kind {
-        Kind::Cubin if !text_cubin::is_text_cubin(image) => cubin::Cubin::parse(image)?.routines(),
-        Kind::Ptx => ptx::routines::read(image)?,
-        _ => {
-            let module = Module::parse(kind, image)?;
-            let names = module.kernels().map(|kernel| kernel.name.clone());
-            return Ok(names.map(KernelBody::unknown).collect());
+    match kind {
+        Kind::Cubin if !text_cubin::is_text_cubin(image) => {
+            Ok(of_cubin(&cubin::Cubin::parse(image)?))
         }
-    };
-    Ok(classify(routines))
+        Kind::Ptx => Ok(classify(ptx::routines::read(image)?)),
+        _ => Ok(unknown_in(&Module::parse(kind, image)?)),
+    }
+}
+
+pub(crate) fn of_cubin(cubin: &cubin::Cubin<'_>) -> Vec<KernelBody> {
+    classify(cubin.routines())
+}
+
+/// For a kind of image whose code is not read.
+pub(crate) fn unknown_in(module: &Module) -> Vec<KernelBody> {
+    let names = module.kernels().map(|kernel| kernel.name.clone());
+    names.map(KernelBody::unknown).collect()
 }
 
 /// The same, with each kernel's instruction mix where that can be read.
@@ -161,7 +168,7 @@ pub(crate) fn read_functions(kind: Kind, image: &[u8]) -> Result<Vec<FunctionCod
 }
 
 const PRINTF_SYMBOL: &[u8] = b"vprintf";
-const ASSERT_SYMBOL: &[u8] = b"__assertfail";
+pub(crate) const ASSERT_SYMBOL: &[u8] = b"__assertfail";
 
 pub(super) fn is_printf_or_assert(extern_name: &[u8]) -> bool {
     matches!(extern_name, PRINTF_SYMBOL | ASSERT_SYMBOL)

@@ -9,7 +9,7 @@ pub(in crate::module) use volta::count as count_instructions;
 
 /// How a GPU family spells its instructions.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::module) enum Encoding {
+pub(crate) enum Encoding {
     /// sm_50 to sm_62: words of 8 bytes, of which every fourth only schedules the next three.
     Maxwell,
     /// From sm_70: instructions of 16 bytes.
@@ -58,7 +58,7 @@ impl Encoding {
         }
     }
 
-    pub fn read(self, code: &[u8]) -> Instructions {
+    pub(in crate::module) fn read(self, code: &[u8]) -> Instructions {
         let mut instructions = match self {
             Self::Maxwell => maxwell::read(code),
             Self::Volta => volta::read(code),

@@ -52,6 +52,7 @@ pub struct Cubin<'a> {
     strings: &'a [u8],
     symbols: Vec<elf::Symbol>,
     functions: Vec<CubinFunction<'a>>,
+    owners: Vec<Option<usize>>,
     global_size: u64,
     constant_banks: Vec<(u32, u64)>,
 }
@@ -118,6 +119,7 @@ impl<'a> Cubin<'a> {
             symbols: elf.symbols(bytes, SHT_SYMTAB)?,
             elf,
             functions: Vec::new(),
+            owners: Vec::new(),
             global_size: 0,
             constant_banks: Vec::new(),
         };
@@ -139,6 +141,11 @@ impl<'a> Cubin<'a> {
     /// The constant banks that belong to no one function, as (bank, bytes).
     pub fn constant_banks(&self) -> &[(u32, u64)] {
         &self.constant_banks
+    }
+
+    /// For each section, the place in [`functions`](Self::functions) of the one that it belongs to.
+    pub(crate) fn owners_of_sections(&self) -> &[Option<usize>] {
+        &self.owners
     }
 
     fn symbol_name(&self, symbol: &elf::Symbol) -> &'a [u8] {
@@ -206,7 +213,8 @@ impl<'a> Cubin<'a> {
             function_by_name.insert(function.name, index);
         }
 
-        for section in &self.elf.sections {
+        self.owners = function_by_section.to_vec();
+        for (index, section) in self.elf.sections.iter().enumerate() {
             let name = self.elf.name(section);
             let bank = ConstantBank::from_section_name(name);
             if name == b".nv.global" || name == b".nv.global.init" {
@@ -220,6 +228,7 @@ impl<'a> Cubin<'a> {
                 else {
                     continue;
                 };
+                self.owners[index] = Some(owner);
                 let data = self.data(section);
                 let function = &mut self.functions[owner];
                 function.footprint += self.elf.file_size(section)

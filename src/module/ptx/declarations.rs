@@ -96,7 +96,7 @@ impl Type {
 }
 
 /// An integer, written as in C.
-pub(super) fn number(token: &[u8]) -> Option<u64> {
+pub(crate) fn number(token: &[u8]) -> Option<u64> {
     let text = std::str::from_utf8(token).ok()?.trim_end_matches('U');
     let (digits, radix) = match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
         Some(digits) => (digits, 16),
@@ -107,7 +107,7 @@ pub(super) fn number(token: &[u8]) -> Option<u64> {
 }
 
 /// The bytes of `.u32`, `.f16x2` and the like.
-fn scalar_size(directive: &[u8]) -> Option<u64> {
+pub(crate) fn scalar_size(directive: &[u8]) -> Option<u64> {
     let name = std::str::from_utf8(directive).ok()?;
     let width = [".bf", ".b", ".u", ".s", ".f"]
         .iter()

@@ -5,7 +5,7 @@ pub(crate) mod extent;
 mod instructions;
 pub(super) mod routines;
 pub(crate) mod text;
-mod tokens;
+pub(crate) mod tokens;
 
 use std::borrow::Cow;
 
@@ -35,7 +35,7 @@ pub(crate) fn may_start_later(head: &[u8]) -> bool {
 
 /// Whether `token` opens a declaration outside any function. A function's prototype needs no
 /// semicolon, so one of these ends it too.
-fn starts_declaration(token: &[u8]) -> bool {
+pub(crate) fn starts_declaration(token: &[u8]) -> bool {
     const DIRECTIVES: &[&str] = &[
         ".visible", ".extern", ".weak", ".common", ".entry", ".func", ".alias", ".global",
         ".const", ".shared", ".local", ".reg", ".param", ".tex", ".section",

@@ -147,21 +147,9 @@ impl<'a> Parser<'a> {
                     self.accept(b"!");
                     let _predicate = self.next()?;
                 }
-                b".loc" => self.skip_source_location()?,
+                b".loc" => self.tokens.skip_source_location(),
                 [b'.', ..] => self.skip_statement()?,
                 word => self.label_or_instruction(word, definition)?,
-            }
-        }
-        Ok(())
-    }
-
-    /// `.loc 1 2 3, function_name LABEL+4, inlined_at 1 2 3` has no semicolon.
-    fn skip_source_location(&mut self) -> Result<()> {
-        while let Some([b'0'..=b'9', ..] | b"," | b"+" | b"inlined_at" | b"function_name") =
-            self.tokens.peek()
-        {
-            if self.next()? == b"function_name" {
-                let _label = self.next()?;
             }
         }
         Ok(())

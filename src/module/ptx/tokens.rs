@@ -8,7 +8,7 @@ use crate::bytes;
 ///
 /// A dot starts a new word, except inside a number: `ld.shared` is two tokens, and `8.0` is one.
 #[derive(Clone)]
-pub(super) struct Tokens<'a> {
+pub(crate) struct Tokens<'a> {
     text: &'a [u8],
     pub position: usize,
 }
@@ -23,6 +23,17 @@ impl<'a> Tokens<'a> {
 
     pub fn peek(&self) -> Option<&'a [u8]> {
         self.clone().next()
+    }
+
+    /// After `.loc`: `1 2 3, function_name LABEL+4, inlined_at 1 2 3` has no semicolon.
+    pub fn skip_source_location(&mut self) {
+        while let Some([b'0'..=b'9', ..] | b"," | b"+" | b"inlined_at" | b"function_name") =
+            self.peek()
+        {
+            if self.next() == Some(b"function_name") {
+                let _label = self.next();
+            }
+        }
     }
 }
 

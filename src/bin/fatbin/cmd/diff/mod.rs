@@ -1,16 +1,20 @@
 //! `fatbin diff`.
 
+mod code;
 mod screen;
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use fatbinkit::diff::{self, ChangeKind, Gate};
+use fatbinkit::NamePattern;
+use fatbinkit::diff::{self, ChangeKind, Gate, Options, Subject};
 use fatbinkit::text::parse_size;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::args::{DisassemblerArgs, FilterArgs, NAME_HELP};
 use crate::console::{Console, ExitStatus};
 use crate::render::{Record, units};
 
@@ -19,6 +23,8 @@ use crate::render::{Record, units};
 #[command(after_help = "\
 Examples:
   fatbin diff pkg-1.0.whl pkg-1.1.whl
+  fatbin diff before.so after.so --fail-on code
+  fatbin diff before.so after.so --sass --for h100 --name softmax
   fatbin diff old.so new.so --fail-on coverage,driver,spills,size=5% --format markdown")]
 pub struct Args {
     /// A file, directory or archive
@@ -26,9 +32,19 @@ pub struct Args {
     /// The same, from the newer build
     new: PathBuf,
     /// Exit 1 only if one of these got worse: coverage, driver, targets, kernels, bodies, spills,
-    /// stack, registers, occupancy, size=5% or size=10MB [default: on any difference]
+    /// stack, registers, occupancy, size=5% or size=10MB. With code, exit 1 unless all code is
+    /// proven the same [default: on any difference]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_gate)]
     fail_on: Vec<Gate>,
+    #[arg(long, help = NAME_HELP)]
+    name: Option<NamePattern>,
+    /// Show how the code changed, as a unified diff
+    #[arg(long)]
+    sass: bool,
+    #[command(flatten)]
+    disassembler: DisassemblerArgs,
+    #[command(flatten)]
+    filter: FilterArgs,
 }
 
 fn parse_gate(text: &str) -> Result<Gate> {
@@ -52,10 +68,11 @@ fn parse_gate(text: &str) -> Result<Gate> {
         "stack" => ChangeKind::Stack,
         "registers" => ChangeKind::Registers,
         "occupancy" => ChangeKind::Occupancy,
+        "code" => return Ok(Gate::Code),
         "size" => return Ok(Gate::GrowthInBytes(0)),
         _ => bail!(
-            "expected coverage, driver, targets, kernels, bodies, spills, stack, registers, \
-             occupancy or size=LIMIT"
+            "expected code, coverage, driver, targets, kernels, bodies, spills, stack, \
+             registers, occupancy or size=LIMIT"
         ),
     }))
 }
@@ -64,6 +81,8 @@ fn parse_gate(text: &str) -> Result<Gate> {
 pub struct Report {
     /// Whether every image unpacks to the same bytes, and the same GPUs and drivers run them.
     same: bool,
+    /// Whether all kernels and variables are proven to have the same code and values.
+    same_code: bool,
     /// In the order of `what`, and worst first within each.
     changes: Vec<Change>,
 }
@@ -72,7 +91,7 @@ pub struct Report {
 struct Change {
     #[schemars(schema_with = "kind_schema")]
     what: &'static str,
-    /// The GPU, target, file or mangled kernel name.
+    /// The GPU, target, file or mangled name.
     name: String,
     /// A number, a string or null.
     old: Value,
@@ -83,6 +102,13 @@ struct Change {
     file: Option<String>,
     arch: Option<String>,
     demangled: Option<String>,
+    /// For `code-changed`: what `name` is.
+    #[schemars(schema_with = "subject_schema")]
+    subject: Option<&'static str>,
+    /// For `code-changed`: the mangled names of the kernels that use it, or may.
+    used_by: Vec<String>,
+    /// For `code-changed`, with `--sass`: the lines of a unified diff.
+    diff: Option<Vec<String>>,
 }
 
 impl Record for Change {
@@ -92,6 +118,12 @@ impl Record for Change {
 fn kind_schema(_: &mut SchemaGenerator) -> Schema {
     let names: Vec<_> = ChangeKind::ALL.iter().map(|kind| kind.name()).collect();
     json_schema!({ "type": "string", "enum": names })
+}
+
+fn subject_schema(_: &mut SchemaGenerator) -> Schema {
+    let names = Subject::ALL.iter().map(|subject| Some(subject.name()));
+    let names: Vec<_> = names.chain([None]).collect();
+    json_schema!({ "type": ["string", "null"], "enum": names })
 }
 
 impl From<&diff::Change> for Change {
@@ -105,6 +137,9 @@ impl From<&diff::Change> for Change {
             file: change.file.clone(),
             arch: change.arch.clone(),
             demangled: change.demangled.clone(),
+            subject: change.subject.map(Subject::name),
+            used_by: change.used_by.clone(),
+            diff: None,
         }
     }
 }
@@ -138,17 +173,39 @@ fn word(value: Option<&diff::Value>) -> String {
 }
 
 pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
-    let report = diff::diff(&console.session, &args.old, &args.new);
-    console.note_reading(&report.reading);
+    if args.name.is_some() && args.fail_on.iter().any(is_about_whole_build) {
+        bail!("--fail-on coverage, driver, targets and size judge whole builds; leave out --name");
+    }
+    let mut options = Options::default();
+    options.filter = args.filter.to_filter()?;
+    options.name = args.name.clone();
+    options.keep_code = args.sass;
+    let disassembler = args.disassembler.to_disassembler();
+
+    let report = diff::diff_with(&console.session, &args.old, &args.new, &options);
+    let noun = if args.name.is_some() {
+        "kernel"
+    } else {
+        "image"
+    };
+    console.conclude_listing(&report.reading, report.has_match.into(), noun);
+    console.note_nearest(&report.nearest);
 
     if console.out.is_data() {
-        let data = Report {
+        let mut data = Report {
             same: report.is_same(),
+            same_code: report.has_same_code(),
             changes: report.changes.iter().map(Change::from).collect(),
         };
+        let listed = report.for_each_listing(&disassembler, |index, lines| {
+            data.changes[index].diff = Some(lines);
+            ControlFlow::Continue(())
+        });
+        listed.unwrap_or_else(|error| console.error(&error.into()));
         console.print_report(&data, &data.changes)?;
     } else {
-        screen::print(console, &report);
+        screen::print(console, &report, &options);
+        code::print_listings(console, &report, &disassembler)?;
     }
 
     let passes = if args.fail_on.is_empty() {
@@ -156,5 +213,14 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
     } else {
         !args.fail_on.iter().any(|&gate| report.trips(gate))
     };
-    Ok((passes && report.reading.has_device_code()).into())
+    Ok((passes && report.has_match).into())
+}
+
+fn is_about_whole_build(gate: &Gate) -> bool {
+    matches!(
+        gate,
+        Gate::Worse(ChangeKind::Coverage | ChangeKind::Driver | ChangeKind::TargetRemoved)
+            | Gate::GrowthInBytes(_)
+            | Gate::GrowthInPercent(_)
+    )
 }

@@ -3,15 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use fatbinkit::diff::{Change, ChangeKind, Report, Value};
+use fatbinkit::Outcome;
+use fatbinkit::diff::{Change, ChangeKind, Options, Report, Value};
 use fatbinkit::text::{count, join_truncated};
-use fatbinkit::{Outcome, demangle};
 
-use super::word;
+use super::{code, word};
 use crate::cells;
 use crate::console::Console;
+use crate::render::names::KernelNames;
 use crate::render::units::{or_dash, size};
-use crate::render::{Column, Table, Tone, fit, group_by, styled, wording};
+use crate::render::{Column, Table, Tone, group_by, styled, wording};
 
 /// The figures of a kernel, most telling first.
 const FIGURES: [ChangeKind; 4] = [
@@ -26,15 +27,16 @@ const KERNELS_PER_FIGURE: usize = 2;
 const LISTED_KERNELS: usize = 6;
 const KERNEL_COLUMNS: usize = 40;
 
-pub(super) fn print(console: &Console, report: &Report) {
+pub(super) fn print(console: &Console, report: &Report, options: &Options) {
     if report.is_same() && !report.reading.has_device_code() {
         return console.out.line("Neither has device code.");
     }
     if report.changes.is_empty() {
-        let subject = if report.is_same() {
-            "The device code"
-        } else {
-            "What could be read"
+        let subject = match &options.name {
+            _ if report.has_unread_code() => "What could be read",
+            _ if !report.has_match => return,
+            Some(_) => "The code with that name",
+            None => "The device code",
         };
         return console.out.line(&format!("{subject} is the same."));
     }
@@ -49,18 +51,39 @@ pub(super) fn print(console: &Console, report: &Report) {
     };
     overview.add_lost_bodies();
     overview.add_gpus();
-    overview.add_files_and_targets();
+    if options.name.is_none() {
+        overview.add_files_and_targets();
+    }
     overview.add_kernels();
+    if options.name.is_none() {
+        overview.add_images();
+    }
+    overview.add_code();
     overview.table.finish();
+    code::print_changed(console, report, options);
     print_worst_kernels(console, report);
 }
 
-fn of_kind(report: &Report, kind: ChangeKind) -> Vec<&Change> {
+pub(super) fn of_kind(report: &Report, kind: ChangeKind) -> Vec<&Change> {
     report
         .changes
         .iter()
         .filter(|change| change.kind == kind)
         .collect()
+}
+
+fn short_names<'a>(console: &Console, mangled: impl Iterator<Item = &'a String>) -> KernelNames {
+    KernelNames::new(mangled.map(String::as_str), console.at_most(KERNEL_COLUMNS))
+}
+
+/// The first few of some mangled names, and how many more there are.
+pub(super) fn name_list<'a>(
+    console: &Console,
+    mangled: impl Iterator<Item = &'a String> + Clone,
+) -> String {
+    let shown = console.at_most(LISTED_NAMES);
+    let names = short_names(console, mangled.clone().take(shown));
+    join_truncated(mangled.map(|name| names.get(name)), shown)
 }
 
 fn transition(change: &Change) -> String {
@@ -103,17 +126,17 @@ impl Overview<'_> {
         let left_out = groups.split_off(groups.len().min(self.console.at_most(LISTED_NAMES)));
 
         for (gpus, kernels) in groups {
+            let shown = self.console.at_most(KERNELS_PER_FIGURE);
+            let mangled = kernels.iter().map(|losses| &losses[0].name);
+            let short_names = short_names(self.console, mangled.take(shown));
             let name = |losses: &&[&Change]| {
                 format!(
                     "{} ({})",
-                    self.kernel_name(losses[0]),
+                    short_names.get(&losses[0].name),
                     word(losses[0].new.as_ref())
                 )
             };
-            let names = join_truncated(
-                kernels.iter().map(name),
-                self.console.at_most(KERNELS_PER_FIGURE),
-            );
+            let names = join_truncated(kernels.iter().map(name), shown);
             let detail = format!(
                 "{} on {}: {names}",
                 count(kernels.len(), "kernel"),
@@ -125,14 +148,6 @@ impl Overview<'_> {
         if others > 0 {
             let detail = format!("{}; --verbose shows all", count(others, "other kernel"));
             self.row("Bodies lost", Tone::Bad, detail);
-        }
-    }
-
-    fn kernel_name(&self, change: &Change) -> String {
-        if self.console.verbose {
-            demangle::full(&change.name)
-        } else {
-            fit::kernel_name(&change.name, KERNEL_COLUMNS)
         }
     }
 
@@ -262,7 +277,25 @@ impl Overview<'_> {
             }
         }
         self.row("Kernel figures", Tone::Plain, tallies.join("; "));
+    }
 
+    fn add_code(&mut self) {
+        self.row("Code changed", Tone::Doubtful, code::tally(self.report));
+        self.row(
+            "Not compared",
+            Tone::Doubtful,
+            code::not_compared(self.console, self.report),
+        );
+        if self.report.has_same_code() && !self.report.is_same() {
+            self.row(
+                "Code",
+                Tone::Good,
+                "the same in every kernel and variable".into(),
+            );
+        }
+    }
+
+    fn add_images(&mut self) {
         let differing: u64 = of_kind(self.report, ChangeKind::Code)
             .iter()
             .map(|change| change.magnitude)
@@ -280,8 +313,7 @@ impl Overview<'_> {
         if changes.is_empty() {
             return String::new();
         }
-        let name = |change: &&Change| self.kernel_name(change);
-        let names = join_truncated(changes.iter().map(name), self.console.at_most(LISTED_NAMES));
+        let names = name_list(self.console, changes.iter().map(|change| &change.name));
         format!("{}: {names}", changes.len())
     }
 }

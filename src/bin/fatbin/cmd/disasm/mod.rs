@@ -4,14 +4,13 @@ mod rows;
 mod screen;
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use fatbinkit::NamePattern;
 use fatbinkit::disasm::{self, Code, Language, Listing, Options};
 use fatbinkit::text::count;
 
-use crate::args::{FilterArgs, NAME_HELP, Paths};
+use crate::args::{DisassemblerArgs, FilterArgs, NAME_HELP, Paths};
 use crate::console::{Console, ExitStatus};
 use crate::render::Format;
 use rows::CsvRow;
@@ -41,17 +40,8 @@ pub struct Args {
     /// Include device functions
     #[arg(long)]
     functions: bool,
-    /// The nvdisasm to use [default: from PATH, CUDA_HOME or NVIDIA's pip package]
-    #[arg(
-        long,
-        value_name = "PATH",
-        env = "NVDISASM_PATH",
-        hide_env_values = true
-    )]
-    nvdisasm: Option<PathBuf>,
-    /// The llvm-objdump to use for AMD code [default: from PATH or ROCM_PATH]
-    #[arg(long, value_name = "PATH")]
-    llvm_objdump: Option<PathBuf>,
+    #[command(flatten)]
+    disassembler: DisassemblerArgs,
     #[command(flatten)]
     filter: FilterArgs,
 }
@@ -64,8 +54,7 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
     if args.ptx {
         options.language = Language::Ptx;
     }
-    options.disassembler.nvdisasm = args.nvdisasm;
-    options.disassembler.llvm_objdump = args.llvm_objdump;
+    options.disassembler = args.disassembler.to_disassembler();
     options.disassembler.labels = args.labels || args.lines;
     options.disassembler.source_lines = args.lines;
 

@@ -1,0 +1,76 @@
+"""`diff` on what other compilers and modes make of the planted changes, and its listings."""
+
+import pytest
+from tools import CUDA13, FIXTURES, LLVM, NVCC, fatbin, gencode, run
+
+SOURCES = FIXTURES / "src"
+ALL_CHANGES = ["-DSIGN=-", "-DGAIN=3.0f", "-DSEED=8", "-DBIAS=2.0f", '-DGREETING="hallo"']
+SASS = ["--sass", "--for", "h100", "--nvdisasm", CUDA13 / "bin/nvdisasm"]
+HIP_SOURCE = """
+#define DEVICE __attribute__((device))
+__attribute__((constant)) float gain = GAIN;
+static DEVICE __attribute__((noinline)) float biased(float x) { return x * x + BIAS; }
+extern "C" __attribute__((global)) void scale(float *x) { *x *= gain; }
+extern "C" __attribute__((global)) void activate(float *x) { *x = biased(*x); }
+struct dim3 { unsigned x, y, z; };
+extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, __SIZE_TYPE__, void *);
+"""
+
+
+def changed_code(old, new, *flags, status=1):
+    changes = fatbin("diff", old, new, "--fail-on", "code", *flags, status=status)["changes"]
+    return [change for change in changes if change["what"] == "code-changed"]
+
+
+def changed_lines(change):
+    return [" ".join(line.split()) for line in change["diff"] if line[0] in "+-"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [gencode("120,sm_120"), ["-rdc=true", *gencode("90,sm_90", "90,compute_90")]],
+    ids=["blackwell", "relocatable"],
+)
+def test_each_change_is_named_and_moved_lines_are_not(flags, tmp_path):
+    def build(name, *more, margin=""):
+        source = tmp_path / name / "changes.cu"
+        source.parent.mkdir()
+        source.write_text(margin + (SOURCES / "changes.cu").read_text())
+        run(NVCC, "-fatbin", *flags, *more, source, "-o", source.with_suffix(".fatbin"))
+        return source.with_suffix(".fatbin")
+
+    first = build("first")
+    assert changed_code(first, build("moved", "-lineinfo", margin="\n" * 9), status=0) == []
+    names = {change["demangled"] for change in changed_code(first, build("changed", *ALL_CHANGES))}
+    assert names - {"biased(float)"} == {"axpy", "gain", "seed", "activate(float*)", "greet(int)"}
+
+
+def test_a_flipped_sign_is_one_instruction_even_after_a_refactor():
+    builds = (FIXTURES / f"changes_{name}.fatbin" for name in ("refactor", "sign"))
+    (change,) = changed_code(*builds, *SASS)
+    old, new = changed_lines(change)
+    assert old.startswith("- FFMA") and new[1:].replace("-", "") == old[1:] != new[1:]
+
+
+def test_a_listing_has_no_noise_from_moved_constants_strings_and_lines():
+    builds = (FIXTURES / f"changes_{name}.fatbin" for name in ("refactor", "indirect"))
+    (change,) = changed_code(*builds, *SASS, "--name", "greet")
+    assert changed_lines(change) == ['-literal: "hello %d\\n"', '+literal: "hallo %d\\n"']
+
+
+def test_amd_code(tmp_path):
+    def build(name, *flags, gain="2.0f", bias="1.0f"):
+        source = tmp_path / f"{name}.hip"
+        source.write_text("\n" * len(name) + HIP_SOURCE)
+        device_only = ["-nogpuinc", "-nogpulib", "--cuda-device-only", "--no-gpu-bundle-output"]
+        flags = ["-O2", "--offload-arch=gfx942", f"-DGAIN={gain}", f"-DBIAS={bias}", *device_only, *flags]
+        run(LLVM / "bin/clang", "-x", "hip", *flags, "-c", source, "-o", source.with_suffix(".hsaco"))
+        return source.with_suffix(".hsaco")
+
+    first = build("first")
+    assert changed_code(first, build("with_lines", "-gline-tables-only"), status=0) == []
+    objdump = ["--llvm-objdump", LLVM / "bin"]
+    kernel, constant = changed_code(first, build("changed", gain="3.0f", bias="2.0f"), "--sass", *objdump)
+    assert (kernel["name"], constant["name"]) == ("activate", "gain")
+    assert [line.split()[-1] for line in changed_lines(kernel)] == ["1.0", "2.0"]
+    assert [line.split()[-1] for line in changed_lines(constant)] == ["40000000", "40400000"]
