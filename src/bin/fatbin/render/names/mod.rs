@@ -156,9 +156,11 @@ impl<'a> RankedName<'a> {
         let of_function = lengths.map(|length| (length, SHORTEST_WORD));
         for (function, argument) in of_arguments.chain(of_function) {
             let length_at = |depth| if depth == 0 { function } else { argument };
-            text = self
-                .name
-                .text_of(&self.ranking[..self.essential], length_at);
+            text = tightened(
+                &self
+                    .name
+                    .text_of(&self.ranking[..self.essential], length_at),
+            );
             if fits(&text) {
                 break;
             }
@@ -206,6 +208,13 @@ enum Worth {
     },
     /// The innermost comes first.
     Namespace(Reverse<usize>),
+}
+
+/// Without the commas beside an ellipsis, and the spaces after the others.
+fn tightened(text: &str) -> String {
+    text.replace(", ", ",")
+        .replace(",…", "…")
+        .replace("…,", "…")
 }
 
 fn is_lambda_word(token: &Token<'_>) -> bool {
@@ -303,6 +312,16 @@ mod tests {
             shorten(&names, 20),
             ["sm90_gemm_f16_tn_…", "sm90_gemm_f16_nt_…"]
         );
+    }
+
+    #[test]
+    fn punctuation_gives_way_before_words_do() {
+        let names = [
+            "void backward<0, true, 1, true, 2>(int)",
+            "void backward<0, true, 1, false, 2>(int)",
+            "void backward<0, false, 1, true, 2>(int)",
+        ];
+        assert_eq!(shorten(&names, 22)[1], "backward<…true…false…>");
     }
 
     #[test]

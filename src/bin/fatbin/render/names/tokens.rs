@@ -5,6 +5,8 @@ use crate::render::fit;
 const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)::";
 /// Names that generators make, as in cuBLAS, list their parameters between underscores.
 const LONGEST_WHOLE_WORD: usize = 40;
+/// The first part of such a name is at least this long, so that it says something.
+const SHORTEST_STEM: usize = 12;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -64,7 +66,7 @@ impl<'a> Name<'a> {
                 argument: open.last().map_or(0, |bracket| bracket.commas),
             };
             if kind == Kind::Word && text.len() > LONGEST_WHOLE_WORD {
-                tokens.extend(text.trim_end().split_inclusive('_').map(token));
+                tokens.extend(parts_of(text.trim_end()).map(token));
             } else {
                 tokens.push(token(text.trim_end()));
             }
@@ -143,6 +145,13 @@ impl<'a> Name<'a> {
         }
         is_shown
     }
+}
+
+fn parts_of(word: &str) -> impl Iterator<Item = &str> {
+    let mut ends = word.match_indices('_').map(|(position, _)| position + 1);
+    let stem_length = ends.find(|&end| end >= SHORTEST_STEM);
+    let (stem, rest) = word.split_at(stem_length.unwrap_or(word.len()));
+    std::iter::once(stem).chain(rest.split_inclusive('_'))
 }
 
 /// What follows the last space outside brackets, before the parameters.
