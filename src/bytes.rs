@@ -67,7 +67,11 @@ pub(crate) fn string_at(table: &[u8], offset: u64) -> &[u8] {
 }
 
 pub(crate) fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
+    // The strict check is several times faster, and nearly all names pass it.
+    match str::from_utf8(bytes) {
+        Ok(text) => text.to_owned(),
+        Err(_) => String::from_utf8_lossy(bytes).into_owned(),
+    }
 }
 
 pub(crate) fn pad_to_8(bytes: &mut Vec<u8>) {

@@ -90,10 +90,18 @@ impl Elf {
         bytes::string_at(&self.names, section.name.into())
     }
 
+    /// The name's first bytes. A cubin's sections are named after kernels, at any length.
+    pub fn start_of_name(&self, section: &Section, length: usize) -> &[u8] {
+        let rest = self.names.get(section.name as usize..).unwrap_or_default();
+        let start = bytes::start(rest, length);
+        let end = start.iter().position(|&byte| byte == 0);
+        &start[..end.unwrap_or(start.len())]
+    }
+
     pub fn section_named(&self, name: &str) -> Option<&Section> {
         self.sections
             .iter()
-            .find(|section| self.name(section) == name.as_bytes())
+            .find(|section| self.start_of_name(section, name.len() + 1) == name.as_bytes())
     }
 
     pub fn section_of_kind(&self, kind: SectionType) -> Option<&Section> {

@@ -22,7 +22,8 @@ impl Elf {
         if sections.iter().any(is_blank) {
             return broken("has entries that are all zeros (unfinished download?)");
         }
-        let has_lost_name = |section: &Section| section.name != 0 && self.name(section).is_empty();
+        let has_lost_name =
+            |section: &Section| section.name != 0 && self.start_of_name(section, 1).is_empty();
         if sections.iter().any(has_lost_name) {
             return broken("has sections whose names are lost");
         }

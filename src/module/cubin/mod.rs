@@ -29,6 +29,7 @@ const DEVICE_FUNCTIONS_ABI: u8 = 3;
 /// The ELF ABI of CUDA 4. From it on, parameters are recorded.
 const MODERN_ABI: u8 = 7;
 
+const TEXT_PREFIX: &[u8] = b".text.";
 /// A text section's `sh_info` holds a symbol's index, and above it a register count.
 const SYMBOL_INDEX_MASK: u32 = 0xff_ffff;
 const REGISTER_COUNT_SHIFT: u32 = 24;
@@ -172,7 +173,7 @@ impl<'a> Cubin<'a> {
 
         let mut function_by_section = vec![None; self.elf.sections.len()];
         for (index, section) in self.elf.sections.iter().enumerate() {
-            if !self.elf.name(section).starts_with(b".text.") {
+            if self.elf.start_of_name(section, TEXT_PREFIX.len()) != TEXT_PREFIX {
                 continue;
             }
             let named = section.info & SYMBOL_INDEX_MASK;
@@ -208,10 +209,14 @@ impl<'a> Cubin<'a> {
     }
 
     fn read_other_sections(&mut self, function_by_section: &[Option<usize>]) {
-        let mut function_by_name = HashMap::with_capacity(self.functions.len());
-        for (index, function) in self.functions.iter().enumerate() {
-            function_by_name.insert(function.name, index);
-        }
+        // Hashing the names is slow, and most cubins link each section to its function by index.
+        let names: Vec<_> = self
+            .functions
+            .iter()
+            .map(|function| function.name)
+            .collect();
+        let by_name = LazyCell::new(|| names.into_iter().zip(0usize..).collect::<HashMap<_, _>>());
+        let function_named = |name: &[u8]| by_name.get(name).copied();
 
         self.owners = function_by_section.to_vec();
         for (index, section) in self.elf.sections.iter().enumerate() {
@@ -223,8 +228,8 @@ impl<'a> Cubin<'a> {
                 self.constant_banks.push((bank, section.size));
             } else if name == b".nv.info" {
                 read_totals(self.data(section), &mut self.functions);
-            } else if !name.starts_with(b".text.") && section.kind != SHT_SYMTAB {
-                let Some(owner) = owner_of(section, name, function_by_section, &function_by_name)
+            } else if !name.starts_with(TEXT_PREFIX) && section.kind != SHT_SYMTAB {
+                let Some(owner) = owner_of(section, name, function_by_section, function_named)
                 else {
                     continue;
                 };
@@ -253,7 +258,7 @@ fn owner_of(
     section: &elf::Section,
     name: &[u8],
     function_by_section: &[Option<usize>],
-    function_by_name: &HashMap<&[u8], usize>,
+    function_named: impl Fn(&[u8]) -> Option<usize>,
 ) -> Option<usize> {
     // Names repeat in linked cubins, so the link by index comes first. In the second copy of the
     // code that sm_100 cubins have, that index means something else.
@@ -261,8 +266,8 @@ fn owner_of(
     if !is_second_copy && let Some(&Some(owner)) = function_by_section.get(section.info as usize) {
         return Some(owner);
     }
-    let last_part = name.rsplit(|&byte| byte == b'.').next()?;
-    function_by_name.get(last_part).copied()
+    let last_dot = memchr::memrchr(b'.', name);
+    function_named(&name[last_dot.map_or(0, |dot| dot + 1)..])
 }
 
 fn read_totals(info: &[u8], functions: &mut [CubinFunction<'_>]) {
