@@ -13,10 +13,11 @@ from benchmarks.bench import Bench
 from benchmarks.classes import classes
 from benchmarks.compile import compiling
 from benchmarks.environment import doctor, environment
+from benchmarks.ordering import ordering
 from benchmarks.scale import scale
 from benchmarks.speed import speed
 
-PARTS = {part.__name__: part for part in (speed, environment, doctor, compiling, agreement, classes, scale)}
+PARTS = {part.__name__: part for part in (speed, ordering, environment, doctor, compiling, agreement, classes, scale)}
 
 
 def main() -> None:
