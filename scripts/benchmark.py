@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.agreement import agreement
 from benchmarks.bench import Bench
+from benchmarks.capped import capped
 from benchmarks.classes import classes
 from benchmarks.compile import compiling
 from benchmarks.environment import doctor, environment
@@ -17,7 +18,9 @@ from benchmarks.ordering import ordering
 from benchmarks.scale import scale
 from benchmarks.speed import speed
 
-PARTS = {part.__name__: part for part in (speed, ordering, environment, doctor, compiling, agreement, classes, scale)}
+PARTS = {
+    part.__name__: part for part in (speed, ordering, environment, doctor, compiling, agreement, classes, scale, capped)
+}
 
 
 def main() -> None:

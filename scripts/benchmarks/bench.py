@@ -15,8 +15,13 @@ ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures"
 FATBIN = Path(os.environ.get("FATBIN", ROOT / "target/release/fatbin")).resolve()
 CUOBJDUMP = Path(os.environ["CUDA13"], "bin/cuobjdump")
+NVCC = Path(os.environ["CUDA13"], "bin/nvcc")
 NVPRUNE = Path(os.environ["CUDA12"], "bin/nvprune")
 CORPUS = list(csv.DictReader((ROOT / "tests/data/corpus.tsv").open(), delimiter="\t"))
+# The kernel of `torch.mean`.
+KERNEL = "_ZN2at6native13reduce_kernelILi512ELi1ENS0_8ReduceOpIfNS0_7MeanOpsIffffEEjfLi4ELi4EEEEEvT1_"
+# No input has its target in the first container, so adding it there makes the file grow.
+NEW_CUBIN = FIXTURES / "a.sm_90a.cubin"
 Command = Sequence[str | Path]
 
 

@@ -1,11 +1,9 @@
 """Each command beside its peer, on PyTorch."""
 
+import subprocess
 from pathlib import Path
 
-from .bench import CUOBJDUMP, FATBIN, NVPRUNE, Bench, Command, pip
-
-# The kernel of `torch.mean`.
-KERNEL = "_ZN2at6native13reduce_kernelILi512ELi1ENS0_8ReduceOpIfNS0_7MeanOpsIffffEEjfLi4ELi4EEEEEvT1_"
+from .bench import CUOBJDUMP, FATBIN, KERNEL, NEW_CUBIN, NVPRUNE, Bench, Command, pip
 
 
 def speed(bench: Bench) -> None:
@@ -15,28 +13,36 @@ def speed(bench: Bench) -> None:
     cubloaty = bench.peers / "bin/cubloaty"
     if not cubloaty.exists():
         pip("install", "--pre", "--target", bench.peers, "cubloaty")
+    pruned = bench.directory / "pruned.so"
+    subprocess.run([FATBIN, "prune", "--arch", "9.0", torch, "-o", pruned], check=True, stdout=subprocess.DEVNULL)
+    # The table shows these words, in place of what they stand for.
+    words: dict[str, str | Path] = {"KERNEL": KERNEL, "CUBIN": NEW_CUBIN, "PRUNED": pruned}
+    edit = "edit --container 0 --add CUBIN --force -o out"
     check = "check --arch 7.5;8.0;8.6;9.0;10.0;12.0"
     races: list[tuple[Command, Path, list[str]]] = [
         ([CUOBJDUMP, "-lelf", "-lptx"], torch, ["list", "list --no-scan", "cuobjdump -lelf", "info"]),
         ([CUOBJDUMP, "-xelf", "all"], torch, ["extract -o out"]),
-        ([CUOBJDUMP, "-res-usage"], torch, ["kernels --json"]),
-        ([CUOBJDUMP, "-sass", "-arch", "sm_90", "-fun", KERNEL], torch, [f"disasm --for h100 --name {KERNEL}"]),
+        ([CUOBJDUMP, "-res-usage"], torch, ["kernels --json", "kernels --mix", "diff PRUNED"]),
+        ([CUOBJDUMP, "-sass", "-arch", "sm_90", "-fun", "KERNEL"], torch, ["disasm --for h100 --name KERNEL"]),
         (["unzip", "-tq"], torch_wheel, [check, f"{check} --no-kernels"]),
-        ([cubloaty], torch, ["size --by kernel", "size"]),
-        (["cp", "-t", "."], torch, ["prune --arch 9.0 -o out"]),
+        ([cubloaty], torch, ["size --by kernel", "size --by section", "size"]),
+        (["cp", "-t", "."], torch, ["prune --arch 9.0 -o out", edit]),
         ([NVPRUNE, "-arch", "sm_90", "-o", "out"], raw, ["prune --arch 9.0 -o out"]),
     ]
     print("| fatbin | Time | MiB | Peer | Time | MiB | Times faster | Times smaller |")
     print("|---|--:|--:|---|--:|--:|--:|--:|")
     for peer, path, commands in races:
-        theirs = bench.measure([*peer, path], 5 if peer[0] == "cp" or KERNEL in peer else 1)
+        is_quick = peer[0] == "cp" or "KERNEL" in peer
+        theirs = bench.measure([*(words.get(str(word), word) for word in peer), path], 5 if is_quick else 1)
         for command in commands:
-            ours = bench.measure([FATBIN, *command.split(), path], 2 if "extract" in command else 5)
+            arguments = [words.get(word, word) for word in command.split()]
+            runs = 2 if arguments[0] == "extract" else 5
+            ours = bench.measure([FATBIN, *arguments, path], runs, status=1 if arguments[0] == "diff" else 0)
             name = " ".join([Path(peer[0]).name, *map(str, peer[1:])])
             print(
                 f"| `{command}` | {ours.seconds:.3f} s | {ours.mebibytes:.0f} | `{name}` | {theirs.seconds:.2f} s "
                 f"| {theirs.mebibytes:,.0f} | {theirs.seconds / ours.seconds:,.1f} "
-                f"| {theirs.mebibytes / ours.mebibytes:,.1f} |".replace(KERNEL, "KERNEL"),
+                f"| {theirs.mebibytes / ours.mebibytes:,.1f} |",
                 flush=True,
             )
     nccl = bench.measure(
