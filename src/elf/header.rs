@@ -132,16 +132,14 @@ impl Header {
         })
     }
 
-    pub(super) fn each_symbol(&self, table: &[u8], mut visit: impl FnMut(Symbol)) {
-        if self.is_64 {
-            for raw in records::<abi::Sym64<_>>(table) {
-                visit(Symbol::decode(raw, self.endian));
-            }
+    pub(super) fn decode_symbols(&self, table: &[u8]) -> impl Iterator<Item = Symbol> {
+        let (narrow, wide): (&[abi::Sym32<_>], &[abi::Sym64<_>]) = if self.is_64 {
+            (&[], records(table))
         } else {
-            for raw in records::<abi::Sym32<_>>(table) {
-                visit(Symbol::decode(raw, self.endian));
-            }
-        }
+            (records(table), &[])
+        };
+        let narrow = narrow.iter().map(|raw| Symbol::decode(raw, self.endian));
+        narrow.chain(wide.iter().map(|raw| Symbol::decode(raw, self.endian)))
     }
 
     fn decode<Raw: pod::Pod, T>(

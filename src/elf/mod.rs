@@ -158,7 +158,7 @@ impl Elf {
         for done in (0..table.size).step_by(step as usize) {
             let start = table.offset.saturating_add(done);
             let part = read_part(data, "the symbol table", start, step.min(table.size - done))?;
-            self.header.each_symbol(&part, |mut symbol| {
+            for mut symbol in self.header.decode_symbols(&part) {
                 if symbol.home == SymbolHome::Reserved(abi::SHN_XINDEX)
                     && let Some(numbers) = &large_numbers
                 {
@@ -166,7 +166,7 @@ impl Elf {
                 }
                 visit(index, symbol);
                 index += 1;
-            });
+            }
         }
         Ok(())
     }
