@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use sha2::{Digest, Sha256};
+
 use crate::support::{Shell, fixture, patched, tar, zip};
 
 /// Asserts that the gap in the member `gap.so` is found, and that there is no problem.
@@ -139,5 +141,30 @@ fn a_pruned_member_is_deflated_and_asks_for_no_more_of_its_reader() {
         let header = shell.read("out");
         assert_eq!([header[VERSION_NEEDED_AT], header[METHOD_AT]], [20, 8]);
         assert_eq!(shell.archs("out"), "sm_80 sm_80");
+    }
+}
+
+#[test]
+fn a_long_member_must_have_its_stated_checksum_and_size() {
+    const DIRECTORY_RECORD: &[u8] = b"PK\x01\x02";
+    const CHECKSUM_AT: usize = 16;
+    const SIZE_AT: usize = 24;
+
+    // Digests do not deflate, and with the zeros it is too long to be held in memory.
+    let mut content = Vec::new();
+    for number in 0..8192_u32 {
+        content.extend(Sha256::digest(number.to_le_bytes()));
+    }
+    content.resize(4 << 20, 0);
+    content.extend(fixture("plain.fatbin"));
+    let archive = zip(&[("blob", &content)]);
+
+    let shell = Shell::new();
+    shell.write("sound.zip", &archive);
+    assert_eq!(shell.archs("sound.zip"), shell.archs("plain.fatbin"));
+    for field in [CHECKSUM_AT, SIZE_AT] {
+        let damaged = patched(archive.clone(), DIRECTORY_RECORD, field, &[1, 0, 0, 0]);
+        shell.write("damaged.zip", damaged);
+        shell.says(2, "list damaged.zip", &["blob", "size and checksum"]);
     }
 }
