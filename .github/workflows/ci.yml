@@ -3,8 +3,9 @@ name: CI
 on:
   push:
     branches: [main]
-    tags: ["v*"]
   pull_request:
+  # The release workflow runs all this for a tag.
+  workflow_call:
 
 permissions:
   contents: read

@@ -13,6 +13,9 @@ defaults:
     shell: bash
 
 jobs:
+  tests:
+    uses: ./.github/workflows/ci.yml
+
   packages:
     strategy:
       fail-fast: false
@@ -48,7 +51,7 @@ jobs:
   # A draft, for a maintainer to publish. Nothing goes to a package index.
   draft:
     if: github.ref_type == 'tag'
-    needs: packages
+    needs: [tests, packages]
     runs-on: ubuntu-latest
     permissions:
       contents: write
