@@ -1,8 +1,12 @@
 //! Runs every parser over untrusted bytes. The fuzz targets and the property tests share it.
 
+use std::ops::ControlFlow;
+
 use fatbinkit::arch::ArchList;
 use fatbinkit::edit::{self, Destination, EditPlan};
-use fatbinkit::{Driver, ReadOptions, Role, Session, check, prune, summary};
+use fatbinkit::{Driver, ReadOptions, Role, Session};
+use fatbinkit::{check, compile, diff, disasm, kernels, prune, size, summary};
+use tempfile::NamedTempFile;
 
 #[path = "../src/bin/fatbin/compat/cuobjdump/elf/mod.rs"]
 mod cuobjdump_elf;
@@ -13,20 +17,24 @@ mod ptxas_options;
 
 const SIZE_LIMIT: u64 = 16 << 20;
 
-/// Hosts, archives, containers, codecs, modules, selection and pruning.
-pub fn file(bytes: &[u8]) {
-    if let Ok(cubin) = fatbinkit::raw::Cubin::parse(bytes) {
-        let _ = cuobjdump_elf::dump(&cubin, bytes.len());
-    }
-
-    let file = tempfile::NamedTempFile::new().unwrap();
+fn on_disk(bytes: &[u8]) -> (Session, NamedTempFile) {
+    let file = NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
     let read_options = ReadOptions::default().deep(true).max_image_size(SIZE_LIMIT);
     let session = Session::new()
         .jobs(1)
         .read_options(read_options)
         .max_unpacked_size(SIZE_LIMIT);
+    (session, file)
+}
 
+/// Hosts, archives, containers, codecs, modules, selection and pruning.
+pub fn file(bytes: &[u8]) {
+    if let Ok(cubin) = fatbinkit::raw::Cubin::parse(bytes) {
+        let _ = cuobjdump_elf::dump(&cubin, bytes.len());
+    }
+
+    let (session, file) = on_disk(bytes);
     let mut options = check::Options::new("9.0+PTX 10.0f gfx1100".parse().unwrap());
     options.driver = "580".parse().ok();
     options.verify = true;
@@ -34,7 +42,7 @@ pub fn file(bytes: &[u8]) {
     check::check(&session, &[&file], &options).unwrap();
     summary::describe_container(&session, &[&file], 0);
 
-    let output = tempfile::NamedTempFile::new().unwrap();
+    let output = NamedTempFile::new().unwrap();
     let destination = Destination::File(output.path().to_owned());
     for gpu in ["8.0", "gfx1100"] {
         let mut options = prune::Options::new(gpu.parse().unwrap(), destination.clone());
@@ -49,6 +57,35 @@ pub fn file(bytes: &[u8]) {
         }
         plan
     });
+}
+
+/// Instruction classes, sizes by section, a kernel's PTX, the comparison of code, and cures.
+pub fn code(bytes: &[u8]) {
+    let (session, file) = on_disk(bytes);
+    let mut options = kernels::Options::default();
+    options.device_functions = true;
+    kernels::kernels(&session, &[&file], &options, |_| ControlFlow::Continue(()));
+
+    let mut options = size::Options::default();
+    options.by = size::Grouping::Section;
+    size::measure(&session, &[&file], &options);
+
+    let mut options = disasm::Options::default();
+    options.language = disasm::Language::Ptx;
+    disasm::disasm(&session, &[&file], &options, |_| ControlFlow::Continue(()));
+
+    // Equal images are not looked into, so the other side differs in its last byte.
+    let mut changed = bytes.to_vec();
+    if let Some(last) = changed.last_mut() {
+        *last ^= 1;
+    }
+    let (_, other) = on_disk(&changed);
+    let mut options = diff::Options::default();
+    options.keep_code = true;
+    diff::diff_with(&session, &file, &other, &options);
+
+    let options = compile::Options::new(vec!["12.0".parse().unwrap()], Destination::Nowhere);
+    let _ = compile::compile(&session, &[&file], &options);
 }
 
 /// Architecture lists, driver versions, recorded options, and PTX as fatbinary rewrites it.

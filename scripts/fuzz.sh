@@ -5,11 +5,12 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- containers hosts images edits lists names arguments
-mkdir -p fuzz/corpus/{containers,hosts,images,edits,lists,names,arguments}
+[ $# -gt 0 ] || set -- containers hosts images code edits lists names patterns arguments
+mkdir -p fuzz/corpus/{containers,hosts,images,code,edits,lists,names,patterns,arguments}
 cp tests/fixtures/*.{fatbin,bundle,offload} fuzz/corpus/containers
 cp tests/fixtures/*.{o,obj,so,exe,dll,a,lib,ar} fuzz/corpus/hosts
 cp tests/fixtures/*.{cubin,ptx,ltoir,hsaco,bin,spv} fuzz/corpus/images
+cp tests/fixtures/*.{cubin,ptx,hsaco,fatbin} tests/fixtures/rdc_*.so fuzz/corpus/code
 cp tests/fixtures/*.{o,obj,so,dll,a,lib,fatbin,bundle} samples/*.whl fuzz/corpus/edits
 strings -n 1 tests/fixtures/legacy_elf64.o | sed -n '/^architecture/,/0x00000004/p' | cat - <(echo '}}') >fuzz/corpus/images/text
 echo "7.5;8.0 9.0a 12.0+PTX ['sm_75'] 86-real 90_virtual Hopper h100 rtx4090 gfx90a:xnack+ mi300x" >fuzz/corpus/lists/mixed
@@ -17,6 +18,8 @@ echo "-gencode arch=compute_80,code=[sm_80,compute_80] -arch=sm_100f" >fuzz/corp
 echo "535.104.05" >fuzz/corpus/lists/driver
 echo "-O2 -maxrregcount=32 --fmad false -c /* .version 8.0 */" >fuzz/corpus/lists/options
 printf _ZN2at6native4fillILi4EfZNS_1gEvEUlT_E_JiiEEEDTclfp_EEPT0_NSt5arrayIPcLm3EEEDpT2_ >fuzz/corpus/names/template
+printf 'void at::native::fill<(int)4, float, g()::{lambda(auto:1)#1}>(T2 *, std::array<char*, 3ul>, ...' >fuzz/corpus/patterns/pasted
+printf '^(anonymous namespace)::fill<true, d[a-z]+>|upscale' >fuzz/corpus/patterns/regex
 printf -- "-lelf\n--function=a,b\n-optf\n-fun \"x y\"" >fuzz/corpus/arguments/flags
 printf 1.5GiB >fuzz/corpus/arguments/size
 # The report of a crash needs the names that a release build loses.

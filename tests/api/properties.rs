@@ -157,6 +157,7 @@ proptest! {
                 *place.get_mut(&mut bytes) = *byte;
             }
             exercise::file(&bytes);
+            exercise::code(&bytes);
             exercise::text(&bytes[..200]);
         }
     }
