@@ -16,7 +16,7 @@ from recipes import LIBRARIES, recipe, write, write_script
 from tools import FATBIN, FIXTURES, ROOT, fatbin, run
 
 # The flags that choose the form of the output, which is always JSON here.
-OUTPUT_FLAGS = {"--format", "--json", "--verbose", "--help", "--names"}
+OUTPUT_FLAGS = {"--format", "--json", "--verbose", "--no-pager", "--help", "--names"}
 
 
 @pytest.fixture(autouse=True)

@@ -26,6 +26,9 @@ pub struct Global {
     /// Show everything, without grouping
     #[arg(short, long, global = true)]
     pub verbose: bool,
+    /// Do not send long output through FATBIN_PAGER, PAGER or less
+    #[arg(long, global = true)]
+    pub no_pager: bool,
     /// Leave out matching files, directories and members
     #[arg(long, global = true, value_name = "GLOB")]
     pub exclude: Vec<PathGlob>,

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::collections::HashSet;
-use std::io::Write;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -15,9 +14,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::args::Global;
+use crate::render::pager::Pager;
 use crate::render::progress::Progress;
 use crate::render::{Batch, Emit, EmitBatch, Format, Output, Record, Stream, Tone};
-use crate::render::{csv, distinct, escape, fit, json, wording};
+use crate::render::{csv, distinct, fit, json, message_line, print_message, wording};
 
 /// A command's answer. Any problem outranks it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +69,7 @@ const LONGEST_SUGGESTION: usize = 300;
 /// Standard error. The library tells it of each problem as it happens.
 struct Diagnostics {
     progress: Progress,
+    pager: Option<Arc<Pager>>,
     verbose: bool,
     problems: Mutex<Problems>,
     notes: Mutex<Vec<String>>,
@@ -106,12 +107,11 @@ impl Diagnostics {
     }
 
     fn print(&self, label: &str, tone: Tone, message: &str) {
-        let style = tone.style();
-        let message = escape::printable(message);
-        // If standard error is closed, there is nowhere left to say so.
-        let _ = self
-            .progress
-            .aside(|| writeln!(anstream::stderr(), "{style}{label}:{style:#} {message}"));
+        let line = message_line(label, tone, message);
+        match &self.pager {
+            Some(pager) => pager.message(line),
+            None => print_message(&self.progress, &line),
+        }
     }
 
     fn add(&self, problem: Problem) {
@@ -187,8 +187,15 @@ pub struct Console {
 impl Console {
     pub fn new(global: &Global, report_stream: Stream) -> Self {
         let progress = Progress::new();
+        let mut out = Output::new(global.format(), report_stream, progress.clone());
+        let pager = if global.no_pager {
+            None
+        } else {
+            out.use_pager()
+        };
         let diagnostics = Arc::new(Diagnostics {
-            progress: progress.clone(),
+            progress,
+            pager,
             verbose: global.verbose,
             problems: Mutex::default(),
             notes: Mutex::default(),
@@ -196,7 +203,7 @@ impl Console {
             unread_ptx_count: AtomicUsize::new(0),
         });
         Self {
-            out: Output::new(global.format(), report_stream, progress),
+            out,
             session: global.session().observer(diagnostics.clone()),
             verbose: global.verbose,
             excluded: global.exclude.clone(),

@@ -11,6 +11,7 @@ pub mod junit;
 mod markdown;
 pub mod names;
 pub mod offer;
+pub mod pager;
 pub mod progress;
 pub mod rewriting;
 pub mod rows;
@@ -25,12 +26,14 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use batch::{Batch, EmitBatch};
+use pager::Pager;
 use progress::Progress;
 pub use table::{Cell, Column, Need, Table, styled};
 
@@ -115,6 +118,27 @@ impl Stream {
             Self::StandardError => io::stderr().is_terminal(),
         }
     }
+
+    fn write(self, bytes: &[u8], has_colour: bool) -> io::Result<()> {
+        let write = |stream: &mut dyn Write| stream.write_all(bytes).and_then(|()| stream.flush());
+        // Old Windows consoles need colours translated.
+        match self {
+            Self::StandardOutput if has_colour => write(&mut anstream::stdout()),
+            Self::StandardOutput => write(&mut io::stdout()),
+            Self::StandardError => write(&mut anstream::stderr()),
+        }
+    }
+}
+
+/// A note, warning or error. Whatever came from a file stays text.
+pub fn message_line(label: &str, tone: Tone, message: &str) -> String {
+    let style = tone.style();
+    format!("{style}{label}:{style:#} {}", escape::printable(message))
+}
+
+pub fn print_message(progress: &Progress, line: &str) {
+    // If standard error is closed, there is nowhere left to say so.
+    let _ = progress.aside(|| writeln!(anstream::stderr(), "{line}"));
 }
 
 /// Writes never fail here. The first error closes the output, and `finish` gives it back.
@@ -127,6 +151,7 @@ pub struct Output {
     buffer: RefCell<Vec<u8>>,
     failure: RefCell<Option<io::Error>>,
     progress: Progress,
+    pager: Option<Arc<Pager>>,
 }
 
 impl Output {
@@ -145,7 +170,17 @@ impl Output {
             buffer: RefCell::default(),
             failure: RefCell::default(),
             progress,
+            pager: None,
         }
+    }
+
+    /// From now on, long results for a terminal go through the user's pager. Messages must then go
+    /// through it too.
+    pub fn use_pager(&mut self) -> Option<Arc<Pager>> {
+        if matches!(self.stream, Stream::StandardOutput) {
+            self.pager = Pager::new(self.has_colour, self.progress.clone()).map(Arc::new);
+        }
+        self.pager.clone()
     }
 
     /// Whether results go out as records, and not as lines and tables.
@@ -183,13 +218,12 @@ impl Output {
         if self.flow().is_break() || bytes.is_empty() {
             return;
         }
-        let write = |stream: &mut dyn Write| stream.write_all(bytes).and_then(|()| stream.flush());
-        // Old Windows consoles need colours translated.
-        let sent = self.progress.aside(|| match self.stream {
-            Stream::StandardOutput if self.has_colour => write(&mut anstream::stdout()),
-            Stream::StandardOutput => write(&mut io::stdout()),
-            Stream::StandardError => write(&mut anstream::stderr()),
-        });
+        let sent = match &self.pager {
+            Some(pager) => pager.write(bytes),
+            None => self
+                .progress
+                .aside(|| self.stream.write(bytes, self.has_colour)),
+        };
         self.failure.replace(sent.err());
     }
 
@@ -266,11 +300,12 @@ impl Output {
         table.finish();
     }
 
-    /// A closed pipe is no error: the reader has what it wanted.
+    /// A closed pipe or a pager that was quit is no error: the reader has what it wanted.
     pub fn finish(&self) -> io::Result<()> {
         self.send_buffer();
         self.progress.clear();
-        match self.failure.take() {
+        let paged = self.pager.as_deref().map_or(Ok(()), Pager::finish);
+        match self.failure.take().or(paged.err()) {
             Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
             _ => Ok(()),
         }

@@ -42,14 +42,14 @@ impl Progress {
     }
 
     pub fn show(&self, file: &Location) {
-        if let Some(bar) = &self.0 {
+        if let Some(bar) = self.running() {
             let name = fit::cut_middle(&escape::printable(&file.to_string()), LONGEST_NAME);
             bar.set_message(format!("reading {name}"));
         }
     }
 
     pub fn show_share(&self, done: u64, total: u64) {
-        if let Some(bar) = &self.0 {
+        if let Some(bar) = self.running() {
             let [done, total] = [done, total].map(units::size);
             bar.set_message(format!("{done} of {total} done"));
         }
@@ -68,15 +68,20 @@ impl Progress {
 
     /// Runs `write` with the spinner out of the way.
     pub fn aside<R>(&self, write: impl FnOnce() -> R) -> R {
-        match &self.0 {
+        match self.running() {
             Some(bar) => bar.suspend(write),
             None => write(),
         }
     }
 
+    /// Ends it for good.
     pub fn clear(&self) {
-        if let Some(bar) = &self.0 {
+        if let Some(bar) = self.running() {
             bar.finish_and_clear();
         }
+    }
+
+    fn running(&self) -> Option<&ProgressBar> {
+        self.0.as_ref().filter(|bar| !bar.is_finished())
     }
 }
