@@ -148,7 +148,8 @@ pub fn disasm(
         searched_images += images.len();
 
         let search = |image: &ImageRef<'_>, buffer: &mut Vec<u8>| reader.search(*image, buffer);
-        session.map_images(images.into_iter(), search, |image, finding| {
+        let is_hit = |finding: &Result<Finding>| !matches!(finding, Ok(Finding::Nothing));
+        session.search_images(images.into_iter(), search, is_hit, |image, finding| {
             match task.ok_or_report(image.location(), finding) {
                 Some(Finding::Certain(codes)) => show(&image.info(), codes)?,
                 Some(Finding::Possible(fit, places)) => {

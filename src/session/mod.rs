@@ -192,6 +192,18 @@ impl Session {
         &self,
         images: impl Iterator<Item = T>,
         work: impl Fn(&T, &mut Vec<u8>) -> R + Sync,
+        sink: impl FnMut(T, R) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        self.search_images(images, work, |_| true, sink)
+    }
+
+    /// As [`map_images`](Self::map_images), where only a result that `is_hit` takes memory. So the
+    /// search goes on while one image takes long.
+    pub(crate) fn search_images<T: AsRef<Image> + Send, R: Send, B>(
+        &self,
+        images: impl Iterator<Item = T>,
+        work: impl Fn(&T, &mut Vec<u8>) -> R + Sync,
+        is_hit: fn(&R) -> bool,
         mut sink: impl FnMut(T, R) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         let weighed = images.map(|item| {
@@ -206,8 +218,8 @@ impl Session {
             let result = self.buffers.lend(size, |buffer| work(&item, buffer));
             // What is read from an image, names above all, is a fraction of it.
             Weighed {
+                bytes: if is_hit(&result) { size / 4 } else { 0 },
                 value: (item, result),
-                bytes: size / 4,
             }
         };
         self.map(weighed, work_with_buffer, |(item, result)| {
