@@ -73,7 +73,8 @@ impl Pattern {
                 ("the embedded container", read.damage?)
             }
             Self::Elf if bare::starts_device_code(at_match) => {
-                ("the embedded code", bare::read_elf(at_match).err()?)
+                let error = bare::read_elf(at_match).err()?;
+                ("the embedded code", error.about("is damaged:"))
             }
             _ => return None,
         };

@@ -60,7 +60,7 @@ pub(super) fn print(console: &Console, input: &Paths, report: &Report, options: 
     print_accepted(console, input, &report.accepted);
     if report.is_pooled {
         out.line(
-            "The verdict is pooled: in a path of only embedded or bare code, one image \
+            "A path with only embedded or bare code is judged as one pool: a single image \
              that meets a requirement is enough.",
         );
     }
