@@ -167,7 +167,7 @@ _fatbin() {
 
     case "${cmd}" in
         fatbin)
-            opts="-v -j -h -V --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check doctor kernels disasm symbols size diff extract pack prune compile edit link arch cuobjdump fatbinary nvprune completions manpages schema help"
+            opts="-v -j -h -V --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help --version info list select check doctor kernels disasm symbols size diff extract pack prune compile edit link arch cuobjdump fatbinary nvprune completions manpages schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -209,7 +209,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__arch)
-            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -251,7 +251,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__check)
-            opts="-v -j -h --config --write-config --write-baseline --arch --allow-jit --exact --driver --scope --allow-empty --verify --no-kernels --strict --baseline --forbid --no-extra --no-debug --max-size --max-registers --max-stack --no-spills --require-symbol --require-kernel --require-instruction --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --config --write-config --write-baseline --arch --allow-jit --exact --driver --scope --allow-empty --verify --no-kernels --strict --baseline --forbid --no-extra --no-debug --max-size --max-registers --max-stack --no-spills --require-symbol --require-kernel --require-instruction --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -349,7 +349,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__compile)
-            opts="-o -v -j -h --arch --driver --output --in-place --dry-run --compress --ptxas --cache --no-cache --log --nvlink --max-memory --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --arch --driver --output --in-place --dry-run --compress --ptxas --cache --no-cache --log --nvlink --max-memory --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -431,7 +431,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__completions)
-            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help bash elvish fish powershell zsh"
+            opts="-v -j -h --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help bash elvish fish powershell zsh"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -473,7 +473,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__cuobjdump)
-            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -515,7 +515,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__diff)
-            opts="-v -j -h --fail-on --name --sass --nvdisasm --llvm-objdump --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --fail-on --name --sass --nvdisasm --llvm-objdump --arch --for --kind --role --container --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -593,7 +593,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__disasm)
-            opts="-v -j -h --name --ptx --lines --labels --functions --nvdisasm --llvm-objdump --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --name --ptx --lines --labels --functions --nvdisasm --llvm-objdump --arch --for --kind --role --container --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -667,7 +667,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__doctor)
-            opts="-v -j -h --arch --driver --pid --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --arch --driver --pid --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -721,7 +721,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__edit)
-            opts="-o -v -j -h --add --replace --remove --output --in-place --dry-run --force --compress --container --source --file --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --add --replace --remove --output --in-place --dry-run --force --compress --container --source --file --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -799,7 +799,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__extract)
-            opts="-o -f -v -j -h --output --stdout --force --name --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -f -v -j -h --output --stdout --force --name --arch --for --kind --role --container --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -873,7 +873,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__fatbinary)
-            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1265,7 +1265,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__info)
-            opts="-v -j -h --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --container --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1311,7 +1311,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__kernels)
-            opts="-v -j -h --name --sort --top --hollow --uses --mix --functions --names --block-size --dynamic-shared --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --name --sort --top --hollow --uses --mix --functions --names --block-size --dynamic-shared --arch --for --kind --role --container --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1397,7 +1397,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__link)
-            opts="-o -v -j -h --arch --output --policy --driver --dry-run --nvlink --ptxas --cache --no-cache --log --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --arch --output --policy --driver --dry-run --nvlink --ptxas --cache --no-cache --log --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1475,7 +1475,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__list)
-            opts="-v -j -h --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --arch --for --kind --role --container --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1537,7 +1537,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__manpages)
-            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1579,7 +1579,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__nvprune)
-            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1621,7 +1621,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__pack)
-            opts="-o -v -j -h --output --compress --emit --host --symbol --ident --ptxas-options --usage-mode --legacy --debug --external --no-search --no-cache --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --output --compress --emit --host --symbol --ident --ptxas-options --usage-mode --legacy --debug --external --no-search --no-cache --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1707,7 +1707,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__prune)
-            opts="-o -v -j -h --arch --output --in-place --dry-run --keep-ptx --embedded --compress --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --arch --output --in-place --dry-run --keep-ptx --embedded --compress --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1765,7 +1765,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__schema)
-            opts="-v -j -h --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1807,7 +1807,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__select)
-            opts="-o -v -j -h --arch --driver --policy --container --output --debug-out --search --jit --ptxas --cache --no-cache --log --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --arch --driver --policy --container --output --debug-out --search --jit --ptxas --cache --no-cache --log --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1893,7 +1893,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__size)
-            opts="-v -j -h --by --name --top --duplicates --html --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --by --name --top --duplicates --html --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1951,7 +1951,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__symbols)
-            opts="-v -j -h --all --name --arch --for --kind --role --container --format --json --verbose --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --all --name --arch --for --kind --role --container --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_fatbin_global_optspecs
-    string join \n format= json v/verbose exclude= no-scan deep j/jobs= max-image-size= max-unpacked-size= max-members= h/help V/version
+    string join \n format= json v/verbose no-pager exclude= no-scan deep j/jobs= max-image-size= max-unpacked-size= max-members= h/help V/version
 end
 
 function __fish_fatbin_needs_command
@@ -37,6 +37,7 @@ complete -c fatbin -n "__fish_fatbin_needs_command" -l max-unpacked-size -d 'Ref
 complete -c fatbin -n "__fish_fatbin_needs_command" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
 complete -c fatbin -n "__fish_fatbin_needs_command" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_needs_command" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_needs_command" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_needs_command" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_needs_command" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_needs_command" -s h -l help -d 'Print help'
@@ -79,6 +80,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand info" -l max-unpacked-size
 complete -c fatbin -n "__fish_fatbin_using_subcommand info" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand info" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand info" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand info" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand info" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand info" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand info" -s h -l help -d 'Print help'
@@ -112,6 +114,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand list" -l max-unpacked-size
 complete -c fatbin -n "__fish_fatbin_using_subcommand list" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand list" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand list" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand list" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand list" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand list" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand list" -s h -l help -d 'Print help'
@@ -144,6 +147,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand select" -l jit -d 'Compile
 complete -c fatbin -n "__fish_fatbin_using_subcommand select" -l no-cache -d 'Neither read nor write the cache'
 complete -c fatbin -n "__fish_fatbin_using_subcommand select" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand select" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand select" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand select" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand select" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand select" -s h -l help -d 'Print help (see more with \'--help\')'
@@ -185,6 +189,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l no-debug -d 'Fai
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l no-spills -d 'Fail on code that spills registers'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -s h -l help -d 'Print help'
@@ -204,6 +209,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand doctor" -l max-unpacked-si
 complete -c fatbin -n "__fish_fatbin_using_subcommand doctor" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand doctor" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand doctor" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand doctor" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand doctor" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand doctor" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand doctor" -s h -l help -d 'Print help'
@@ -253,6 +259,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l functions -d '
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l names -d 'Print each mangled name once, on a line of its own'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand kernels" -s h -l help -d 'Print help'
@@ -293,6 +300,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l labels -d 'Name
 complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l functions -d 'Include device functions'
 complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand disasm" -s h -l help -d 'Print help'
@@ -328,6 +336,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l max-members -d
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l all -d 'Include the symbols that the compiler made for itself'
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand symbols" -s h -l help -d 'Print help'
@@ -354,6 +363,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l max-members -d 'R
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l duplicates -d 'Find kernels that several source files repeat; implied by --by source, kernel and template'
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand size" -s h -l help -d 'Print help'
@@ -392,6 +402,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l max-members -d 'R
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l sass -d 'Show how the code changed, as a unified diff'
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand diff" -s h -l help -d 'Print help'
@@ -429,6 +440,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -l stdout -d 'Wri
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -s f -l force -d 'Replace files that exist'
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand extract" -s h -l help -d 'Print help'
@@ -465,6 +477,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l no-search -d 'For
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l no-cache -d 'Forbid caching what is compiled from its PTX'
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand pack" -s h -l help -d 'Print help (see more with \'--help\')'
@@ -489,6 +502,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l keep-ptx -d 'Als
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l embedded -d 'Also prune the containers that a program chooses among itself. One that parses or checksums them may then fail, so test the result'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand prune" -s h -l help -d 'Print help'
@@ -519,6 +533,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l dry-run -d 'Sa
 complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l no-cache -d 'Neither read nor write the cache'
 complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand compile" -s h -l help -d 'Print help'
@@ -548,6 +563,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -l dry-run -d 'Say w
 complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -l force -d 'Write even if kernels, parameters or variables differ from those the host was built against'
 complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -s h -l help -d 'Print help'
@@ -575,6 +591,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand link" -l dry-run -d 'Show 
 complete -c fatbin -n "__fish_fatbin_using_subcommand link" -l no-cache -d 'Neither read nor write the cache'
 complete -c fatbin -n "__fish_fatbin_using_subcommand link" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand link" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand link" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand link" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand link" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand link" -s h -l help -d 'Print help'
@@ -591,6 +608,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand arch" -l max-unpacked-size
 complete -c fatbin -n "__fish_fatbin_using_subcommand arch" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand arch" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand arch" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand arch" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand arch" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand arch" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand arch" -s h -l help -d 'Print help'
@@ -607,6 +625,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand cuobjdump" -l max-unpacked
 complete -c fatbin -n "__fish_fatbin_using_subcommand cuobjdump" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand cuobjdump" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand cuobjdump" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand cuobjdump" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand cuobjdump" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand cuobjdump" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand cuobjdump" -s h -l help -d 'Print help'
@@ -623,6 +642,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand fatbinary" -l max-unpacked
 complete -c fatbin -n "__fish_fatbin_using_subcommand fatbinary" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand fatbinary" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand fatbinary" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand fatbinary" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand fatbinary" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand fatbinary" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand fatbinary" -s h -l help -d 'Print help'
@@ -639,6 +659,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand nvprune" -l max-unpacked-s
 complete -c fatbin -n "__fish_fatbin_using_subcommand nvprune" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand nvprune" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand nvprune" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand nvprune" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand nvprune" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand nvprune" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand nvprune" -s h -l help -d 'Print help'
@@ -655,6 +676,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand completions" -l max-unpack
 complete -c fatbin -n "__fish_fatbin_using_subcommand completions" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand completions" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand completions" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand completions" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand completions" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand completions" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand completions" -s h -l help -d 'Print help'
@@ -671,6 +693,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand manpages" -l max-unpacked-
 complete -c fatbin -n "__fish_fatbin_using_subcommand manpages" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand manpages" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand manpages" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand manpages" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand manpages" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand manpages" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand manpages" -s h -l help -d 'Print help'
@@ -687,6 +710,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l max-unpacked-si
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l max-members -d 'Refuse an archive with more members [default: 1000000]' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -s v -l verbose -d 'Show everything, without grouping'
+complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l no-scan -d 'Read the known sections only'
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -l deep -d 'Also find zstd frames that hold cubins, and PTX strings'
 complete -c fatbin -n "__fish_fatbin_using_subcommand schema" -s h -l help -d 'Print help'
