@@ -6,6 +6,7 @@ use object::{
     Architecture, BinaryFormat, Endianness, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
 };
 
+use super::symbol;
 use crate::arch::Vendor;
 use crate::container::legacy::write::c_array;
 use crate::container::{bundle, fatbin};
@@ -106,6 +107,7 @@ impl Containers {
                 literal += &format!("\\x{byte:02x}");
             }
         }
+        let symbol = symbol::in_rust(symbol);
         let description = self.description(&format!("`{symbol}.as_ptr()`"));
         let size = self.bytes.len();
         let alignment = self.alignment();

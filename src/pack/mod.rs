@@ -21,6 +21,7 @@ mod fatbin;
 mod inputs;
 mod legacy;
 mod stray;
+mod symbol;
 
 use std::path::PathBuf;
 
@@ -35,6 +36,7 @@ use crate::module::Label;
 use crate::output;
 use crate::session::Session;
 use crate::source::Source;
+use crate::text::join_truncated;
 use embed::Containers;
 pub use embed::Host;
 pub use inputs::Input;
@@ -83,9 +85,9 @@ pub enum Form {
     Binary,
     /// The same bytes as an array in C source.
     CArray,
-    /// The same bytes as an aligned `&[u8]` static in Rust source.
+    /// One container as an aligned `&[u8]` static in Rust source.
     RustStatic,
-    /// The same bytes in an object to link. It defines the symbol, and a `uint64_t` with `_size`
+    /// One container in an object to link. It defines the symbol, and a `uint64_t` with `_size`
     /// after that name.
     Object(Host),
     /// The descriptor of CUDA 1 to 3, as C source.
@@ -134,7 +136,7 @@ pub fn pack_files(session: &Session, inputs: &[Input], options: &Options) -> Res
     output::refuse_if_input(&options.output, &paths)?;
     let task = Task::new(session, &paths);
     let inputs = Inputs::read(&task, inputs, &options.output)?;
-    let symbol = symbol_name(options)?;
+    let symbol = symbol::name_for(options)?;
 
     let mut report = Report {
         stray: Stray::find(&inputs),
@@ -189,6 +191,10 @@ fn write_containers(
 
     // The report is about what a reader finds in the result.
     let file = read_back(task, &bytes, options);
+    let container_count = file.containers().count();
+    if container_count > 1 && matches!(options.form, Form::RustStatic | Form::Object(_)) {
+        return Err(too_many_for_one_symbol(inputs, container_count));
+    }
     for container in file.containers() {
         report
             .images
@@ -197,6 +203,19 @@ fn write_containers(
     report.min_driver = oldest_driver(task, file.containers());
     task.require_no_problems()?;
     Ok(Containers { bytes, vendor })
+}
+
+/// `check` would count the code of all, since nothing in a program tells which of them are loaded.
+fn too_many_for_one_symbol(inputs: &Inputs, container_count: usize) -> Error {
+    const NAMED_FILES: usize = 3;
+
+    let mut files: Vec<_> = inputs.images().map(|(location, _)| location).collect();
+    files.dedup();
+    Error::invalid(format!(
+        "{} would make {container_count} containers, and only the first is loaded from a symbol; \
+         give each its own symbol, or extract the images of one source file and pack those",
+        join_truncated(files.into_iter().map(Location::to_string), NAMED_FILES)
+    ))
 }
 
 fn read_back(task: &Task<'_>, containers: &[u8], options: &Options) -> InputFile {
@@ -213,31 +232,4 @@ fn oldest_driver<'a>(
     containers: impl Iterator<Item = ContainerRef<'a>>,
 ) -> Option<MinDriver> {
     Survey::of(task, containers).support().oldest_driver
-}
-
-fn symbol_name(options: &Options) -> Result<String> {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    if let Some(name) = &options.symbol {
-        if !name.chars().all(is_allowed) || !name.starts_with(|c: char| !c.is_ascii_digit()) {
-            return Err(Error::invalid(format!(
-                "the symbol '{name}' is not a C identifier"
-            )));
-        }
-        return Ok(name.clone());
-    }
-    let stem = if output::is_standard_output(&options.output) {
-        "stdout".into()
-    } else {
-        let stem = options.output.file_prefix().unwrap_or_default();
-        stem.to_string_lossy().replace(|c| !is_allowed(c), "_")
-    };
-    let name = if stem.starts_with(|c: char| c.is_ascii_alphabetic()) {
-        format!("{stem}_fatbin")
-    } else {
-        format!("fatbin_{stem}")
-    };
-    Ok(match options.form {
-        Form::RustStatic => name.to_ascii_uppercase(),
-        _ => name,
-    })
 }

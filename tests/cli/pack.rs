@@ -229,3 +229,36 @@ fn an_extension_that_suggests_another_form_is_a_warning() {
         assert_eq!(report["warnings"], serde_json::json!([]), "{flags}");
     }
 }
+
+#[test]
+fn one_symbol_stands_for_one_container() {
+    let shell = Shell::new();
+    for inputs in [
+        "a.sm_80.cubin plain.fatbin",
+        "gap.so",
+        "gfx942.hsaco gfx90c.bundle",
+    ] {
+        for form in ["object", "rust"] {
+            let line = format!("pack {inputs} --emit {form} -o k");
+            shell.says(2, &line, &["2 containers", "give each its own symbol"]);
+            assert!(!shell.path("k").exists());
+        }
+        let line = format!("pack {inputs} --emit c -o k.h");
+        shell.says(0, &line, &["warning: only the first container"]);
+    }
+}
+
+#[test]
+fn a_keyword_as_the_symbol_compiles_or_is_refused() {
+    let shell = Shell::new();
+    shell.expect(0, "pack a.ptx --emit rust --symbol type -o k.rs");
+    output_of(
+        &shell,
+        "rustc",
+        "-D warnings --crate-type lib --emit metadata k.rs",
+    );
+    for (form, symbol) in [("rust", "_"), ("rust", "self"), ("c", "int")] {
+        let line = format!("pack a.ptx --emit {form} --symbol {symbol} -o k");
+        shell.says(2, &line, &["is a keyword"]);
+    }
+}

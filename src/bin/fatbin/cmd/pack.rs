@@ -186,7 +186,7 @@ impl From<LegacyArgs> for LegacyOptions {
 }
 
 pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
-    let warning = extension_warning(&args);
+    let mut warnings = Vec::from_iter(extension_warning(&args));
     let mut options = pack::Options::new(args.output);
     options.form = form(args.emit, args.host, args.legacy)?;
     options.compression = match args.compress {
@@ -206,7 +206,14 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
     let report = pack::pack_files(&console.session, &inputs, &options)?;
 
     add_notes(console, &report);
-    if let Some(warning) = &warning {
+    if has_several_containers(&report) && matches!(options.form, Form::CArray) {
+        warnings.push(
+            "only the first container is loaded from the symbol, yet `check` of the program counts \
+             them all; give each its own symbol"
+                .into(),
+        );
+    }
+    for warning in &warnings {
         console.warning(warning);
     }
     let data = Report {
@@ -217,7 +224,7 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
             .as_ref()
             .and_then(|written| written.descriptor.key.clone()),
         symbol: report.symbol.clone(),
-        warnings: warning.into_iter().collect(),
+        warnings,
     };
     console.print_report(&data, &data.images)?;
 
@@ -288,6 +295,10 @@ fn symbol_line(symbol: &str, emit: Emit) -> String {
     }
 }
 
+fn has_several_containers(report: &pack::Report) -> bool {
+    report.images.iter().any(|image| image.container.number > 0)
+}
+
 fn add_notes(console: &Console, report: &pack::Report) {
     for (file, label) in &report.left_out {
         let what = if label.kind == Kind::Debug {
@@ -299,7 +310,7 @@ fn add_notes(console: &Console, report: &pack::Report) {
             "{file}: the {label} {what} is left out, since a fatbin cannot hold it"
         ));
     }
-    if report.images.iter().any(|image| image.container.number > 0) {
+    if has_several_containers(report) {
         console.note(
             "the output holds several containers, and cuModuleLoadData reads only the one that \
              it is pointed at",
