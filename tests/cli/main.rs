@@ -9,6 +9,7 @@ mod check_expectations;
 mod check_kernels;
 mod check_rules;
 mod classes;
+mod check_scripting;
 mod compile;
 mod contracts;
 mod cuobjdump;

@@ -37,7 +37,14 @@ const GROUPS: &[(&str, &[&str])] = &[
 ];
 
 /// The flags, of any command, that name a file to write.
-const OUTPUT_FILE_FLAGS: &[&str] = &["output", "debug_out", "html", "log", "write_baseline"];
+const OUTPUT_FILE_FLAGS: &[&str] = &[
+    "output",
+    "debug_out",
+    "html",
+    "summary",
+    "log",
+    "write_baseline",
+];
 
 #[derive(Parser)]
 #[command(

@@ -17,7 +17,7 @@ use crate::args::Global;
 use crate::render::pager::Pager;
 use crate::render::progress::Progress;
 use crate::render::{Batch, Emit, EmitBatch, Format, Output, Record, Stream, Tone};
-use crate::render::{csv, distinct, fit, json, message_line, print_message, wording};
+use crate::render::{csv, distinct, fit, github, json, message_line, print_message, wording};
 
 /// A command's answer. Any problem outranks it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,6 +70,7 @@ const LONGEST_SUGGESTION: usize = 300;
 struct Diagnostics {
     progress: Progress,
     pager: Option<Arc<Pager>>,
+    format: Format,
     verbose: bool,
     problems: Mutex<Problems>,
     notes: Mutex<Vec<String>>,
@@ -107,7 +108,11 @@ impl Diagnostics {
     }
 
     fn print(&self, label: &str, tone: Tone, message: &str) {
-        let line = message_line(label, tone, message);
+        let mut line = message_line(label, tone, message);
+        // The runner reads commands from both streams.
+        if self.format == Format::Github {
+            line = github::log_line(&line);
+        }
         match &self.pager {
             Some(pager) => pager.message(line),
             None => print_message(&self.progress, &line),
@@ -196,6 +201,7 @@ impl Console {
         let diagnostics = Arc::new(Diagnostics {
             progress,
             pager,
+            format: global.format(),
             verbose: global.verbose,
             problems: Mutex::default(),
             notes: Mutex::default(),
@@ -211,6 +217,20 @@ impl Console {
             diagnostics,
             owes_json: Cell::new(global.format() == Format::Json),
         }
+    }
+
+    /// What `print` would print in `format`.
+    pub fn capture(&self, format: Format, print: impl FnOnce(&Self)) -> Vec<u8> {
+        let console = Self {
+            out: Output::new(format, Stream::Memory, self.diagnostics.progress.clone()),
+            session: self.session.clone(),
+            verbose: self.verbose,
+            is_scanning: self.is_scanning,
+            diagnostics: self.diagnostics.clone(),
+            owes_json: Cell::new(format == Format::Json),
+        };
+        print(&console);
+        console.out.into_bytes()
     }
 
     /// How many of some things to show: `count`, or all with `--verbose`.

@@ -91,7 +91,7 @@ fn fit_to_limit(annotations: Vec<Annotation>) -> Vec<Annotation> {
 }
 
 /// A line that the runner cannot take for a command, in the present syntax or the older one.
-pub(super) fn log_line(line: &str) -> String {
+pub fn log_line(line: &str) -> String {
     let guard = if line.trim_start().starts_with("::") {
         "> "
     } else {

@@ -90,6 +90,8 @@ pub enum Stream {
     #[default]
     StandardOutput,
     StandardError,
+    /// Kept for `into_bytes`.
+    Memory,
 }
 
 impl Stream {
@@ -97,6 +99,7 @@ impl Stream {
         let choice = match self {
             Self::StandardOutput => anstream::AutoStream::choice(&io::stdout()),
             Self::StandardError => anstream::AutoStream::choice(&io::stderr()),
+            Self::Memory => anstream::ColorChoice::Never,
         };
         choice != anstream::ColorChoice::Never
     }
@@ -116,6 +119,7 @@ impl Stream {
         match self {
             Self::StandardOutput => io::stdout().is_terminal(),
             Self::StandardError => io::stderr().is_terminal(),
+            Self::Memory => false,
         }
     }
 
@@ -126,6 +130,8 @@ impl Stream {
             Self::StandardOutput if has_colour => write(&mut anstream::stdout()),
             Self::StandardOutput => write(&mut io::stdout()),
             Self::StandardError => write(&mut anstream::stderr()),
+            // `Output` keeps those bytes itself.
+            Self::Memory => Ok(()),
         }
     }
 }
@@ -149,6 +155,7 @@ pub struct Output {
     stream: Stream,
     has_colour: bool,
     buffer: RefCell<Vec<u8>>,
+    kept: RefCell<Vec<u8>>,
     failure: RefCell<Option<io::Error>>,
     progress: Progress,
     pager: Option<Arc<Pager>>,
@@ -168,6 +175,7 @@ impl Output {
             stream,
             has_colour,
             buffer: RefCell::default(),
+            kept: RefCell::default(),
             failure: RefCell::default(),
             progress,
             pager: None,
@@ -218,11 +226,10 @@ impl Output {
         if self.flow().is_break() || bytes.is_empty() {
             return;
         }
-        let sent = match &self.pager {
-            Some(pager) => pager.write(bytes),
-            None => self
-                .progress
-                .aside(|| self.stream.write(bytes, self.has_colour)),
+        let sent = match (&self.pager, self.stream) {
+            (_, Stream::Memory) => self.kept.borrow_mut().write_all(bytes),
+            (Some(pager), _) => pager.write(bytes),
+            (None, stream) => self.progress.aside(|| stream.write(bytes, self.has_colour)),
         };
         self.failure.replace(sent.err());
     }
@@ -298,6 +305,12 @@ impl Output {
             table.row(vec![styled(name, Tone::Faint), value.into()]);
         }
         table.finish();
+    }
+
+    /// All that was printed to `Stream::Memory`.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.send_buffer();
+        self.kept.into_inner()
     }
 
     /// A closed pipe or a pager that was quit is no error: the reader has what it wanted.

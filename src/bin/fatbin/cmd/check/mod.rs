@@ -34,6 +34,8 @@ pub struct Args {
     files: Files,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    scripting: Scripting,
 }
 
 #[derive(clap::Args)]
@@ -129,6 +131,27 @@ struct Settings {
     require_instruction: Vec<String>,
 }
 
+/// For the Python package, the CMake module, the action and their like, which cannot see into a
+/// config.
+#[derive(clap::Args)]
+#[command(next_help_heading = "For scripts")]
+struct Scripting {
+    /// The architecture list to use if the config has none
+    #[arg(
+        long,
+        value_name = "LIST",
+        allow_hyphen_values = true,
+        requires = "config"
+    )]
+    default_arch: Option<String>,
+    /// Give an error if no GPU is checked, as with a config that has only other rules
+    #[arg(long)]
+    require_arch: bool,
+    /// Also write the report to this file, as Markdown
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
+}
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum ScopeName {
     Container,
@@ -172,11 +195,22 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
         input,
         files,
         settings,
+        scripting,
     } = args;
-    let checked = options(console, &input, settings.into(), &files).and_then(|options| {
-        let report = check::check(&console.session, &input.paths, &options)?;
-        Ok((report, options))
-    });
+    let checked =
+        options(console, &input, settings.into(), &files, &scripting).and_then(|options| {
+            let report = check::check(&console.session, &input.paths, &options)?;
+            if scripting.require_arch && report.requirements.is_empty() {
+                bail!("no GPU was checked; give an architecture list, or put `arch` in the config");
+            }
+            if let Some(path) = &scripting.summary {
+                let summary = console.capture(Format::Markdown, |console| {
+                    screen::print(console, &input, &report, &options);
+                });
+                console.session.write_file(path, &summary)?;
+            }
+            Ok((report, options))
+        });
     let (report, options) = match checked {
         Ok(checked) => checked,
         // What reads the output must not find it missing.
@@ -212,16 +246,45 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
     Ok(report.passed().into())
 }
 
-fn options(console: &Console, input: &Paths, flags: Config, files: &Files) -> Result<Options> {
+fn options(
+    console: &Console,
+    input: &Paths,
+    flags: Config,
+    files: &Files,
+    scripting: &Scripting,
+) -> Result<Options> {
     let config_path = match &files.config {
         Some(path) => Some(path.clone()),
         None if flags.arch.is_empty() => find_config(console, &flags, files)?,
-        None => None,
+        None => {
+            // A config that is about to be written is read back.
+            if files.write_config.is_none() {
+                mention_unread_config(console, "an architecture list is given");
+            }
+            None
+        }
     };
     let mut config = match &config_path {
         Some(path) => Config::read(path)?.overridden_by(flags),
         None => flags,
     };
+    if config.arch.is_empty() {
+        config.arch.extend(scripting.default_arch.clone());
+    }
+    if let Some(path) = &scripting.summary {
+        let settings_files = [
+            &config_path,
+            &config.baseline,
+            &files.write_config,
+            &files.write_baseline,
+        ];
+        let others: Vec<_> = input
+            .paths
+            .iter()
+            .chain(settings_files.into_iter().flatten())
+            .collect();
+        output::refuse_if_input(path, &others)?;
+    }
     if let Some(path) = &files.write_config {
         config = write_config(console, input, config, path)?;
     }
@@ -239,23 +302,30 @@ fn find_config(console: &Console, flags: &Config, files: &Files) -> Result<Optio
     if let Some(path) = files.write_config.as_ref().filter(|path| path.is_file()) {
         return Ok(Some(path.clone()));
     }
-    let here = std::env::current_dir().context("the current directory cannot be read")?;
-    let found = Config::find(&here);
-    let shown = |path: &Path| path.strip_prefix(&here).unwrap_or(path).to_owned();
     if resolve(flags.clone())?.has_requirements() {
-        if let Ok(Some(path)) = found {
-            console.note(format!(
-                "no GPU is checked: a flag gives a rule, so {} is read only with --config",
-                shown(&path).display()
-            ));
-        }
+        mention_unread_config(console, "no GPU is checked: a flag gives a rule");
         return Ok(None);
     }
-    let path = found?.as_deref().map(shown);
+    let path = nearest_config()?;
     if let Some(path) = &path {
         console.note(format!("using the settings in {}", path.display()));
     }
     Ok(path)
+}
+
+fn nearest_config() -> Result<Option<PathBuf>> {
+    let here = std::env::current_dir().context("the current directory cannot be read")?;
+    let found = Config::find(&here)?;
+    Ok(found.map(|path| path.strip_prefix(&here).unwrap_or(&path).to_owned()))
+}
+
+fn mention_unread_config(console: &Console, cause: &str) {
+    if let Ok(Some(path)) = nearest_config() {
+        console.note(format!(
+            "{cause}, so {} is read only with --config",
+            path.display()
+        ));
+    }
 }
 
 /// Gives the config that was written, so that the verdict is the one that CI will get from it.
