@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from . import _program
 from ._errors import FatbinError
-from ._inputs import Input, Inputs, listed
+from ._inputs import Input, Inputs, PlainInput, listed
 from ._options import (
     ArchList,
     CheckOptions,
@@ -45,13 +45,13 @@ def assert_covers(inputs: Inputs, arch: ArchList | None = None, **options: Unpac
         raise ValueError("assert_covers needs `arch` or `config`, to know which GPUs must be covered")
 
     items = listed(inputs)
-    options_with_arch = {"arch": arch, **options}
-    output = _program.run("check", to_flags(options_with_arch), items)
+    all_options = {"arch": arch, **options, "require_arch": True}
+    output = _program.run("check", to_flags(all_options), items)
     if output.status == _program.NO:
         raise AssertionError(f"fatbin check failed\n\n{output.stdout}{output.stderr}".strip())
     if output.status != _program.YES:
         # Only the JSON has the problems as data, so this raises the fuller error.
-        report_of("check", CheckReport, items, options_with_arch)
+        report_of("check", CheckReport, items, all_options)
         raise _program.failure("check", output, [])
 
 
@@ -76,7 +76,7 @@ def size(inputs: Inputs, **options: Unpack[SizeOptions]) -> SizeReport:
 def diff(old: Input, new: Input, **options: Unpack[DiffOptions]) -> DiffReport:
     """What changed. The report is true if nothing did, or with `fail_on` if none of those things got worse."""
     refuse_unknown(options, DiffOptions)
-    return report_of("diff", DiffReport, [old, new], options)
+    return report_of("diff", DiffReport, listed([old, new]), options)
 
 
 def doctor(inputs: Inputs | None = None, **options: Unpack[DoctorOptions]) -> DoctorReport:
@@ -100,7 +100,9 @@ def own_environment() -> list[str]:
     return [directory for directory in directories if directory in sys.path and os.path.isdir(directory)]
 
 
-def report_of(command: str, report_type: type[Record], inputs: list[Input], options: Mapping[str, object]) -> Record:
+def report_of(
+    command: str, report_type: type[Record], inputs: list[PlainInput], options: Mapping[str, object]
+) -> Record:
     data = _program.answer(command, to_flags(options), inputs)
     try:
         return from_json(report_type, data)

@@ -2,32 +2,43 @@
 
 from __future__ import annotations
 
+import io
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import Iterable, Union
+from typing import IO, Iterable, Union, cast
 
 CONTENT_TYPES = (bytes, bytearray, memoryview)
+PLAIN_TYPES = (str, os.PathLike, ModuleType, *CONTENT_TYPES)
 
 # A path, a file's content, or an imported package or module.
-Input = Union[str, "os.PathLike[str]", bytes, bytearray, memoryview, ModuleType]
+PlainInput = Union[str, "os.PathLike[str]", bytes, bytearray, memoryview, ModuleType]
+Input = Union[PlainInput, IO[bytes]]
 Inputs = Union[Input, Iterable[Input]]
 
 
-def listed(inputs: Inputs) -> list[Input]:
-    if isinstance(inputs, (str, os.PathLike, ModuleType, *CONTENT_TYPES)):
-        return [inputs]
-    items = list(inputs)
+def listed(inputs: Inputs) -> list[PlainInput]:
+    # An open file is iterable too, by lines.
+    is_one = isinstance(inputs, PLAIN_TYPES) or hasattr(inputs, "read")
+    items = [read_if_open(item) for item in cast(Iterable[Input], [inputs] if is_one else inputs)]
     if not items:
         raise ValueError("there is no input; did a glob match nothing?")
     return items
 
 
+def read_if_open(item: Input) -> PlainInput:
+    if isinstance(item, PLAIN_TYPES):
+        return item
+    if isinstance(item, io.TextIOBase) or not hasattr(item, "read"):
+        raise TypeError(f"an input is a path, bytes, a module or a file opened with 'rb', not {type(item).__name__}")
+    return item.read()
+
+
 @contextmanager
-def as_paths(inputs: Sequence[Input]) -> Iterator[tuple[list[str], str | None]]:
+def as_paths(inputs: Sequence[PlainInput]) -> Iterator[tuple[list[str], str | None]]:
     """The paths to give the program, and the prefix of those that are temporary files."""
     with ExitStack() as stack:
         paths = []

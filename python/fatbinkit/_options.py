@@ -15,7 +15,7 @@ Strings = Union[str, Sequence[str]]
 Size = Union[int, str]
 
 FLAG_NAMES = {"for_gpu": "for"}
-ARCH_LISTS = ("arch", "forbid")
+ARCH_LISTS = ("arch", "default_arch", "forbid")
 
 
 class ReadOptions(TypedDict, total=False):
@@ -30,6 +30,7 @@ class ReadOptions(TypedDict, total=False):
 
 class CoverageOptions(ReadOptions, total=False):
     config: FilePath | None
+    default_arch: ArchList | None
     baseline: FilePath | None
     allow_jit: bool
     exact: bool
@@ -54,6 +55,8 @@ class CoverageOptions(ReadOptions, total=False):
 class CheckOptions(CoverageOptions, total=False):
     write_config: FilePath | None
     write_baseline: FilePath | None
+    require_arch: bool
+    summary: FilePath | None
 
 
 class ImageOptions(ReadOptions, total=False):

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ._errors import FatbinError, ProgramNotFoundError
-from ._inputs import Input, as_paths
+from ._inputs import PlainInput, as_paths
 from ._records import from_json
 from .results import Problem
 
@@ -58,7 +58,7 @@ class Output(NamedTuple):
     stderr: str
 
 
-def run(command: str, flags: Sequence[str], inputs: Sequence[Input]) -> Output:
+def run(command: str, flags: Sequence[str], inputs: Sequence[PlainInput]) -> Output:
     program = find_program()
     with as_paths(inputs) as (paths, scratch_prefix):
         try:
@@ -82,7 +82,7 @@ def run(command: str, flags: Sequence[str], inputs: Sequence[Input]) -> Output:
     return Output(process.returncode, stdout, stderr)
 
 
-def answer(command: str, flags: Sequence[str], inputs: Sequence[Input]) -> dict[str, Any]:
+def answer(command: str, flags: Sequence[str], inputs: Sequence[PlainInput]) -> dict[str, Any]:
     """The command's JSON, with its exit status under `status`."""
     output = run(command, ["--json", *flags], inputs)
     try:

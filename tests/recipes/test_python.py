@@ -2,6 +2,7 @@
 
 import dataclasses
 import doctest
+import io
 import os
 import pickle
 import re
@@ -91,6 +92,14 @@ def test_bytes_are_content_and_leave_no_file(monkeypatch, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_open_file_is_one_input():
+    with open("gap.so", "rb") as gap, open("whole.so", "rb") as whole:
+        assert [(row.file, row.source) for row in fatbinkit.check(gap, "9.0").gaps] == [("bytes-0", "b.cu")]
+        assert fatbinkit.diff(whole, io.BytesIO((FIXTURES / "whole.so").read_bytes())).same
+    with open("a.ptx") as text, pytest.raises(TypeError, match="opened with 'rb'"):
+        fatbinkit.images(text)
+
+
 def test_no_path_or_value_is_taken_for_a_flag(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     shutil.copy(FIXTURES / "whole.so", "--help")
@@ -118,9 +127,13 @@ def test_what_cannot_be_answered_is_an_error(call):
         call(FIXTURES.glob("*.nothing"), "8.0")
 
 
-def test_assert_covers_needs_gpus():
+def test_assert_covers_needs_gpus(tmp_path):
     with pytest.raises(ValueError, match="needs `arch` or `config`"):
         fatbinkit.assert_covers("gap.so", None, no_debug=True)
+    with pytest.raises(fatbinkit.FatbinError, match="no GPU was checked"):
+        fatbinkit.assert_covers("gap.so", False, no_debug=True)
+    with pytest.raises(fatbinkit.FatbinError, match="no GPU was checked"):
+        fatbinkit.assert_covers("gap.so", config=write(tmp_path / "c.toml", "no-debug = true"))
 
 
 def test_doctor_examines_this_interpreter_and_not_the_shells(monkeypatch, tmp_path):
