@@ -9,10 +9,10 @@ inputs:
     description: Wheels, libraries, directories or archives, one path or glob on each line
     required: true
   arch:
-    description: The architecture list, as the build spells it. This or `config` is needed
+    description: The architecture list, as the build spells it. This or a `config` with a list is needed
     default: ""
   config:
-    description: A fatbin.toml or pyproject.toml with settings, expectations and waivers
+    description: A fatbin.toml or pyproject.toml with settings, expectations and waivers. None is read unless it is named here
     default: ""
   flags:
     description: More flags of `fatbin check`, separated by spaces or lines

@@ -7,8 +7,6 @@ prefix=$RUNNER_TEMP/fatbinkit
 if [ "$RUNNER_OS" = Windows ]; then
     prefix=$(cygpath --unix "$prefix")
 fi
-# macOS has a bash without it.
-shopt -s globstar 2>/dev/null || true
 
 fail() {
     echo "::error title=fatbin::$1"
@@ -17,9 +15,21 @@ fail() {
 
 # Sets `paths` to what the lines of $1 name. A glob that matches nothing stays, and is then reported as missing.
 expand() {
-    local IFS=$'\r\n'
-    # shellcheck disable=SC2206
-    paths=($1)
+    local line IFS=
+    paths=()
+    while read -r line; do
+        # A file that has this very name goes before those that the name would match.
+        if [ -e "$line" ]; then
+            paths+=("$line")
+            continue
+        fi
+        # The bash of macOS would take it for *, and miss the deeper files.
+        if [[ $line == *'**'* ]] && ! shopt -s globstar 2>/dev/null; then
+            fail "bash $BASH_VERSION does not know **; name the directory, which is searched in depth"
+        fi
+        # shellcheck disable=SC2206
+        paths+=($line)
+    done <<<"${1//$'\r'/}"
 }
 
 # Names the build in the cache, by its sources and by the C library that it would be linked with.
@@ -68,21 +78,24 @@ check() {
     echo "$RUNNER_TEMP/fatbinkit/bin" >>"$GITHUB_PATH"
     expand "$INPUT_PATHS"
     [ "${#paths[@]}" != 0 ] || fail "the input 'paths' is empty"
-    # An unset variable in the workflow gives an empty list, and the other flags alone would check no GPU.
+    # An unset variable in the workflow gives an empty list.
     [ -n "$INPUT_ARCH$INPUT_CONFIG" ] || fail "the inputs 'arch' and 'config' are both empty"
 
-    local command=("$prefix/bin/fatbin" check) status=0
+    local report=$prefix/report.md messages=$prefix/messages status=0
+    local command=("$prefix/bin/fatbin" check --require-arch --format github "--summary=$report")
     [ -z "$INPUT_ARCH" ] || command+=("--arch=$INPUT_ARCH")
     [ -z "$INPUT_CONFIG" ] || command+=("--config=$INPUT_CONFIG")
     set -o noglob
     # shellcheck disable=SC2206
-    command+=($INPUT_FLAGS)
+    command+=(${INPUT_FLAGS//$'\r'/})
 
-    "${command[@]}" --format github -- "${paths[@]}" || status=$?
-    local messages=$prefix/messages
+    # A check that cannot start writes no report.
+    : >"$report"
+    "${command[@]}" -- "${paths[@]}" 2>"$messages" || status=$?
+    cat "$messages" >&2
     {
         printf '### fatbin check\n\n'
-        "${command[@]}" --format markdown -- "${paths[@]}" 2>"$messages" || true
+        cat "$report"
         # Indented, they are shown as text.
         printf '\n%s\n' "$(head -n 50 "$messages" | sed 's/^/    /')"
     } >>"$GITHUB_STEP_SUMMARY"

@@ -26,6 +26,7 @@ def holds(condition, context):
 class Job:
     def __init__(self, directory):
         self.directory = directory
+        self.variables = {}
         (directory / "temp").mkdir()
         # scripts/check-packages.sh runs the real `cargo install`, which takes minutes.
         built = write_script(directory / "built", PROGRAM)
@@ -43,6 +44,7 @@ class Job:
             if "run" not in step or ("if" in step and not holds(step["if"], context)):
                 continue
             variables = {name: substituted(value, context) for name, value in step.get("env", {}).items()}
+            variables |= self.variables
             env = environment(self.directory / "tools", GITHUB_ACTION_PATH=str(ROOT), **files, **runner, **variables)
             result = run("bash", "-ec", step["run"], cwd=self.directory, env=env, status=None)
             if result.returncode != 0:
@@ -62,9 +64,8 @@ def job(tmp_path):
 @pytest.mark.parametrize(("library", "passes"), LIBRARIES.items())
 def test_the_recipe_annotates_and_summarises(library, passes, job):
     write_wheel(job.directory / "dist/demo 1.whl", library)
-    step = yaml.safe_load(recipe("ci.md", "steps.yml"))[-1]
-    context = {"env.TORCH_CUDA_ARCH_LIST": ARCH_LIST}
-    status, log = job.run(**{name: substituted(value, context) for name, value in step["with"].items()})
+    write(job.directory / "fatbin.toml", f'version = 1\narch = "{ARCH_LIST}"\n')
+    status, log = job.run(**yaml.safe_load(recipe("ci.md", "steps.yml"))[-1]["with"])
 
     assert status == (0 if passes else 1)
     assert ("::error title=fatbin%3A sm_90 is not covered::" in log) != passes
@@ -90,11 +91,30 @@ def test_a_config_and_several_paths_are_read(job):
     write_wheel(job.directory / "gap.whl", "gap.so")
     write(job.directory / "my.toml", f'version = 1\narch = "{ARCH_LIST}"\n')
     assert job.run(paths="whole.whl\r\ngap.whl\n", config="my.toml")[0] == 1
-    assert job.run(paths="whole.whl\ngap.whl\n", config="my.toml", flags="--exclude\ngap*")[0] == 0
+    assert job.run(paths="whole.whl\ngap.whl\n", config="my.toml", flags="--exclude\r\ngap*\r\n")[0] == 0
+
+
+def test_a_name_goes_before_what_it_would_match(job):
+    write_wheel(job.directory / "x[1].whl", "gap.so")
+    write_wheel(job.directory / "x1.whl", "whole.so")
+    assert job.run(paths="x[1].whl", arch=ARCH_LIST)[0] == 1
+
+
+def test_two_stars_reach_any_depth_or_are_refused(job):
+    write_wheel(job.directory / "my dist/a/whole.whl", "whole.so")
+    write_wheel(job.directory / "my dist/a/b/gap.whl", "gap.so")
+    assert job.run(paths="my dist/**/*.whl", arch=ARCH_LIST)[0] == 1
+    # As in the bash of macOS.
+    job.variables["BASH_ENV"] = str(write(job.directory / "old", "shopt() { return 1; }"))
+    status, log = job.run(paths="my dist/**/*.whl", arch=ARCH_LIST)
+    assert status == 2 and "does not know **" in log
 
 
 def test_what_would_check_nothing_fails(job):
     assert job.run(paths="whole.whl", arch="", flags="--no-debug")[0] == 2
+    write(job.directory / "rules.toml", "no-debug = true")
+    status, log = job.run(paths="whole.whl", config="rules.toml")
+    assert status == 2 and "no GPU was checked" in log
     assert job.run(paths="\n", arch=ARCH_LIST)[0] == 2
     assert job.run(paths="whole.whl\ndist/*.whl", arch=ARCH_LIST)[0] == 2
     assert "dist/*.whl: cannot be opened" in job.read("STEP_SUMMARY")
