@@ -18,17 +18,26 @@ find_program(FATBIN_PROGRAM fatbin
   NO_CMAKE_FIND_ROOT_PATH
   REQUIRED)
 
-# Fails the build of the target when its device code misses one of its own architectures.
+# Fails the build of the target when its device code misses a GPU: of ARCHITECTURES, or else of the config's arch, or
+# else of the target's own list.
 function(fatbin_check target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "CONFIG" "ARCHITECTURES;OPTIONS")
   _fatbin_check_arguments(fatbin_check "${target}")
 
+  set(command "${FATBIN_PROGRAM}" check --require-arch ${arg_OPTIONS})
   if(DEFINED arg_ARCHITECTURES)
     list(JOIN arg_ARCHITECTURES "," architectures)
+    list(APPEND command "--arch=${architectures}")
   else()
-    _fatbin_own_architectures("${target}" architectures)
+    _fatbin_architectures_property(property)
+    _fatbin_own_architectures("${target}" "${property}" architectures)
+    if(DEFINED arg_CONFIG)
+      list(APPEND command "$<$<BOOL:${architectures}>:--default-arch=${architectures}>")
+    else()
+      list(APPEND command "--arch=${architectures}")
+      _fatbin_call_last(_fatbin_require_architectures "${target}" "${property}")
+    endif()
   endif()
-  set(command "${FATBIN_PROGRAM}" check "--arch=${architectures}" ${arg_OPTIONS})
   if(DEFINED arg_CONFIG)
     cmake_path(ABSOLUTE_PATH arg_CONFIG)
     list(APPEND command --config "${arg_CONFIG}")
@@ -44,6 +53,10 @@ function(fatbin_check target)
       COMMAND_EXPAND_LISTS VERBATIM)
     add_dependencies("${target}_fatbin_check" "${target}")
     return()
+  endif()
+  # A static library holds none of the code that it links to.
+  if(NOT type STREQUAL "STATIC_LIBRARY")
+    _fatbin_call_last(_fatbin_inherit_embedded "${target}")
   endif()
   # Embedded code is not judged in a file that has other device code, so its objects are named too.
   add_custom_command(TARGET "${target}" POST_BUILD
@@ -135,12 +148,58 @@ function(_fatbin_check_arguments command target)
   endif()
 endfunction()
 
-# A generator expression, so that the property may still be set after the call.
-function(_fatbin_own_architectures target result)
-  set(property CUDA_ARCHITECTURES)
+# Calls a function at the end of the top directory, when every target has its properties and its libraries.
+function(_fatbin_call_last name)
+  # A deferred call reads its variables only when it is made, so their values are written into it.
+  list(JOIN ARGN "]] [[" arguments)
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL ${name} [[${arguments}]])")
+endfunction()
+
+# Adds to the target's embedded objects those of the static libraries that are linked into it.
+function(_fatbin_inherit_embedded target)
+  get_property(pending TARGET "${target}" PROPERTY LINK_LIBRARIES)
+  set(seen "${target}")
+  while(NOT "${pending}" STREQUAL "")
+    # Generator expressions cannot be evaluated yet, so every target that one names counts.
+    string(REGEX MATCHALL "[A-Za-z0-9_.+/-]+(::[A-Za-z0-9_.+-]+)*" names "${pending}")
+    set(pending "")
+    foreach(library IN LISTS names)
+      if(NOT TARGET "${library}" OR library IN_LIST seen)
+        continue()
+      endif()
+      list(APPEND seen "${library}")
+      get_property(next TARGET "${library}" PROPERTY INTERFACE_LINK_LIBRARIES)
+      get_property(direct TARGET "${library}" PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT)
+      list(APPEND pending ${next} ${direct})
+
+      get_property(type TARGET "${library}" PROPERTY TYPE)
+      get_property(objects TARGET "${library}" PROPERTY FATBIN_EMBEDDED)
+      if(objects AND type STREQUAL "STATIC_LIBRARY")
+        set_property(TARGET "${target}" APPEND PROPERTY FATBIN_EMBEDDED ${objects})
+        add_dependencies("${target}" "${library}")
+      endif()
+    endforeach()
+  endwhile()
+endfunction()
+
+function(_fatbin_architectures_property result)
   if(CMAKE_HIP_COMPILER_LOADED AND NOT CMAKE_CUDA_COMPILER_LOADED)
-    set(property HIP_ARCHITECTURES)
+    set("${result}" HIP_ARCHITECTURES PARENT_SCOPE)
+  else()
+    set("${result}" CUDA_ARCHITECTURES PARENT_SCOPE)
   endif()
+endfunction()
+
+function(_fatbin_require_architectures target property)
+  get_property(architectures TARGET "${target}" PROPERTY "${property}")
+  if(NOT architectures)
+    message(FATAL_ERROR "fatbin_check(${target}): the target's ${property} names no GPU. "
+                        "Pass ARCHITECTURES, or a CONFIG that has arch.")
+  endif()
+endfunction()
+
+# A generator expression, so that the property may still be set after the call.
+function(_fatbin_own_architectures target property result)
   set(own "$<JOIN:$<TARGET_PROPERTY:${target},${property}>,$<COMMA>>")
 
   set(expression "${own}")

@@ -25,6 +25,7 @@ SHARED_FILES = {
     "share/fish/vendor_completions.d/fatbin.fish": "completions/fatbin.fish",
     "share/powershell/fatbin.ps1": "completions/_fatbin.ps1",
     "share/cmake/Fatbin/FatbinConfig.cmake": "cmake/Fatbin.cmake",
+    "share/cmake/Fatbin/FatbinConfigVersion.cmake": "cmake/FatbinConfigVersion.cmake",
     **{f"share/man/man1/{page.name}": f"man/{page.name}" for page in (ROOT / "man").iterdir()},
     **{f"share/doc/fatbinkit/{name}": name for name in ("README.md", "LICENSE-MIT", "LICENSE-APACHE")},
 }

@@ -32,7 +32,7 @@ fi
 [ -x "$tools/lint/bin/rattler-build" ] || micromamba create -q -y -p "$tools/lint" -c conda-forge actionlint rattler-build >/dev/null
 [ -x "$tools/venv/bin/pip" ] || python3 -m venv "$tools/venv"
 "$tools/venv/bin/pip" install -q --disable-pip-version-check \
-    pytest pytest-xdist ruff mypy maturin pyyaml 'cibuildwheel==4.3.*'
+    pytest pytest-xdist ruff mypy maturin ninja pyyaml 'cibuildwheel==4.3.*'
 [ -x "$tools/node/node_modules/.bin/tsc" ] || npm install --silent --no-fund --no-audit --prefix "$tools/node" typescript@5 oxlint@1.20.0
 
 cat >"$tools/env" <<END

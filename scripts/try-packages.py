@@ -16,7 +16,10 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-CMAKE_MODULE = "share/cmake/Fatbin/FatbinConfig.cmake"
+CMAKE_FILES = {
+    "share/cmake/Fatbin/FatbinConfig.cmake": "cmake/Fatbin.cmake",
+    "share/cmake/Fatbin/FatbinConfigVersion.cmake": "cmake/FatbinConfigVersion.cmake",
+}
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 INPUTS = {
     "libdemo.so": "samples/libdemo.so",
@@ -59,8 +62,8 @@ def try_program(command: Sequence[str | Path]) -> None:
 
 def require_cmake_module(prefix: Path) -> None:
     """A checkout without symbolic links would give the wheel the link's text."""
-    is_whole = (prefix / CMAKE_MODULE).read_text() == (ROOT / "cmake/Fatbin.cmake").read_text()
-    expect(f"whether {CMAKE_MODULE} is the module", is_whole, True)
+    for name, source in CMAKE_FILES.items():
+        expect(f"whether {name} is {source}", (prefix / name).read_text() == (ROOT / source).read_text(), True)
 
 
 def try_wheel(wheel: Path, prefix: Path) -> None:

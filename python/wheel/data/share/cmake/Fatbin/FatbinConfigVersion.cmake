@@ -1,0 +1,1 @@
+../../../../../../cmake/FatbinConfigVersion.cmake
