@@ -81,6 +81,7 @@ class KernelOptions(ImageOptions, total=False):
 
 class SizeOptions(ReadOptions, total=False):
     by: Literal["arch", "file", "source", "kernel", "template", "section"] | None
+    name: str | None
     top: int | None
     duplicates: bool
     html: FilePath | None
