@@ -120,10 +120,7 @@ mod tests {
 
     #[test]
     fn hashes_leave_a_name_and_the_rest_stays() {
-        let long_file = format!(
-            "_ZN110_GLOBAL__N__4f220917_80_{}_12345E1fEv",
-            "x".repeat(80)
-        );
+        let long_file = format!("_ZN110_GLOBAL__N__4f220917_80_{}_123451fEv", "x".repeat(80));
         for (name, stable) in [
             (
                 "_ZN35_GLOBAL__N__4f220917_7_rich_cu_gain6hiddenEPf",

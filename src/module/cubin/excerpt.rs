@@ -36,7 +36,8 @@ impl Cubin<'_> {
 /// What the first bytes of a cubin say about its functions.
 ///
 /// The section table comes last, but ptxas puts the sections' names first, and each function has a
-/// section that is named for it. They take about a twentieth of the cubin.
+/// section that is named for it. They take about a twentieth of the cubin. ptxas 13.5 does not mark
+/// their end, so its cubins stay `Unfinished`, and are read whole.
 pub(crate) enum NamesAtStart<'a> {
     /// The names of all its functions.
     All(Vec<&'a [u8]>),
@@ -69,7 +70,7 @@ impl<'a> NamesAtStart<'a> {
 mod tests {
     use super::*;
 
-    const CUBIN: &[u8] = include_bytes!("../../../tests/fixtures/a.sm_90.cubin");
+    const CUBIN: &[u8] = include_bytes!("../../../tests/fixtures/cuda12.cubin");
 
     #[test]
     fn the_names_are_given_only_once_they_are_all_there() {
@@ -80,6 +81,15 @@ mod tests {
         assert!(matches!(
             NamesAtStart::read(&CUBIN[..1024]),
             NamesAtStart::All(names) if names == [b"ka"]
+        ));
+    }
+
+    #[test]
+    fn names_without_a_marked_end_are_never_given() {
+        let cubin = include_bytes!("../../../tests/fixtures/a.sm_90.cubin");
+        assert!(matches!(
+            NamesAtStart::read(cubin),
+            NamesAtStart::Unfinished
         ));
     }
 }
