@@ -225,6 +225,7 @@ impl Console {
             out: Output::new(format, Stream::Memory, self.diagnostics.progress.clone()),
             session: self.session.clone(),
             verbose: self.verbose,
+            excluded: self.excluded.clone(),
             is_scanning: self.is_scanning,
             diagnostics: self.diagnostics.clone(),
             owes_json: Cell::new(format == Format::Json),
