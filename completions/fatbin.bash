@@ -251,7 +251,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__check)
-            opts="-v -j -h --config --write-config --write-baseline --arch --allow-jit --exact --driver --scope --allow-empty --verify --no-kernels --strict --baseline --forbid --no-extra --no-debug --max-size --max-registers --max-stack --no-spills --require-symbol --require-kernel --require-instruction --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-v -j -h --config --write-config --write-baseline --arch --allow-jit --exact --driver --scope --allow-empty --verify --no-kernels --strict --baseline --forbid --no-extra --no-debug --max-size --max-registers --max-stack --no-spills --require-symbol --require-kernel --require-instruction --default-arch --require-arch --summary --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -310,6 +310,14 @@ _fatbin() {
                     return 0
                     ;;
                 --require-instruction)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --default-arch)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --summary)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

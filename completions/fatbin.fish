@@ -167,6 +167,8 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l max-stack -d 'Fa
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l require-symbol -d 'Fail unless each requirement is served by an image that defines this variable, or this kernel with a body' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l require-kernel -d 'Fail unless some kernel matches, and each that does has a body for each GPU' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l require-instruction -d 'The same, and each uses this class of instructions, as in \'gemm*=tensor-core\'; `fatbin kernels --help` lists the classes' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l default-arch -d 'The architecture list to use if the config has none' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l summary -d 'Also write the report to this file, as Markdown' -r -F
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l format -d 'How to print results [default: table]' -r -f -a "table\t''
 json\t''
 csv\t''
@@ -187,6 +189,7 @@ complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l strict -d 'Let w
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l no-extra -d 'Fail on images that no requirement names or needs'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l no-debug -d 'Fail on device code built for debugging (-G)'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l no-spills -d 'Fail on code that spills registers'
+complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l require-arch -d 'Give an error if no GPU is checked, as with a config that has only other rules'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l json -d 'Short for --format json'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -s v -l verbose -d 'Show everything, without grouping'
 complete -c fatbin -n "__fish_fatbin_using_subcommand check" -l no-pager -d 'Do not send long output through FATBIN_PAGER, PAGER or less'
