@@ -47,7 +47,9 @@ class Sample(NamedTuple):
 
 
 def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, (command, result.stderr)
+    return result.stdout
 
 
 def rows_of(path: Path) -> list[Row]:

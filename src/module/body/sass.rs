@@ -58,10 +58,10 @@ impl Encoding {
         }
     }
 
-    pub(in crate::module) fn read(self, code: &[u8]) -> Instructions {
+    pub(in crate::module) fn read(self, code: &[u8], sm: u32) -> Instructions {
         let mut instructions = match self {
             Self::Maxwell => maxwell::read(code),
-            Self::Volta => volta::read(code),
+            Self::Volta => volta::read(code, sm),
         };
         // Even an empty kernel has an instruction that exits.
         instructions.effects.is_opaque |= code.is_empty();
@@ -120,6 +120,10 @@ mod volta {
     /// `LDCU`, whose offset has one more bit.
     const UNIFORM_CONSTANT_LOAD: u64 = 0x7ac;
 
+    /// Later GPUs give this opcode to `VIADD`.
+    const FIRST_HMMA: u64 = 0x236;
+    const LAST_SM_WITH_FIRST_HMMA: u32 = 75;
+
     /// The forms in which an operand comes from a constant bank.
     const CONSTANT_FORMS: RangeInclusive<u64> = 3..=5;
 
@@ -142,11 +146,18 @@ mod volta {
         tallies
     };
 
+    fn tally(opcode: u64, sm: u32) -> Tally {
+        if opcode == FIRST_HMMA && sm > LAST_SM_WITH_FIRST_HMMA {
+            return Tally::Nothing;
+        }
+        TALLIES[opcode as usize]
+    }
+
     const fn tally_of(opcode: u64) -> Tally {
         let class = match (opcode, opcode & OPERATION_MASK) {
             (RELATIVE_CALL_BY_REGISTER, _) | (_, ABSOLUTE_CALL) => return Tally::Call,
             // HMMA (two), IMMA, BMMA, DMMA. Their other forms mean something else.
-            (0x236 | 0x23c | 0x237 | 0x23d | 0x23f, _) => InstructionClass::Mma,
+            (FIRST_HMMA | 0x23c | 0x237 | 0x23d | 0x23f, _) => InstructionClass::Mma,
             // QMMA, then QMMA and OMMA with block scales.
             (0x27a | 0x47a | 0x47f, _) => InstructionClass::Mma,
             // HGMMA, IGMMA, BGMMA, QGMMA.
@@ -198,7 +209,7 @@ mod volta {
         IS_WRITE[(word & OPERATION_MASK) as usize]
     }
 
-    pub fn read(code: &[u8]) -> Instructions {
+    pub fn read(code: &[u8], sm: u32) -> Instructions {
         let mut found = Instructions::default();
         let effects = &mut found.effects;
         for word in words(code) {
@@ -214,7 +225,7 @@ mod volta {
                 found.has_register_call = true;
             } else if operation == ABSOLUTE_CALL {
                 found.has_absolute_call = true;
-            } else if is_matrix_multiply(opcode) {
+            } else if is_matrix_multiply(opcode, sm) {
                 effects.multiplies_matrices = true;
             } else if let Some(offset) = address_slot(word) {
                 found.address_slots.push(offset);
@@ -223,15 +234,15 @@ mod volta {
         found
     }
 
-    fn is_matrix_multiply(opcode: u64) -> bool {
+    fn is_matrix_multiply(opcode: u64, sm: u32) -> bool {
         matches!(
-            TALLIES[opcode as usize],
+            tally(opcode, sm),
             Tally::Class(class) if InstructionClass::TENSOR_CORE.contains(&class)
         )
     }
 
     /// The mix of these instructions alone, and the calls among them.
-    pub fn count(code: &[u8]) -> (InstructionMix, Vec<Call>) {
+    pub fn count(code: &[u8], sm: u32) -> (InstructionMix, Vec<Call>) {
         let mut mix = InstructionMix {
             total: u32::try_from(code.len() / INSTRUCTION_SIZE).unwrap_or(u32::MAX),
             ..InstructionMix::default()
@@ -239,7 +250,7 @@ mod volta {
         let mut calls = Vec::new();
         for (position, word) in words(code).enumerate() {
             let opcode = word & OPCODE_MASK;
-            match TALLIES[opcode as usize] {
+            match tally(opcode, sm) {
                 Tally::Nothing => {}
                 Tally::Class(class) => mix.counts[class as usize] += 1,
                 Tally::Call => calls.push(match opcode {
@@ -342,5 +353,21 @@ mod maxwell {
         // A return address without its jump belongs to a call through a pointer.
         found.effects.is_opaque = return_addresses > absolute_jumps;
         found
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_opcode_that_multiplies_on_sm_75_only_adds_on_sm_120() {
+        let code = 0x236u128.to_le_bytes();
+        for (sm, count) in [(75, 1), (120, 0)] {
+            let (mix, _) = count_instructions(&code, sm);
+            assert_eq!(mix.count(InstructionClass::Mma), count);
+            let effects = Encoding::Volta.read(&code, sm).effects;
+            assert_eq!(effects.multiplies_matrices, count > 0);
+        }
     }
 }

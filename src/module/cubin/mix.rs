@@ -38,7 +38,8 @@ impl Cubin<'_> {
 
     /// A function whose address is only taken is no callee, and neither is a kernel that it launches.
     fn own_code(&self, function: &CubinFunction<'_>, targets: &OnceCell<CallTargets>) -> OwnCode {
-        let (mut mix, calls) = count_instructions(function.code);
+        let sm = header::sm_in_flags(&self.elf.header).number;
+        let (mut mix, calls) = count_instructions(function.code, sm);
         let mut callees = Vec::new();
         for call in calls {
             match call {

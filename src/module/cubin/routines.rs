@@ -33,7 +33,8 @@ struct References {
 impl<'a> Cubin<'a> {
     /// One routine for each of [`functions`](Self::functions).
     pub(in crate::module) fn routines(&self) -> Vec<Routine<'a>> {
-        let encoding = Encoding::of(header::sm_in_flags(&self.elf.header).number);
+        let sm = header::sm_in_flags(&self.elf.header).number;
+        let encoding = Encoding::of(sm);
         // Only then is a function worth reading past its first write.
         let may_have_gutted_kernels = encoding == Some(Encoding::Volta)
             && self
@@ -56,7 +57,7 @@ impl<'a> Cubin<'a> {
                 }
                 Some(encoding) => {
                     let references = references.get_or_init(|| self.references());
-                    let instructions = encoding.read(function.code);
+                    let instructions = encoding.read(function.code, sm);
                     self.follow_symbols(function, instructions, references, &mut routine);
                 }
             }
