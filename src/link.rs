@@ -22,7 +22,7 @@ use crate::container::{Container, Image, Role};
 use crate::error::{Error, Result};
 use crate::input::{Binary, ContainerInfo, ContainerRef, Reading, Task};
 use crate::location::Location;
-use crate::module::{Kind, Label, Module, Stage, Symbol, SymbolKind};
+use crate::module::{Kind, Label, Module, Stage};
 use crate::output;
 use crate::select::{self, Outcome, Policy, Selection};
 use crate::session::Session;
@@ -217,25 +217,6 @@ impl Input {
         };
         Ok(Self { part, code, module })
     }
-
-    fn needed_names(&self) -> impl Iterator<Item = &str> {
-        let is_needed = |symbol: &&Symbol| {
-            symbol.kind == SymbolKind::Extern
-                && !symbol.is_compiler_made
-                && !is_from_driver(&symbol.name)
-        };
-        self.module
-            .symbols()
-            .iter()
-            .filter(is_needed)
-            .map(|symbol| symbol.name.as_str())
-    }
-}
-
-fn is_from_driver(name: &str) -> bool {
-    matches!(name, "vprintf" | "malloc" | "free" | "__assertfail")
-        || name.starts_with("__cuda_syscall")
-        || name.starts_with("cnp")
 }
 
 /// Takes in the library members that define what is missing, and marks what stays missing.
@@ -255,7 +236,8 @@ fn resolve_names(inputs: &mut [Input]) {
         }
     };
     for input in inputs.iter_mut().filter(|input| input.part.is_linked) {
-        let unresolved = input.needed_names().filter(|name| missing.contains(*name));
+        let unresolved = input.module.needed_names();
+        let unresolved = unresolved.filter(|name| missing.contains(*name));
         input.part.unresolved = unresolved.map(str::to_owned).collect();
     }
 }
@@ -265,7 +247,7 @@ fn missing_names(inputs: &[Input]) -> HashSet<String> {
     let defined: HashSet<_> = linked()
         .flat_map(|input| input.module.defined_names())
         .collect();
-    let needed = linked().flat_map(Input::needed_names);
+    let needed = linked().flat_map(|input| input.module.needed_names());
     needed
         .filter(|name| !defined.contains(name))
         .map(str::to_owned)

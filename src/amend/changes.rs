@@ -107,6 +107,12 @@ impl<'a> Changes<'a> {
         self.container.with_images(images.cloned().collect())
     }
 
+    /// Where the image at this index of the result comes from, if it is new.
+    pub fn incoming_at(&self, index: usize) -> Option<&Incoming> {
+        let mut remaining = self.steps.iter().filter(|step| step.result().is_some());
+        remaining.nth(index)?.incoming()
+    }
+
     /// `container 2 (k.cu)`.
     fn subject(&self) -> String {
         let info = self.container.info();
@@ -122,11 +128,12 @@ impl<'a> Changes<'a> {
         Error::invalid(predicate).about(&self.subject())
     }
 
-    fn lacks(&self, what: String) -> Error {
+    /// `has no WHAT; it has sm_80, sm_90`.
+    fn lack_of(&self, what: &str) -> String {
         let labels = self.container.images().map(|image| image.get().label());
         match join_truncated(labels, NAMED_LABELS).as_str() {
-            "" => self.invalid(format!("has no {what}, nor any other image")),
-            labels => self.invalid(format!("has no {what}; it has {labels}")),
+            "" => format!("has no {what}, nor any other image"),
+            labels => format!("has no {what}; it has {labels}"),
         }
     }
 
@@ -140,7 +147,8 @@ impl<'a> Changes<'a> {
                 }
             }
             if !is_found {
-                return Err(self.lacks(format!("{} image to remove", item.requirement)));
+                let what = format!("{} image to remove", item.requirement);
+                return Err(self.invalid(self.lack_of(&what)));
             }
         }
         Ok(())
@@ -177,7 +185,10 @@ impl<'a> Changes<'a> {
         }
 
         let index = match &places[..] {
-            [] => return Err(self.lacks(format!("{label} image for {location} to replace"))),
+            [] => {
+                let lack = self.lack_of(&format!("{label} image to replace"));
+                return Err(self.invalid(format!("{lack}; add {location} instead")));
+            }
             [only] => only.index(),
             _ => {
                 return Err(self.invalid(format!(

@@ -29,6 +29,8 @@ pub enum Basis {
 pub struct Candidate {
     /// Where it is.
     pub container: ContainerInfo,
+    /// The place of its file in the archive that holds that, as [`Options::member`] takes it.
+    pub member: Option<usize>,
     /// Those of its images.
     pub labels: Vec<Label>,
     /// The mangled name of one of its kernels. Only selected containers are read for it.
@@ -105,7 +107,9 @@ impl<'a> Search<'a> {
         let Options { file, source, .. } = self.options;
         let info = container.info();
         let is_numbered = |number| number == info.number;
+        let is_member = |index| info.location.member_index() == Some(index);
         self.options.container.is_none_or(is_numbered)
+            && self.options.member.is_none_or(is_member)
             && file
                 .as_ref()
                 .is_none_or(|glob| glob.matches(&info.location.to_string()))
@@ -172,6 +176,7 @@ impl Candidate {
         let images = container.images();
         Self {
             container: container.info(),
+            member: container.location().member_index(),
             labels: images.map(|image| image.label().clone()).collect(),
             kernel: None,
             likeness: Likeness::None,

@@ -4,19 +4,22 @@ use std::fmt;
 
 use super::changes::{Changes, Step};
 use super::incoming::{Incoming, is_for_linker};
-use super::{Cause, Objection, interface};
+use super::{Cause, Objection, interface, linkage};
 use crate::arch::{Gpu, MinDriver};
 use crate::container::{Container, Image, Role};
 use crate::coverage::{gpus_to_ask, is_loose};
+use crate::demangle;
 use crate::error::Result;
 use crate::host::HostKind;
 use crate::input::Binary;
 use crate::location::Location;
+use crate::module::ptx::Header;
 use crate::module::{Kind, Label};
 use crate::select::{Outcome, Query, Reason, Selection, link_unit};
 use crate::text::join_truncated;
 
 const NAMED_GPUS: usize = 4;
+const NAMED_IMPORTS: usize = 3;
 
 /// Something that an edit does and may not be meant to. It prints as a sentence.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,7 +27,15 @@ const NAMED_GPUS: usize = 4;
 pub enum Warning {
     /// The kernels of this file's image, or those of the container, cannot be read.
     NotCompared(Location),
-    /// The GPU that a new image is for takes another one.
+    /// A separately compiled image uses names that the container did not, which the link must find.
+    #[non_exhaustive]
+    NewImports {
+        /// The new image's file.
+        file: Location,
+        /// The mangled names.
+        names: Vec<String>,
+    },
+    /// The GPU that a new image is for takes one that the container had before.
     #[non_exhaustive]
     NotTaken {
         /// The GPU.
@@ -55,6 +66,7 @@ impl Warning {
     pub fn name(&self) -> &'static str {
         match self {
             Self::NotCompared(_) => "not-compared",
+            Self::NewImports { .. } => "new-imports",
             Self::NotTaken { .. } => "not-taken",
             Self::LosesGpus(_) => "loses-gpus",
             Self::NeedsJit(_) => "needs-jit",
@@ -71,6 +83,11 @@ impl fmt::Display for Warning {
                 f,
                 "{file}: not compared with the container, because the kernels of one of them \
                  cannot be read"
+            ),
+            Self::NewImports { file, names } => write!(
+                f,
+                "{file}: the device link now fails unless another source file defines {}",
+                join_truncated(names.iter().map(|name| demangle::full(name)), NAMED_IMPORTS)
             ),
             Self::NotTaken { gpu, new, taken } => write!(
                 f,
@@ -119,13 +136,15 @@ impl Effects {
                 _ => None,
             };
             effects.check_stage(&changes.container, incoming)?;
+            effects.check_ptx_version(incoming)?;
+            effects.check_imports(&changes.container, incoming)?;
             effects.compare(&changes.container, incoming, replaced)?;
             if let Some(sm) = image.sm() {
                 let gpu = Gpu::from_sm(sm.number);
                 if is_linked_already(binary, changes, &gpu) {
                     effects.object(incoming, None, Cause::LinkIsDone(gpu));
-                } else if replaced.is_some() || image.kind() == Kind::Cubin {
-                    effects.check_taken(&after, image.label(), gpu)?;
+                } else {
+                    effects.check_taken(changes, &after, image.label(), gpu)?;
                 }
             }
         }
@@ -136,7 +155,7 @@ impl Effects {
                 cause: Cause::NoImageLeft,
             });
         } else {
-            effects.compare_gpus(changes, &after)?;
+            effects.compare_gpus(binary, changes, &after)?;
         }
         Ok(effects)
     }
@@ -154,13 +173,48 @@ impl Effects {
             };
             self.object(incoming, None, cause);
         }
-        if let Some(module) = &incoming.module
-            && incoming.label.kind == Kind::Ptx
-            && !is_for_linker(container)?
+        Ok(())
+    }
+
+    fn check_ptx_version(&mut self, incoming: &Incoming) -> Result<()> {
+        if incoming.label.kind == Kind::Ptx
+            && incoming.image.is_decodable()
+            && let Some(Header {
+                version, target, ..
+            }) = Header::parse(&incoming.image.decode()?)
+            && let Some(needed) = target.first_ptx()
+            && version < needed
         {
-            for name in interface::undefined_names(module) {
+            self.object(
+                incoming,
+                None,
+                Cause::PtxVersion {
+                    version,
+                    target,
+                    needed,
+                },
+            );
+        }
+        Ok(())
+    }
+
+    fn check_imports(&mut self, container: &Container, incoming: &Incoming) -> Result<()> {
+        let is_linked_later = is_for_linker(container)?;
+        // The compiler that made loadable machine code has resolved its names.
+        let is_unresolved = is_linked_later || incoming.label.kind == Kind::Ptx;
+        let Some(module) = incoming.module.as_ref().filter(|_| is_unresolved) else {
+            return Ok(());
+        };
+        let names = linkage::new_imports(container, &incoming.image, module)?;
+        if !is_linked_later {
+            for name in names {
                 self.object(incoming, Some(name), Cause::Undefined);
             }
+        } else if !names.is_empty() {
+            self.warnings.push(Warning::NewImports {
+                file: incoming.location.clone(),
+                names: names.into_iter().collect(),
+            });
         }
         Ok(())
     }
@@ -178,14 +232,28 @@ impl Effects {
             self.warnings.push(Warning::NotCompared(file));
             return Ok(());
         };
-        for (name, cause) in interface::differences(container, model, &incoming.label, module)? {
+        let old = model.module()?;
+        let label = &incoming.label;
+        for (name, cause) in interface::differences(container, model, &old, label, module)? {
             self.object(incoming, Some(name), cause);
+        }
+        if is_for_linker(container)? {
+            for name in linkage::lost_exports(&old, module) {
+                self.object(incoming, Some(name), Cause::MissingFunction);
+            }
         }
         Ok(())
     }
 
-    fn check_taken(&mut self, after: &Container, new: &Label, gpu: Gpu) -> Result<()> {
+    fn check_taken(
+        &mut self,
+        changes: &Changes<'_>,
+        after: &Container,
+        new: &Label,
+        gpu: Gpu,
+    ) -> Result<()> {
         if let Some(index) = select(after, &gpu)?.index()
+            && changes.incoming_at(index).is_none()
             && let taken = after.images()[index].label()
             && taken != new
             && new.kind.has_selection_rules()
@@ -196,21 +264,26 @@ impl Effects {
         Ok(())
     }
 
-    fn compare_gpus(&mut self, changes: &Changes<'_>, after: &Container) -> Result<()> {
+    fn compare_gpus(
+        &mut self,
+        binary: &Binary,
+        changes: &Changes<'_>,
+        after: &Container,
+    ) -> Result<()> {
         // Like `after`, this takes no cubin's toolkit from its neighbours.
         let container = changes.container.get();
         let before = container.with_images(container.images().to_vec());
-        let remaining: Vec<_> = changes
-            .steps
-            .iter()
-            .filter(|step| step.result().is_some())
-            .collect();
 
         let mut lost = Vec::new();
         let mut compiling = Vec::new();
         for gpu in gpus_to_ask(before.images().iter().chain(after.images())) {
             let (old, new) = (select(&before, &gpu)?, select(after, &gpu)?);
-            let taken = new.index().and_then(|index| remaining[index].incoming());
+            let taken = new.index().and_then(|index| changes.incoming_at(index));
+            // Where it is in doubt whether a GPU runs a cubin, the link's image shares that doubt.
+            let old_image = old.index().map(|index| &before.images()[index]);
+            let old_cubin = old_image.filter(|image| image.kind() == Kind::Cubin);
+            let built_for = old_cubin.and_then(Image::sm);
+            let built_for = built_for.map_or(gpu.clone(), |sm| Gpu::from_sm(sm.number));
             match (old.outcome(), new.outcome(), taken) {
                 // The objection to a linked cubin says why a linker fails on it.
                 _ if *new.why() == Reason::NotRelocatable => {}
@@ -220,6 +293,9 @@ impl Effects {
                     self.object(incoming, None, Cause::WouldNotLoad(gpu, new.why().clone()));
                 }
                 (old, new, _) if old.may_run() && !new.may_run() => lost.push(gpu),
+                // The driver loads the link's image, and nothing of this container.
+                _ if is_linked_already(binary, changes, &gpu)
+                    || is_linked_already(binary, changes, &built_for) => {}
                 (Outcome::Native, Outcome::Jit, _) => {
                     self.compare_drivers(&gpu, &old, &new);
                     compiling.push(gpu);
@@ -274,9 +350,10 @@ fn is_for(incoming: &Incoming, gpu: &Gpu) -> bool {
 /// Whether the container is an input of a device link that has been done for `gpu`, for good.
 fn is_linked_already(binary: &Binary, changes: &Changes<'_>, gpu: &Gpu) -> bool {
     let container = changes.container;
+    if container.role() != Role::Relocatable || container.file().host().kind() != HostKind::Linked {
+        return false;
+    }
     let mut registered: Vec<_> = binary.containers().map(|it| it.get()).collect();
     registered.retain(|other| !is_loose(other));
-    container.role() == Role::Relocatable
-        && container.file().host().kind() == HostKind::Linked
-        && link_unit::has_linked_images(&registered, Query::load(gpu))
+    link_unit::has_linked_images(&registered, Query::load(gpu))
 }

@@ -9,7 +9,7 @@ use super::Cause;
 use crate::container::{Container, Image};
 use crate::demangle;
 use crate::error::Result;
-use crate::module::{Label, Module, SymbolKind};
+use crate::module::{Kind, Label, Module, SymbolKind};
 
 /// ptxas aligns a parameter within its constant bank, whose start for parameters depends on the
 /// target and is a multiple of only this.
@@ -54,16 +54,18 @@ pub(super) fn without_hashes(name: &str) -> String {
 pub(super) fn differences(
     container: &Container,
     model: &Image,
+    model_module: &Module,
     label: &Label,
     module: &Module,
 ) -> Result<Vec<(String, Cause)>> {
-    let old = items_of(&model.module()?);
+    let is_same_bank = |image: &Image| share_bank_layout(image.label(), label);
+    let old = items_of(model_module);
     let mut differences = Vec::new();
     let mut unmatched = items_of(module);
     let mut missing = Vec::new();
     for (name, item) in &old {
         match unmatched.remove(name) {
-            Some(new) => differences.extend(compare(name, item, &new, model.label() == label)),
+            Some(new) => differences.extend(compare(name, item, &new, is_same_bank(model))),
             None => missing.push((name, item)),
         }
     }
@@ -75,7 +77,7 @@ pub(super) fn differences(
         }
         for (name, item) in items_of(&image.module()?) {
             if let Some(new) = unmatched.remove(&name) {
-                differences.extend(compare(&name, &item, &new, image.label() == label));
+                differences.extend(compare(&name, &item, &new, is_same_bank(image)));
             }
         }
     }
@@ -100,11 +102,11 @@ pub(super) fn differences(
     Ok(differences)
 }
 
-fn compare(name: &str, old: &Item, new: &Item, is_same_label: bool) -> Option<(String, Cause)> {
+fn compare(name: &str, old: &Item, new: &Item, is_same_bank: bool) -> Option<(String, Cause)> {
     let cause = match (old.clone(), new.clone()) {
         (Item::Kernel(old), Item::Kernel(new)) => {
             let (old, new) = (old?, new?);
-            if is_same_layout(&old, &new, is_same_label) {
+            if old == new || (!is_same_bank && differ_by_bank(&old, &new)) {
                 return None;
             }
             Cause::Parameters { old, new }
@@ -125,26 +127,41 @@ fn compare(name: &str, old: &Item, new: &Item, is_same_label: bool) -> Option<(S
     Some((name.to_owned(), cause))
 }
 
-fn is_same_layout(old: &[(u64, u64)], new: &[(u64, u64)], is_same_label: bool) -> bool {
-    let sizes = |parameters: &[(u64, u64)]| -> Vec<_> {
-        parameters.iter().map(|&(_, size)| size).collect()
-    };
-    // Only a parameter that is larger than the bank's alignment can ask for a stricter one.
-    let may_shift = !is_same_label && old.iter().any(|&(_, size)| size > BANK_ALIGNMENT);
-    old == new || (may_shift && sizes(old) == sizes(new))
+/// Whether the parameters of images with these labels start at the same place in their bank.
+fn share_bank_layout(a: &Label, b: &Label) -> bool {
+    let number = |label: &Label| label.sm().map(|sm| sm.number);
+    a.kind == b.kind && (a.kind == Kind::Ptx || number(a) == number(b))
 }
 
-/// What `module` uses that neither it nor the driver defines.
-pub(super) fn undefined_names(module: &Module) -> Vec<String> {
-    let is_from_driver =
-        |name: &str| name.starts_with("__") || matches!(name, "vprintf" | "malloc" | "free");
-    let defined: BTreeSet<_> = module.defined_names().collect();
-    let mut names = Vec::new();
-    for symbol in module.symbols() {
-        let name = symbol.name.as_str();
-        if symbol.kind == SymbolKind::Extern && !is_from_driver(name) && !defined.contains(name) {
-            names.push(name.to_owned());
+/// Whether the layouts differ only as one kernel's do between targets: in the padding before a
+/// parameter that may be aligned more strictly than the bank.
+fn differ_by_bank(old: &[(u64, u64)], new: &[(u64, u64)]) -> bool {
+    let (mut old_end, mut new_end) = (0, 0);
+    for (&(old_at, size), &(new_at, new_size)) in old.iter().zip(new) {
+        let is_padded_alike = old_at.wrapping_sub(old_end) == new_at.wrapping_sub(new_end);
+        // A type's size is a multiple of its alignment.
+        let may_be_stricter = size.is_multiple_of(2 * BANK_ALIGNMENT)
+            && old_at.is_multiple_of(BANK_ALIGNMENT)
+            && new_at.is_multiple_of(BANK_ALIGNMENT);
+        if size != new_size || !(is_padded_alike || may_be_stricter) {
+            return false;
         }
+        (old_end, new_end) = (old_at.wrapping_add(size), new_at.wrapping_add(size));
     }
-    names
+    old.len() == new.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_overaligned_parameter_shifts_between_targets() {
+        // What ptxas makes of `.align 64` for sm_80 and for sm_90.
+        let old = [(0, 8), (32, 128), (160, 4)];
+        assert!(differ_by_bank(&old, &[(0, 8), (48, 128), (176, 4)]));
+        assert!(!differ_by_bank(&old, &[(0, 8), (8, 128), (136, 4)]));
+        assert!(!differ_by_bank(&old, &[(0, 8), (48, 128), (180, 4)]));
+        assert!(!differ_by_bank(&old, &[(0, 8), (32, 128)]));
+    }
 }

@@ -24,6 +24,7 @@ mod effects;
 mod entry;
 mod incoming;
 mod interface;
+mod linkage;
 mod objection;
 mod planner;
 mod report;
@@ -62,6 +63,9 @@ pub struct Options {
     pub remove: ArchList,
     /// Only a container in a file or member that matches.
     pub file: Option<PathGlob>,
+    /// Only a container in the member at this place in its archive, from 0. That tells apart
+    /// members of one name.
+    pub member: Option<usize>,
     /// Only a container with this number in its file.
     pub container: Option<usize>,
     /// Only a container whose source file matches.
@@ -82,12 +86,18 @@ impl Options {
             replace: Vec::new(),
             remove: ArchList::default(),
             file: None,
+            member: None,
             container: None,
             source: None,
             compression: None,
             force: false,
             destination,
         }
+    }
+
+    fn may_mean_file_of(&self, problem: &Error) -> bool {
+        let named = self.file.as_ref().zip(problem.location());
+        named.is_none_or(|(glob, location)| glob.matches(&location.to_string()))
     }
 
     fn check(&self) -> Result<()> {
@@ -129,6 +139,31 @@ pub fn amend(session: &Session, path: impl AsRef<Path>, options: &Options) -> Re
     }
 }
 
+/// Whether [`amend`] would have room for the new images if it stored them with `compression`.
+///
+/// It tries, and writes nothing. The answer is no if an input cannot be read again, as a pipe cannot.
+pub fn fits_with(
+    session: &Session,
+    path: impl AsRef<Path>,
+    options: &Options,
+    compression: Compression,
+) -> bool {
+    let path = path.as_ref();
+    let mut images = options.add.iter().chain(&options.replace);
+    if !(path.is_file() || path.is_dir()) || !images.all(|image| image.path().is_file()) {
+        return false;
+    }
+    let trial = Options {
+        compression: Some(compression),
+        destination: Destination::Nowhere,
+        ..options.clone()
+    };
+    matches!(
+        amend(&session.unobserved(), path, &trial),
+        Ok(Outcome::Done(..))
+    )
+}
+
 fn amend_file(task: &Task<'_>, request: Request<'_>) -> Result<Outcome> {
     let file = OpenFile::new(task, &request.options.destination)?;
     let session = task.session.unobserved();
@@ -165,7 +200,7 @@ fn change_file(
 
 fn amend_tree(task: &Task<'_>, request: Request<'_>) -> Result<Outcome> {
     let destination = &request.options.destination;
-    let tree = Tree::list(task, destination)?;
+    let mut tree = Tree::list(task, destination)?;
     let session = task.session.unobserved();
     let preview = Task::new(&session, &task.paths);
     let mut search = Search::new(request);
@@ -173,10 +208,15 @@ fn amend_tree(task: &Task<'_>, request: Request<'_>) -> Result<Outcome> {
         search.add(file_task, binary);
         ControlFlow::Continue(())
     });
-    preview.require_no_problems()?;
+    let reading = preview.reading();
+    let mut problems = reading.problems().iter();
+    if let Some(problem) = problems.find(|problem| request.options.may_mean_file_of(problem)) {
+        return Err(problem.clone());
+    }
     let choice = match search.conclude(&preview) {
         Ok(choice) => choice,
-        Err(outcome) => return Ok(*outcome),
+        // The file that is meant may be in an archive that cannot be read.
+        Err(outcome) => return preview.require_no_problems().map(|()| *outcome),
     };
 
     // A tree is copied even where one of its files fails, so that file is tried first.
@@ -192,6 +232,7 @@ fn amend_tree(task: &Task<'_>, request: Request<'_>) -> Result<Outcome> {
         written.images = list_with(&session, &task.paths[0], path, &written.images);
         return Ok(outcome);
     }
+    tree.exclude_all_but(path);
     let edited = tree.edit(|| Planner::new(request, &choice))?;
     let mut files = edited.files.iter();
     if !files.any(|file| file.status == FileStatus::Changed) {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::arch::Gpu;
+use crate::arch::{Gpu, Sm, Version};
 use crate::demangle;
 use crate::location::Location;
 use crate::module::SymbolKind;
@@ -53,6 +53,18 @@ pub enum Cause {
     OtherHash,
     /// The new PTX uses what it does not define, and its container is not linked with others.
     Undefined,
+    /// The new image lacks a device function that other modules of the link may call.
+    MissingFunction,
+    /// The new PTX names a target that its ISA did not have yet, so it cannot be compiled.
+    #[non_exhaustive]
+    PtxVersion {
+        /// Its `.version`.
+        version: Version,
+        /// Its `.target`.
+        target: Sm,
+        /// The first ISA with that target.
+        needed: Version,
+    },
     /// The new image must still be linked, and its container is loaded as it is.
     Relocatable,
     /// The new image is linked, and its container is an input of the device link.
@@ -77,6 +89,8 @@ impl Cause {
             Self::Variable { .. } => "variable",
             Self::OtherHash => "other-hash",
             Self::Undefined => "undefined",
+            Self::MissingFunction => "missing-function",
+            Self::PtxVersion { .. } => "ptx-version",
             Self::Relocatable => "relocatable",
             Self::Linked => "linked",
             Self::LinkIsDone(_) => "link-is-done",
@@ -107,6 +121,16 @@ impl Objection {
                  source file under its original path"
             ),
             Cause::Undefined => format!("{name} is used and not defined, and nothing links it in"),
+            Cause::MissingFunction => {
+                format!("function {name} is missing, and other source files may call it")
+            }
+            Cause::PtxVersion {
+                version,
+                target,
+                needed,
+            } => format!(
+                "it cannot be compiled: .target sm_{target} needs .version {needed}, not {version}"
+            ),
             Cause::Relocatable => {
                 "it is relocatable (-rdc), and the container is loaded without linking".to_owned()
             }

@@ -11,6 +11,7 @@
 
 mod amd;
 pub(crate) mod driver;
+mod first_ptx;
 pub(crate) mod gpu;
 pub(crate) mod hardware;
 pub(crate) mod list;

@@ -148,6 +148,9 @@ impl Target {
                 "only a regular file can be replaced in place",
             )),
             Destination::File(given) => {
+                if ends_in_separator(given) {
+                    output::create_directory(given)?;
+                }
                 let path = match input.file_name() {
                     Some(name) if given.is_dir() => given.join(name),
                     _ => given.clone(),
@@ -160,6 +163,10 @@ impl Target {
             }
         }
     }
+}
+
+fn ends_in_separator(path: &Path) -> bool {
+    path.to_string_lossy().ends_with(std::path::is_separator)
 }
 
 pub(super) fn output_is_input(output: &Path) -> Error {

@@ -147,11 +147,23 @@ pub(super) fn place(host: &HostFile, mut slots: Vec<Slot<'_>>) -> Result<Placeme
             let mut edits = Edits::default();
             overwrite(&slots, &obstacle, &mut edits)?;
             Ok(Placement {
-                remarks: vec![RemarkKind::KeptLength(obstacle)],
+                remarks: remark_on_same_length(&slots, obstacle)
+                    .into_iter()
+                    .collect(),
                 ..Placement::of(edits.apply(host.source())?)
             })
         }
     }
+}
+
+fn remark_on_same_length(slots: &[Slot<'_>], obstacle: Obstacle) -> Option<RemarkKind> {
+    if slots
+        .iter()
+        .any(|slot| slot.new_size() < slot.container.size)
+    {
+        return Some(RemarkKind::KeptLength(obstacle));
+    }
+    matches!(obstacle, Obstacle::NotElf(_)).then_some(RemarkKind::MayBeSigned)
 }
 
 /// Each container keeps its start, and what it no longer needs becomes zeros. `obstacle` is why.

@@ -53,6 +53,8 @@ pub enum RemarkKind {
     BundleCompressed,
     /// This many embedded containers were not changed, because a relocation points into each.
     EmbeddedKept(usize),
+    /// The file is of a format that can be signed. Where bytes were freed, `KeptLength` says so.
+    MayBeSigned,
 }
 
 /// Why containers cannot be moved, or freed bytes cannot be cut from a file.
@@ -102,7 +104,7 @@ impl fmt::Display for Remark {
         match &self.kind {
             RemarkKind::KeptLength(obstacle) => write!(
                 f,
-                "the result has the same length, because {obstacle}. Any freed bytes are \
+                "the result has the same length, because {obstacle}. The freed bytes are \
                  now zeros, which compress well"
             ),
             RemarkKind::SectionKeptLength {
@@ -134,6 +136,7 @@ impl fmt::Display for Remark {
             RemarkKind::LinkNotFollowed => {
                 f.write_str("not followed, because it is a link that leads out of the given paths")
             }
+            RemarkKind::MayBeSigned => f.write_str("if it was signed, sign it again"),
             RemarkKind::NotCopied => f.write_str("not copied, because it is not a regular file"),
             RemarkKind::SignatureIsStale => {
                 f.write_str("the wheel's signature no longer matches its RECORD; sign it again")

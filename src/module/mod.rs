@@ -65,6 +65,18 @@ pub struct Function {
     pub cluster: Option<[u32; 3]>,
     /// Its parameters, as (offset, bytes).
     pub parameters: Option<Vec<(u64, u64)>>,
+    /// Read only from cubins and PTX.
+    pub(crate) binding: Binding,
+}
+
+/// Whether other modules of a device link can call a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Binding {
+    #[default]
+    Local,
+    /// They can, but as a rule each has its own copy, as of an inline function.
+    Weak,
+    Global,
 }
 
 /// The stack that one thread of a function needs.
@@ -221,6 +233,12 @@ impl Symbol {
     }
 }
 
+fn is_from_driver(name: &str) -> bool {
+    matches!(name, "vprintf" | "malloc" | "free" | "__assertfail")
+        || name.starts_with("__cuda_syscall")
+        || name.starts_with("cnp")
+}
+
 impl Module {
     pub(crate) fn parse(kind: Kind, bytes: &[u8]) -> Result<Self> {
         match kind {
@@ -283,6 +301,17 @@ impl Module {
             .iter()
             .filter(|symbol| symbol.kind != SymbolKind::Extern);
         functions.chain(variables.map(|symbol| symbol.name.as_str()))
+    }
+
+    /// The names that it declares, and that another module must define.
+    pub(crate) fn needed_names(&self) -> impl Iterator<Item = &str> {
+        let is_needed = |symbol: &&Symbol| {
+            symbol.kind == SymbolKind::Extern
+                && !symbol.is_compiler_made
+                && !is_from_driver(&symbol.name)
+        };
+        let needed = self.symbols.iter().filter(is_needed);
+        needed.map(|symbol| symbol.name.as_str())
     }
 
     /// Whether a host program has anything to launch or look up in it.

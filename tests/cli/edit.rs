@@ -15,6 +15,11 @@ fn tuned_ptx() -> String {
     ptx_with("%r1, 11", "%r1, 4242")
 }
 
+fn ptx_calling(function: &str) -> String {
+    let declared = format!(".address_size 64\n.extern .func {function}();");
+    ptx_with("ret;", &format!("call {function}; ret;")).replace(".address_size 64", &declared)
+}
+
 /// The bytes of the one image that `filter` selects.
 fn image(shell: &Shell, path: &str, filter: &str) -> Vec<u8> {
     shell.remove("images");
@@ -244,10 +249,9 @@ fn other_kernels_parameters_and_variables_are_refused_and_named() {
             "parameters/ka",
         ),
         (tuned_ptx() + ".global .u32 extra;", "new-variable/extra"),
-        (
-            tuned_ptx() + ".extern .func elsewhere();",
-            "undefined/elsewhere",
-        ),
+        (ptx_calling("elsewhere"), "undefined/elsewhere"),
+        (ptx_calling("__nv_foo"), "undefined/__nv_foo"),
+        (ptx_with(".version 9.5", ".version 7.7"), "ptx-version/null"),
     ] {
         shell.write("k.ptx", text);
         assert_eq!(objections(&shell, "a.o --replace k.ptx"), expected);
@@ -359,6 +363,7 @@ fn what_a_container_cannot_hold_is_an_error_even_with_force() {
         ),
         ("a.o --replace a.ptx --remove 90", "removed and replaced"),
         ("a.o --replace a.sm_90a.cubin", "has no sm_90a image"),
+        ("a.o --replace a.sm_90a.cubin", "add a.sm_90a.cubin instead"),
         ("a.o --remove sm_80,sm_86", "has no sm_86 image"),
         ("a.o --add gfx942.hsaco", "for NVIDIA's GPUs"),
         ("hip.bundle --add a.ptx", "for AMD's GPUs"),
@@ -374,6 +379,10 @@ fn what_a_container_cannot_hold_is_an_error_even_with_force() {
     }
     shell.says(2, "edit a.o --replace a.ptx -o a.ptx", &["is an input"]);
     shell.says(1, "edit notes.txt --add a.ptx -o out", &["no device code"]);
+    assert_eq!(
+        shell.json(1, "edit notes.txt --add a.ptx -o out")["ok"],
+        false
+    );
 }
 
 #[test]
@@ -407,7 +416,15 @@ fn what_gpus_lose_is_a_warning() {
         let found = warnings(&shell, arguments);
         assert!(found.contains(phrase), "{arguments}: {found}");
     }
-    assert_eq!(warnings(&shell, "a.o --replace a.sm_90.cubin"), "");
+    for harmless in [
+        "a.o --replace a.sm_90.cubin",
+        "a.o --replace a.sm_90.cubin --replace a.ptx",
+        "rdc_jit.so --container 0 --remove sm_80",
+    ] {
+        assert_eq!(warnings(&shell, harmless), "", "{harmless}");
+    }
+    shell.expect(0, "pack a.sm_90.cubin -o k.fatbin");
+    assert!(warnings(&shell, "k.fatbin --add a.ptx").contains("not the new compute_90"));
 }
 
 #[test]
@@ -423,13 +440,23 @@ fn a_codec_raises_the_driver_only_when_asked_for() {
 #[test]
 fn editing_again_leaves_no_dead_copy() {
     let shell = Shell::new();
-    shell.expect(0, "edit gap.so --add a.sm_90a.cubin --in-place");
-    let once = shell.read("gap.so").len();
-    for _ in 0..3 {
-        shell.expect(0, "edit gap.so --replace a.sm_90a.cubin --in-place");
-        shell.expect(0, "edit gap.so --source a.cu --remove sm_90a --in-place");
-        shell.expect(0, "edit gap.so --add a.sm_90a.cubin --in-place");
-        assert!(shell.read("gap.so").len() <= once);
+    // Whole pages and a part of one come and go.
+    for comment in [100, 9000, 9008] {
+        let text = ptx_with("sm_90", "sm_89") + &format!("// {}\n", "x".repeat(comment));
+        shell.write("k.ptx", text);
+        for host in ["gap.so", "a.o", "rdc_jit.so"] {
+            shell.write("k", fixture(host));
+            let length_after = |change: &str| {
+                let line = format!("edit k --container 0 {change} --compress none --force");
+                shell.expect(0, &format!("{line} --in-place"));
+                shell.read("k").len()
+            };
+            let cycle = || ["--add k.ptx", "--replace k.ptx", "--remove 89"].map(length_after);
+            let first = cycle();
+            for _ in 0..2 {
+                assert_eq!(cycle(), first, "{host}, {comment}");
+            }
+        }
     }
 }
 
@@ -497,6 +524,140 @@ fn pack_points_to_edit_only_for_an_image_with_the_containers_kernels() {
     ] {
         shell.says(0, &format!("pack a.o {image} -o k.fatbin"), &[hint]);
     }
+    let printed = shell.expect(0, "pack a.o a.sm_90.cubin -o k.fatbin");
+    let hint = printed.split('`').nth(1).unwrap();
+    shell.expect(0, hint.strip_prefix("fatbin ").unwrap());
     let printed = shell.expect(0, "pack b.o a.sm_90.cubin -o k.fatbin");
     assert!(!printed.contains("fatbin edit"));
+}
+
+#[test]
+fn ptx_may_declare_what_it_never_calls_and_call_what_the_container_did() {
+    let shell = Shell::new();
+    shell.write(
+        "k.ptx",
+        tuned_ptx() + ".extern .func unused(); .extern .func unused();",
+    );
+    shell.says(
+        0,
+        "edit a.o --replace k.ptx --dry-run",
+        &["was not compiled"],
+    );
+    shell.write(
+        "k.ptx",
+        ptx_calling("vprintf").replace(".version 9.5", ".version 7.8"),
+    );
+    shell.expect(0, "edit a.o --replace k.ptx --dry-run");
+
+    shell.write("k.ptx", ptx_calling("cudaGraphSetConditional"));
+    shell.expect(0, "pack k.ptx -o k.fatbin");
+    shell.expect(0, "edit k.fatbin --replace k.ptx --dry-run");
+}
+
+#[test]
+fn separately_compiled_code_keeps_its_exports_and_is_warned_of_new_imports() {
+    let shell = Shell::new();
+    let with = |linkage: &str| tuned_ptx() + linkage + " .func h() { ret; } .weak .func w() {}";
+    shell.write("old.ptx", with(".visible"));
+    shell.expect(
+        0,
+        "edit rdc_unlinked.so --container 0 --add old.ptx -o k.so",
+    );
+    let replace = "k.so --container 0 --replace k.ptx";
+    for text in [tuned_ptx(), with("")] {
+        shell.write("k.ptx", text);
+        assert_eq!(objections(&shell, replace), "missing-function/h");
+    }
+    shell.write("k.ptx", ptx_calling("_Z1qf") + ".weak .func h() { ret; }");
+    assert!(warnings(&shell, replace).contains("defines q(float)"));
+}
+
+#[test]
+fn between_targets_only_an_overaligned_parameter_may_shift() {
+    let shell = Shell::new();
+    let with = |alignment: u32| {
+        let more = format!(".param .u64 ka_param_0, .param .align {alignment} .b8 s[64]");
+        ptx_with(".param .u64 ka_param_0", &more)
+    };
+    shell.write("old.ptx", with(8));
+    shell.expect(0, "pack old.ptx -o k.fatbin");
+    shell.write("k.ptx", with(16).replace("sm_90", "sm_80"));
+    assert_eq!(objections(&shell, "k.fatbin --add k.ptx"), "parameters/ka");
+}
+
+#[test]
+fn an_image_that_is_newer_than_its_gpus_last_driver_is_refused() {
+    let shell = Shell::new();
+    shell.write("k.ptx", ptx_with("sm_90", "sm_52"));
+    let found = objections(&shell, "a.o --add k.ptx");
+    assert!(found.starts_with("would-not-load/null"), "{found}");
+}
+
+#[test]
+fn members_that_are_alike_in_all_but_place_are_chosen_by_that() {
+    let shell = Shell::new();
+    let object = fixture("a.o");
+    shell.write("libk.a", ar(&[("k.o", &object), ("k.o", &object)]));
+    fails(&shell, "libk.a --remove sm_80", &["MEMBER", "--member N"]);
+    shell.expect(0, "edit libk.a --member 1 --remove sm_80 --in-place");
+    assert_eq!(
+        shell.archs("libk.a"),
+        "sm_80 compute_90 sm_90 compute_90 sm_90"
+    );
+}
+
+#[test]
+fn a_damaged_file_matters_only_if_it_may_be_meant() {
+    let shell = Shell::new();
+    let library = fixture("gap.so");
+    let truncated = &library[..library.len() / 2];
+    shell.write("tree/k.so", &library);
+    shell.write("tree/bad.so", truncated);
+    let add = "tree --add a.sm_90a.cubin";
+    fails(&shell, add, &["bad.so", "--exclude"]);
+    fails(&shell, &format!("{add} --file '*.so'"), &["bad.so"]);
+    shell.expect(0, &format!("edit {add} --file k.so -o copy"));
+    assert_eq!(shell.read("copy/bad.so"), truncated);
+    shell.expect(0, &format!("edit {add} --file k.so --in-place"));
+    assert_eq!(shell.read("tree/k.so"), shell.read("copy/k.so"));
+    assert!(shell.archs("tree/k.so").contains("sm_90a"));
+}
+
+#[test]
+fn an_output_that_ends_in_a_slash_is_a_directory() {
+    let shell = Shell::new();
+    for (line, directory) in [
+        ("edit a.o --remove sm_80", "new/edited"),
+        ("prune a.o --arch 9.0", "pruned"),
+        ("compile a.o --arch 9.0", "compiled"),
+    ] {
+        shell.expect(0, &format!("{line} -o {directory}/"));
+        assert!(shell.archs(&format!("{directory}/a.o")).contains("sm_90"));
+    }
+}
+
+#[test]
+fn freed_bytes_and_zstd_are_named_only_where_they_matter() {
+    let shell = Shell::new();
+    extract(
+        &shell,
+        "windows.dll",
+        "--container 0 --arch sm_80",
+        "same.cubin",
+    );
+    for (arguments, unwanted) in [
+        (
+            "windows.dll --container 0 --replace same.cubin",
+            "same length",
+        ),
+        ("gap.so --container 0 --remove compute_90", "same length"),
+    ] {
+        let printed = shell.expect(0, &format!("edit {arguments} --dry-run"));
+        assert!(!printed.contains(unwanted), "{printed}");
+    }
+
+    let add = "edit windows.dll --container 0 --add a.sm_100f.cubin --dry-run";
+    assert!(!shell.expect(2, add).contains("zstd"));
+    let add = format!("{add} --remove sm_80,sm_90 --compress none");
+    shell.says(2, &add, &["--compress zstd makes it fit"]);
 }

@@ -44,12 +44,25 @@ pub(super) fn resize(file: &Source, elf: &Elf, slots: &[Slot<'_>]) -> Attempt<Sp
         if stray_symbols > 0 {
             return Err(Obstacle::ReferenceIntoContainer.into());
         }
-        let length = resized_in_steps(section.header.size, section.content.len(), step);
-        section.write(length, &mut edits);
-        shifts.add(section.end(), length as i64 - section.header.size as i64);
+        // The padding that an earlier edit left is room too.
+        let padding = padding_after(elf, section.end(), file.len()).min(step - 1);
+        let room = section.header.size + padding;
+        let length = resized_in_steps(room, section.content.len(), step);
+        let mut content = section.content.clone();
+        content.pad_to(length);
+        edits.replace(section.header.offset, room, content);
+        shifts.add(section.end() + padding, length as i64 - room as i64);
     }
     write_section_table(file, elf, &packed, &shifts, &mut edits)?;
     Ok(edits.apply(file)?)
+}
+
+/// The bytes from `offset` to the next section, the section table or the end of the file.
+fn padding_after(elf: &Elf, offset: u64, file_size: u64) -> u64 {
+    let starts = elf.sections.iter().map(|section| section.offset);
+    let starts = starts.chain([elf.header.sections_offset, file_size]);
+    let distances = starts.filter_map(|start| start.checked_sub(offset));
+    distances.min().unwrap_or(0)
 }
 
 fn pack(file: &Source, section: &FatbinSection<'_>) -> Attempt<PackedSection> {

@@ -125,6 +125,13 @@ impl<'a> Tree<'a> {
         ControlFlow::Continue(())
     }
 
+    /// Leaves every other file unread. A copy still gets them all.
+    pub fn exclude_all_but(&mut self, path: &Path) {
+        for file in &mut self.listing.files {
+            file.entry.is_excluded |= file.entry.path != path;
+        }
+    }
+
     /// Edits each file with an editor of its own.
     pub fn edit<E: Editor + Send>(
         &self,

@@ -76,6 +76,7 @@ impl CubinFunction<'_> {
         let mut function = Function {
             name: bytes::text(self.name),
             is_kernel: self.is_kernel,
+            binding: self.binding,
             registers: self.registers,
             shared: Some(self.shared),
             barriers: Some(self.header_barriers),

@@ -12,9 +12,9 @@ mod tables;
 use std::cell::LazyCell;
 use std::collections::HashMap;
 
-use object::elf::{SHT_SYMTAB, STT_FUNC};
+use object::elf::{SHT_SYMTAB, STB_GLOBAL, STB_WEAK, STT_FUNC};
 
-use super::StackSize;
+use super::{Binding, StackSize};
 use crate::bytes::{self, Fields};
 use crate::elf::{self, Elf};
 use crate::error::Result;
@@ -82,6 +82,7 @@ pub struct CubinFunction<'a> {
     pub constant_banks: Vec<(u32, u64)>,
     /// The index of its symbol.
     pub symbol_index: u32,
+    binding: Binding,
     frame: StackSize,
     header_barriers: u32,
     /// Its own `.nv.info` section.
@@ -199,6 +200,11 @@ impl<'a> Cubin<'a> {
             let symbol = &self.symbols[index as usize];
             function.name = self.symbol_name(symbol);
             function.is_kernel = symbols::is_entry(symbol) || abi < DEVICE_FUNCTIONS_ABI;
+            function.binding = match symbol.binding {
+                STB_GLOBAL => Binding::Global,
+                STB_WEAK => Binding::Weak,
+                _ => Binding::Local,
+            };
         }
         if abi < header::NOTES_ABI {
             function.header_barriers =

@@ -1,12 +1,13 @@
 //! The functions and variables that PTX declares. Instructions are skipped.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::tokens::Tokens;
 use super::{Header, starts_declaration, unfinished};
 use crate::bytes;
 use crate::error::{Error, Result};
-use crate::module::{Function, Module, Symbol, SymbolKind, thread_count};
+use crate::module::{Binding, Function, Module, Symbol, SymbolKind, thread_count};
 
 pub(crate) fn module(text: &[u8]) -> Result<Module> {
     Ok(parse(text)?.module)
@@ -15,6 +16,19 @@ pub(crate) fn module(text: &[u8]) -> Result<Module> {
 /// Where each function of the module is in `text`, from its linkage to its closing brace.
 pub(crate) fn function_extents(text: &[u8]) -> Result<Vec<Range<usize>>> {
     Ok(parse(text)?.function_extents)
+}
+
+/// Those of `declared` that `text` also uses. It has a name once for each declaration of it.
+pub(crate) fn used_names<'a>(text: &[u8], declared: &[&'a str]) -> Vec<&'a str> {
+    let mut uses: HashMap<&[u8], i64> = HashMap::new();
+    for name in declared {
+        *uses.entry(name.as_bytes()).or_default() -= 1;
+    }
+    for token in Tokens::new(text) {
+        uses.entry(token).and_modify(|count| *count += 1);
+    }
+    let names = declared.iter().copied();
+    names.filter(|name| uses[name.as_bytes()] > 0).collect()
 }
 
 fn parse(text: &[u8]) -> Result<Parser<'_>> {
@@ -27,7 +41,7 @@ fn parse(text: &[u8]) -> Result<Parser<'_>> {
         declaration_start: 0,
         function_extents: Vec::new(),
     };
-    let mut linkage = Linkage::Defined;
+    let mut linkage = Linkage::Defined(Binding::Local);
     let mut follows_linkage = false;
     while let Some(token) = parser.tokens.next() {
         if !follows_linkage {
@@ -44,10 +58,11 @@ fn parse(text: &[u8]) -> Result<Parser<'_>> {
             b"{" => parser.skip_to(b"{", b"}")?,
             _ => {}
         }
-        linkage = if directive == b".extern" {
-            Linkage::Extern
-        } else {
-            Linkage::Defined
+        linkage = match &directive[..] {
+            b".extern" => Linkage::Extern,
+            b".visible" => Linkage::Defined(Binding::Global),
+            b".weak" => Linkage::Defined(Binding::Weak),
+            _ => Linkage::Defined(Binding::Local),
         };
     }
     Ok(parser)
@@ -55,7 +70,7 @@ fn parse(text: &[u8]) -> Result<Parser<'_>> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Linkage {
-    Defined,
+    Defined(Binding),
     Extern,
 }
 
@@ -256,6 +271,9 @@ impl<'a> Parser<'a> {
             is_kernel,
             ..Function::default()
         };
+        if let Linkage::Defined(binding) = linkage {
+            function.binding = binding;
+        }
         let parameters = if self.accept(b"(") {
             self.parameters()?
         } else {

@@ -15,6 +15,7 @@ use serde::Serialize;
 
 use crate::cells;
 use crate::console::{Console, ExitStatus};
+use crate::render::offer::shell_words;
 use crate::render::rows::ImageRow;
 use crate::render::units::{or_dash, size};
 use crate::render::{Column, Table};
@@ -327,8 +328,9 @@ fn add_notes(console: &Console, report: &pack::Report) {
         };
         console.note(format!(
             "{image} has kernels of {container}, but became a container of its own; to put it \
-             inside, use `fatbin edit {} {flag} {image}`",
-            container.path().display()
+             inside, use `fatbin edit {} {flag} {} -o edited/`",
+            shell_words(&[container.path()]),
+            shell_words(&[image.path()])
         ));
     }
 }

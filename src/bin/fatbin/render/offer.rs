@@ -56,7 +56,7 @@ impl<'a> Offer<'a> {
     }
 }
 
-fn shell_words(paths: &[&Path]) -> String {
+pub fn shell_words(paths: &[&Path]) -> String {
     let words = paths.iter().map(|path| match path.to_string_lossy() {
         name if name.starts_with('-') => shell_word(&format!("./{name}")),
         name => shell_word(&name),

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use object::elf::{PF_X, SHF_ALLOC, SHT_NOBITS};
 
+use super::cut::UNLOADED_ALIGNMENT;
 use super::loads::{Loads, offsets_of};
 use super::overlap;
 use crate::edit::remark::Obstacle;
@@ -133,6 +134,28 @@ pub(super) fn choose(
     }
     holes.sort_by_key(|hole| hole.offsets.start);
     holes
+}
+
+/// Where nothing that is loaded follows, not only whole pages can leave. Without this, each edit
+/// would leave a part of a page behind. `holes` are in file order.
+pub(super) fn cut_last_ones_whole(elf: &Elf, loads: &Loads, holes: &mut [Hole]) {
+    let mut end = loads.end_offset();
+    let mut next_start = end;
+    for hole in holes.iter_mut().rev() {
+        let start = hole.offsets.start;
+        if hole.offsets.end != end || hole.fill != Fill::Nothing || loads.maps_zeros_after(start) {
+            return;
+        }
+        // What an earlier edit left between two segments goes too.
+        let starts = elf.sections.iter().map(|section| section.offset);
+        let cut_end = starts
+            .chain([elf.header.sections_offset])
+            .filter(|&offset| offset >= end)
+            .fold(next_start, u64::min);
+        hole.cut = (cut_end - start) / UNLOADED_ALIGNMENT * UNLOADED_ALIGNMENT;
+        next_start = start;
+        end = loads.end_before(start);
+    }
 }
 
 /// The hole, and its cost in program headers.

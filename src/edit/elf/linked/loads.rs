@@ -104,6 +104,12 @@ impl Loads {
         list.any(|load| offsets_of(load) == *offsets && load.memory_size == load.file_size)
     }
 
+    /// Whether a segment that ends after `offset` in the file is longer in memory.
+    pub fn maps_zeros_after(&self, offset: u64) -> bool {
+        let mut list = self.list.iter();
+        list.any(|load| offsets_of(load).end > offset && load.memory_size > load.file_size)
+    }
+
     /// Where the last segment ends that lies before `offset` in the file.
     pub fn end_before(&self, offset: u64) -> u64 {
         let earlier = self.list.iter().filter(|load| load.offset < offset);

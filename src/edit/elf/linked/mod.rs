@@ -91,7 +91,7 @@ fn lay_out(file: &Source, elf: &Elf, slots: &[Slot<'_>]) -> Attempt<Placement> {
     }
 
     let mut holes = holes::choose(elf, &loads, &mut freed, spare_headers);
-    moving.cut_last_segments_whole(&loads, &mut holes);
+    holes::cut_last_ones_whole(elf, &loads, &mut holes);
     let remarks = remarks_on(elf, &freed, loads.page);
     let mut content = None;
     if !holes.is_empty() || !moving.is_empty() {

@@ -4,8 +4,7 @@
 use object::elf::{ProgramFlags, SHT_DYNSYM, SHT_SYMTAB, STT_SECTION};
 
 use super::annex::Annex;
-use super::cut::UNLOADED_ALIGNMENT;
-use super::holes::{Fill, Freed, Hole, next_section};
+use super::holes::{Fill, Freed, next_section};
 use super::loads::Loads;
 use super::pointers::addresses_of;
 use super::references::References;
@@ -109,20 +108,6 @@ impl<'a> MovingSections<'a> {
             });
         }
         places
-    }
-
-    /// Where nothing that is loaded follows, not only whole pages can leave. Without this, each
-    /// edit would leave a part of a page behind.
-    pub fn cut_last_segments_whole(&self, loads: &Loads, holes: &mut [Hole]) {
-        let mut end = loads.end_offset();
-        for hole in holes.iter_mut().rev() {
-            let is_own = |moving: &Moving| moving.section.header.offset == hole.offsets.start;
-            if hole.offsets.end != end || !self.list.iter().any(is_own) {
-                return;
-            }
-            hole.cut = (end - hole.offsets.start) / UNLOADED_ALIGNMENT * UNLOADED_ALIGNMENT;
-            end = loads.end_before(hole.offsets.start);
-        }
     }
 
     /// Gives each a segment of `annex`, and points all that names its containers there.

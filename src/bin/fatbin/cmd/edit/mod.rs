@@ -3,13 +3,13 @@
 mod rows;
 mod screen;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use fatbinkit::amend::{self, Outcome};
 use fatbinkit::pack::Input;
 use fatbinkit::text::count;
-use fatbinkit::{Compression, Error, ErrorKind, PathGlob};
+use fatbinkit::{Compression, Error, ErrorKind, Location, PathGlob};
 
 use crate::args::{arch_list, destination, one_of};
 use crate::console::{Console, ExitStatus};
@@ -23,8 +23,8 @@ const CODECS: &[Compression] = &[Compression::Zstd, Compression::Lz4, Compressio
 #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
 #[command(after_help = "\
 Examples:
-  fatbin edit libk.so --replace tuned.cubin -o tuned/libk.so
-  fatbin edit pkg.whl --file _core.so --source gemm.cu --add gemm.sm_120.cubin -o dist
+  fatbin edit libk.so --replace tuned.cubin -o tuned/
+  fatbin edit pkg.whl --file _core.so --source gemm.cu --add gemm.sm_120.cubin -o dist/
   fatbin edit app --container 2 --remove compute_90 --in-place
 
 The status is 1, and nothing is written, if the program may not work afterwards.")]
@@ -73,6 +73,9 @@ struct Selector {
     /// One in this file of a directory, or in this member of an archive
     #[arg(long, value_name = "GLOB")]
     file: Option<PathGlob>,
+    /// One in the member at this place in its archive, where several have one name
+    #[arg(long, value_name = "N")]
+    member: Option<usize>,
 }
 
 pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
@@ -84,10 +87,11 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
     options.container = args.selector.container;
     options.source = args.selector.source;
     options.file = args.selector.file;
+    options.member = args.selector.member;
     options.compression = args.compress;
     options.force = args.force;
     let outcome = amend::amend(&console.session, &args.path, &options)
-        .inspect_err(|error| note_on_error(console, error, &options))?;
+        .inspect_err(|error| note_on_error(console, error, &args.path, &options))?;
 
     let input = args.path.display();
     let (proposal, written) = match &outcome {
@@ -106,6 +110,7 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
         }
         Outcome::NoDeviceCode(reading) => {
             console.note_reading(reading);
+            console.print_json(&serde_json::json!({ "ok": false }))?;
             return Ok(ExitStatus::No);
         }
         _ => bail!("{input}: nothing was written"),
@@ -120,12 +125,20 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
     Ok(written.is_some().into())
 }
 
-fn note_on_error(console: &Console, error: &Error, options: &amend::Options) {
+fn note_on_error(console: &Console, error: &Error, input: &Path, options: &amend::Options) {
     rewriting::note_on_error(console, error);
-    if matches!(error.kind(), ErrorKind::NoRoom { .. }) {
-        console.note(match options.compression {
-            Some(Compression::Zstd) => "--remove may make it fit",
-            _ => "--compress zstd or --remove may make it fit",
-        });
+    let is_inside = |file: &Location| input.is_dir() && file.path().starts_with(input);
+    match error.kind() {
+        ErrorKind::NoRoom { .. } => {
+            if amend::fits_with(&console.session, input, options, Compression::Zstd) {
+                console.note("--compress zstd makes it fit, and so may --remove");
+            } else {
+                console.note("--remove may make it fit");
+            }
+        }
+        ErrorKind::Truncated | ErrorKind::Damaged if error.location().is_some_and(is_inside) => {
+            console.note("if another file is meant, name it with --file, or use --exclude");
+        }
+        _ => {}
     }
 }

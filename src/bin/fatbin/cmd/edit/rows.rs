@@ -46,14 +46,14 @@ struct ObjectionRow {
     what: &'static str,
     /// The file of the new image.
     file: Option<String>,
-    /// The mangled name of the kernel or variable.
+    /// The mangled name of the kernel, function or variable.
     name: Option<String>,
     message: String,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct WarningRow {
-    /// `raises-driver`, `loses-gpus`, `needs-jit`, `not-taken` or `not-compared`.
+    /// `raises-driver`, `loses-gpus`, `needs-jit`, `not-taken`, `new-imports` or `not-compared`.
     what: &'static str,
     message: String,
 }

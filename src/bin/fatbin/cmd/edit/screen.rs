@@ -1,12 +1,13 @@
 //! `edit` for people.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use fatbinkit::amend::{Action, Basis, Candidate, Likeness, Objection, Proposal, Written};
-use fatbinkit::edit::Destination;
+use fatbinkit::amend::{Action, Basis, Candidate, Change, Likeness, Objection, Proposal, Written};
+use fatbinkit::edit::{Destination, Obstacle, RemarkKind};
 use fatbinkit::input::ContainerInfo;
 use fatbinkit::text::count;
-use fatbinkit::{Location, demangle, output};
+use fatbinkit::{Kind, Location, demangle, output};
 
 use crate::cells;
 use crate::console::Console;
@@ -56,7 +57,15 @@ pub(super) fn add_notes(console: &Console, proposal: &Proposal, written: Option<
     for warning in &proposal.warnings {
         console.warning(warning);
     }
-    rewriting::note_remarks(console, &written.result);
+    let is_new_ptx = |change: &Change| change.from.is_some() && change.label.kind == Kind::Ptx;
+    if proposal.changes.iter().any(is_new_ptx) {
+        console.note("the new PTX was not compiled; try it with ptxas to find any errors in it");
+    }
+    // Nobody who changes one image expects a file to shrink by less than a page.
+    let mut result = written.result.clone();
+    let trifle = RemarkKind::KeptLength(Obstacle::LessThanPage);
+    result.remarks.retain(|remark| remark.kind != trifle);
+    rewriting::note_remarks(console, &result);
 }
 
 fn objection_lines(console: &Console, objections: &[Objection]) -> Vec<String> {
@@ -129,6 +138,7 @@ pub(super) fn print(
 pub(super) fn print_candidates(console: &Console, input: &Path, candidates: &[Candidate]) {
     let columns = vec![
         Column::path("FILE").shown_if(only_file(candidates).is_none()),
+        Column::right("MEMBER").shown_if(has_namesakes(candidates)),
         Column::right("CONTAINER"),
         Column::path("SOURCE").optional(),
         Column::left("TARGETS").shown_if(console.verbose),
@@ -142,6 +152,7 @@ pub(super) fn print_candidates(console: &Console, input: &Path, candidates: &[Ca
         let kernel = candidate.kernel.as_deref();
         table.row(cells![
             container.location.relative_to(input),
+            or_dash(candidate.member),
             container.number.to_string(),
             or_dash(container.origin()),
             join(&candidate.labels),
@@ -167,6 +178,13 @@ fn only_file(candidates: &[Candidate]) -> Option<&Location> {
     files.all(|file| file == first).then_some(first)
 }
 
+/// Whether two of them are in different members of one name.
+fn has_namesakes(candidates: &[Candidate]) -> bool {
+    let files: HashSet<_> = candidates.iter().map(|it| &it.container.location).collect();
+    let names: HashSet<_> = files.iter().map(ToString::to_string).collect();
+    names.len() < files.len()
+}
+
 pub(super) fn how_to_choose(input: &Path, candidates: &[Candidate]) -> String {
     let is_same = |candidate: &&Candidate| candidate.likeness == Likeness::Same;
     let doubt = match candidates.iter().filter(is_same).count() {
@@ -181,6 +199,7 @@ pub(super) fn how_to_choose(input: &Path, candidates: &[Candidate]) -> String {
         .iter()
         .any(|it| it.container.source_name.is_some());
     let flags = match (file.is_some(), has_sources) {
+        _ if has_namesakes(candidates) => "--member N, and --container N if it has several",
         (true, true) => "--container N or --source GLOB",
         (true, false) => "--container N",
         (false, true) => "--file GLOB, and --container N or --source GLOB",

@@ -22,9 +22,9 @@ const CODECS: &[Compression] = &[Compression::Zstd, Compression::Lz4];
 #[command(after_help = "\
 Examples:
   fatbin prune .venv --arch 9.0 --in-place
-  fatbin prune libtorch_cuda.so --arch 9.0 -o small/libtorch_cuda.so
+  fatbin prune libtorch_cuda.so --arch 9.0 -o small/
   fatbin prune pkg.whl --arch \"8.0;9.0\" --keep-ptx --dry-run
-  fatbin prune pkg.whl --compress zstd -o small")]
+  fatbin prune pkg.whl --compress zstd -o small/")]
 pub struct Args {
     /// Fatbins, bundles, objects, libraries, executables, wheels or directories
     #[arg(required = true, value_name = "PATH")]
