@@ -16,7 +16,7 @@ use crate::coverage::Survey;
 use crate::coverage::kernels::{KernelTable, KernelTables};
 use crate::error::Result;
 use crate::input::names::stable_name;
-use crate::input::{Binary, ImageRef, Task};
+use crate::input::{Binary, Filter, ImageRef, Task};
 use crate::module::{Function, KernelBody, Label, Module, StackSize};
 
 /// Where code is kept, that of a file up to this size is read into memory. A directory of objects
@@ -29,6 +29,8 @@ pub(super) struct Build {
     pub survey: Survey,
     /// The stored bytes of each target.
     pub sizes: BTreeMap<Label, u64>,
+    /// With those that the filter leaves out.
+    pub all_targets: BTreeSet<Label>,
     pub compressions: BTreeSet<Compression>,
 }
 
@@ -104,10 +106,12 @@ impl Build {
         self.survey.merge(survey);
 
         // nvcc's link stub has a target of its own, which says nothing about the build.
-        for image in filter
-            .images(binary)
-            .filter(|image| !image.container().is_link_stub())
-        {
+        let is_own = |image: &ImageRef<'_>| !image.container().is_link_stub();
+        let everything = Filter::default();
+        for image in everything.images(binary).filter(is_own) {
+            self.all_targets.insert(image.label().clone());
+        }
+        for image in filter.images(binary).filter(is_own) {
             *self.sizes.entry(image.label().clone()).or_default() += image.stored_size();
             if image.compression() != Compression::None {
                 self.compressions.insert(image.compression());

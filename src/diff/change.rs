@@ -1,6 +1,7 @@
 //! One difference between two builds.
 
-use super::definitions::Place;
+use super::definitions::KeptCode;
+use super::sides::Sides;
 use crate::arch::{Gpu, MinDriver};
 use crate::codec::Compression;
 use crate::module::Body;
@@ -200,9 +201,10 @@ pub struct Change {
     pub subject: Option<Subject>,
     /// For a change to code: the mangled names of the kernels that use it, or may.
     pub used_by: Vec<String>,
-    /// In the old build and in the new.
+    /// For a variable with the same value: it has more or fewer copies, or other kernels share them.
+    pub is_shared_otherwise: bool,
     #[cfg_attr(not(feature = "toolchain"), expect(dead_code))]
-    pub(super) places: [Option<Place>; 2],
+    pub(super) kept_code: Sides<Option<KeptCode>>,
 }
 
 impl Change {
@@ -227,7 +229,8 @@ impl Change {
             demangled: None,
             subject: None,
             used_by: Vec::new(),
-            places: [None, None],
+            is_shared_otherwise: false,
+            kept_code: Sides::default(),
         }
     }
 

@@ -5,6 +5,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::code::{self, Fingerprint};
+use super::sharing;
+use super::sides::Sides;
 use super::{Change, ChangeKind, Subject, Value};
 use crate::container::Image;
 use crate::demangle;
@@ -33,6 +35,9 @@ struct Definition {
     digest_of_uses: u128,
     size: u64,
     uses: Box<[StableName]>,
+    users: Box<[StableName]>,
+    calls_indirectly: bool,
+    holds_function: bool,
 }
 
 pub(super) struct Origin {
@@ -45,7 +50,7 @@ pub(super) struct Origin {
 /// Where one side of a change can be read again.
 #[derive(Clone, Debug)]
 #[cfg_attr(not(feature = "toolchain"), expect(dead_code))]
-pub(super) struct Place {
+pub(super) struct KeptCode {
     pub image: Arc<Image>,
     pub name: String,
 }
@@ -73,6 +78,9 @@ impl Definitions {
                 digest_of_uses: found.digest_of_uses,
                 size: found.size,
                 uses: found.uses.iter().map(|name| self.intern(name)).collect(),
+                users: found.users.iter().map(|name| self.intern(name)).collect(),
+                calls_indirectly: found.calls_indirectly,
+                holds_function: found.holds_function,
             };
             let stable_name = self.intern(&found.stable_name);
             self.by_name
@@ -108,6 +116,24 @@ impl Definitions {
         let definitions = self.by_name.get(stable_name).into_iter().flatten();
         definitions.flat_map(|each| &each.uses).map(|name| &**name)
     }
+
+    /// The targets for which the code under `stable_name` may call through a pointer.
+    pub fn targets_with_indirect_calls(&self, stable_name: &str) -> impl Iterator<Item = &Label> {
+        let definitions = self.by_name.get(stable_name).into_iter().flatten();
+        definitions
+            .filter(|each| each.calls_indirectly)
+            .map(|each| &each.origin.label)
+    }
+
+    /// The stable names under which a change to a device function for `target` can be reported.
+    pub fn holders_of_functions(&self, target: &Label) -> impl Iterator<Item = &str> {
+        let is_holder =
+            move |each: &Definition| each.holds_function && each.origin.label == *target;
+        self.by_name
+            .iter()
+            .filter(move |(_, definitions)| definitions.iter().any(is_holder))
+            .map(|(name, _)| &**name)
+    }
 }
 
 /// The definitions of one name for one target, in the order of their images. A template has one in
@@ -119,7 +145,7 @@ struct Namesakes<'a> {
 }
 
 /// The two definitions that show a change best. At least one is there.
-type Difference<'a> = [Option<&'a Definition>; 2];
+type Difference<'a> = Sides<Option<&'a Definition>>;
 
 impl<'a> Namesakes<'a> {
     fn all(&self) -> impl Iterator<Item = &'a Definition> {
@@ -139,21 +165,47 @@ impl<'a> Namesakes<'a> {
         }
     }
 
-    /// Copies that are all alike may come and go. Ones that differ must each stay in their place,
-    /// or two files could swap them unseen.
+    fn first(&self) -> Difference<'a> {
+        Sides {
+            old: self.old.first().copied(),
+            new: self.new.first().copied(),
+        }
+    }
+
+    fn is_shared_alike(&self, known: &Known<'_>) -> bool {
+        if self.old.len() <= 1 && self.new.len() <= 1 {
+            return true;
+        }
+        let old = self.old.iter().map(|copy| {
+            let users = copy.users.iter();
+            users.map(|user| known.new_name(user)).collect()
+        });
+        let new = self
+            .new
+            .iter()
+            .map(|copy| copy.users.iter().map(|user| &**user).collect());
+        sharing::is_same(&Sides {
+            old: old.collect(),
+            new: new.collect(),
+        })
+    }
+
+    /// Copies that are all alike are no difference in content. Ones that differ must each stay in
+    /// their place, or two files could swap them unseen.
     fn difference(&self, digest: fn(&Definition) -> u128) -> Option<Difference<'a>> {
         let (Some(&last_old), Some(&last_new)) = (self.old.last(), self.new.last()) else {
-            return Some([self.old.first().copied(), self.new.first().copied()]);
+            return Some(self.first());
         };
         if self.all().all(|each| digest(each) == digest(last_old)) {
             return None;
         }
         let mut pairs = self.old.iter().zip(&self.new);
-        match pairs.find(|(old, new)| digest(old) != digest(new)) {
-            Some((old, new)) => Some([Some(old), Some(new)]),
-            None if self.old.len() == self.new.len() => None,
-            None => Some([Some(last_old), Some(last_new)]),
-        }
+        let (old, new) = match pairs.find(|(old, new)| digest(old) != digest(new)) {
+            Some((&old, &new)) => (old, new),
+            None if self.old.len() == self.new.len() => return None,
+            None => (last_old, last_new),
+        };
+        Some(Sides { old, new }.map(|&side| Some(side)))
     }
 }
 
@@ -167,6 +219,12 @@ pub(super) struct Known<'a> {
     pub lone_targets: &'a BTreeSet<Label>,
 }
 
+impl<'a> Known<'a> {
+    fn new_name(&self, old_name: &'a str) -> &'a str {
+        self.renamed.get(old_name).map_or(old_name, String::as_str)
+    }
+}
+
 pub(super) fn compare(
     file: &str,
     old: &Definitions,
@@ -175,9 +233,13 @@ pub(super) fn compare(
 ) -> Vec<Change> {
     let mut differences = BTreeMap::new();
     let mut rebound = Vec::new();
+    let mut shared_otherwise = HashSet::new();
     for_each_name(old, new, known, |name, label, namesakes| {
         if let Some(difference) = namesakes.difference(|each| each.digest) {
             differences.insert((name, label), difference);
+        } else if !namesakes.is_shared_alike(known) {
+            differences.insert((name, label), namesakes.first());
+            shared_otherwise.insert((name, label));
         } else if let Some(difference) = namesakes.difference(|each| each.digest_of_uses) {
             rebound.push(((name, label), difference));
         }
@@ -186,17 +248,20 @@ pub(super) fn compare(
     // Unchanged code is named only if no change to a variable explains why it now reads other
     // values. It has then been moved to a file with another variable of the same name.
     rebound.retain(|((_, label), difference)| {
-        let mut uses = difference.iter().flatten().flat_map(|each| &each.uses);
+        let sides = difference.old.into_iter().chain(difference.new);
+        let mut uses = sides.flat_map(|each| &each.uses);
         !uses.any(|used| differences.contains_key(&(&**used, *label)))
     });
     differences.extend(rebound);
 
-    differences.retain(|(_, label), difference| match difference {
-        [Some(only), None] | [None, Some(only)] => {
-            !known.lone_targets.contains(label) && !known.lone_kernels.contains(&*only.name)
-        }
-        _ => true,
-    });
+    differences.retain(
+        |(_, label), difference| match (difference.old, difference.new) {
+            (Some(only), None) | (None, Some(only)) => {
+                !known.lone_targets.contains(label) && !known.lone_kernels.contains(&*only.name)
+            }
+            _ => true,
+        },
+    );
 
     let mut users = users_of(new, &differences);
     let mut changes = Vec::new();
@@ -204,6 +269,7 @@ pub(super) fn compare(
         if let Some(mut change) = change_of(difference) {
             change.file = Some(file.to_owned());
             change.arch = Some(label.to_string());
+            change.is_shared_otherwise = shared_otherwise.contains(&key);
             let users = users.remove(&key).into_iter().flatten();
             change.used_by = users.map(str::to_owned).collect();
             changes.push(change);
@@ -221,7 +287,7 @@ fn for_each_name<'a>(
 ) {
     let mut by_name: HashMap<&str, Namesakes<'_>> = HashMap::new();
     for (name, definitions) in &old.by_name {
-        let name = known.renamed.get(&**name).map_or(&**name, String::as_str);
+        let name = known.new_name(name);
         by_name.entry(name).or_default().old.extend(definitions);
     }
     for (name, definitions) in &new.by_name {
@@ -272,11 +338,11 @@ fn users_of<'a>(
     users
 }
 
-fn change_of(difference @ [old, new]: Difference<'_>) -> Option<Change> {
+fn change_of(difference @ Sides { old, new }: Difference<'_>) -> Option<Change> {
     let latest = new.or(old)?;
     let size = |side: Option<&Definition>| side.map_or(0, |each| each.size);
-    let place = |side: Option<&Definition>| {
-        Some(Place {
+    let kept = |&side: &Option<&Definition>| {
+        Some(KeptCode {
             image: side?.origin.image.clone()?,
             name: side?.name.to_string(),
         })
@@ -287,7 +353,7 @@ fn change_of(difference @ [old, new]: Difference<'_>) -> Option<Change> {
         magnitude: size(old).abs_diff(size(new)),
         demangled: Some(demangle::full(code::without_prefix(&latest.name))),
         subject: Some(latest.subject),
-        places: difference.map(place),
+        kept_code: difference.map(kept),
         ..Change::new(ChangeKind::CodeChanged, &*latest.name)
     })
 }

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::{Arc, LazyLock};
 
+use indexmap::IndexMap;
 use regex::{Captures, Regex};
 use similar::{Algorithm, DiffTag};
 
+use super::Report;
 use super::code::text;
-use super::{Change, Report};
+use super::definitions::KeptCode;
 use crate::error::Result;
 use crate::toolchain::Disassembler;
 
@@ -25,8 +27,8 @@ impl Report {
     /// Gives `visit` the lines of a unified diff for each change to code, with its index in
     /// [`changes`](Self::changes). The changes to one pair of images come together.
     ///
-    /// There are no lines where the change does not show in a listing, as one to scheduling or to
-    /// launch bounds does not. Nothing is visited without
+    /// There are no lines where the change does not show in a listing, as one to scheduling
+    /// does not. Nothing is visited without
     /// [`Options::keep_code`](super::Options::keep_code).
     pub fn for_each_listing(
         &self,
@@ -34,9 +36,9 @@ impl Report {
         mut visit: impl FnMut(usize, Vec<String>) -> ControlFlow<()>,
     ) -> Result<()> {
         for batch in self.batches() {
-            let changes: Vec<_> = batch.iter().map(|&index| &self.changes[index]).collect();
-            let old = texts(&changes, 0, disassembler)?;
-            let new = texts(&changes, 1, disassembler)?;
+            let kept = || batch.iter().map(|&index| &self.changes[index].kept_code);
+            let old = texts(kept().map(|sides| sides.old.as_ref()), disassembler)?;
+            let new = texts(kept().map(|sides| sides.new.as_ref()), disassembler)?;
             for (index, (old, new)) in batch.into_iter().zip(old.into_iter().zip(new)) {
                 if visit(index, unified_diff(old, new)).is_break() {
                     return Ok(());
@@ -48,39 +50,30 @@ impl Report {
 
     /// nvdisasm is slow to start, so it runs once for all that changed in an image.
     fn batches(&self) -> Vec<Vec<usize>> {
-        let mut batches: Vec<Vec<usize>> = Vec::new();
-        let mut batch_by_images = HashMap::new();
+        let mut batches: IndexMap<_, Vec<usize>> = IndexMap::new();
         for (index, change) in self.changes.iter().enumerate() {
             let images = change
-                .places
-                .each_ref()
-                .map(|place| place.as_ref().map(|place| Arc::as_ptr(&place.image)));
-            if images != [None, None] {
-                let batch = *batch_by_images.entry(images).or_insert(batches.len());
-                if batch == batches.len() {
-                    batches.push(Vec::new());
-                }
-                batches[batch].push(index);
+                .kept_code
+                .map(|code| code.as_ref().map(|code| Arc::as_ptr(&code.image)));
+            if images.old.or(images.new).is_some() {
+                batches.entry(images).or_default().push(index);
             }
         }
-        batches
+        batches.into_values().collect()
     }
 }
 
-/// The text of each change in one of the builds, where all are in one image.
-fn texts(
-    changes: &[&Change],
-    build: usize,
+/// The text of each change of a batch in one build. Either all are in one image, or none is there.
+fn texts<'a>(
+    batch: impl ExactSizeIterator<Item = Option<&'a KeptCode>>,
     disassembler: &Disassembler,
 ) -> Result<Vec<Vec<String>>> {
-    let places: Vec<_> = changes
-        .iter()
-        .filter_map(|change| change.places[build].as_ref())
-        .collect();
-    let names: Vec<_> = places.iter().map(|place| place.name.as_str()).collect();
-    match places.first() {
-        Some(place) => text::read(&place.image, &names, disassembler),
-        None => Ok(vec![Vec::new(); changes.len()]),
+    let count = batch.len();
+    let kept: Vec<_> = batch.flatten().collect();
+    let names: Vec<_> = kept.iter().map(|code| code.name.as_str()).collect();
+    match kept.first() {
+        Some(code) => text::read(&code.image, &names, disassembler),
+        None => Ok(vec![Vec::new(); count]),
     }
 }
 

@@ -22,6 +22,8 @@ mod listing;
 mod pairing;
 mod report;
 mod selection;
+mod sharing;
+mod sides;
 mod support;
 
 use std::cmp::Reverse;
@@ -86,6 +88,8 @@ pub fn diff_with(
         changes: Vec::new(),
         old_size: old.sizes.values().sum(),
         new_size: new.sizes.values().sum(),
+        old_targets: old.all_targets.iter().cloned().collect(),
+        new_targets: new.all_targets.iter().cloned().collect(),
         has_match: all.iter().any(is_selected),
         nearest: Vec::new(),
         reading: task.finish(),
@@ -168,7 +172,8 @@ fn compare_named(
     }
 }
 
-/// Compares the kernels and variables of two files. Gives what [`kernels::compare`] does.
+/// Compares the kernels and variables of two files. For each kernel whose parameters changed, the
+/// result has its new stable name under its old one.
 fn compare_content(
     old: &Library,
     new: &Library,

@@ -2,6 +2,7 @@
 
 use super::{Change, ChangeKind};
 use crate::input::Reading;
+use crate::module::Label;
 use crate::session::SkipCause;
 
 /// What [`diff`](super::diff) found.
@@ -14,6 +15,10 @@ pub struct Report {
     pub old_size: u64,
     /// The bytes that the new build's images take.
     pub new_size: u64,
+    /// The targets of the old build, whatever the filter selects.
+    pub old_targets: Vec<Label>,
+    /// The targets of the new build, whatever the filter selects.
+    pub new_targets: Vec<Label>,
     /// Whether either build has anything that the filter and the name select.
     pub has_match: bool,
     /// If the name found nothing: the mangled names that resemble it.

@@ -7,7 +7,7 @@ use super::code::without_hashes;
 use super::{Change, ChangeKind};
 use crate::names::NamePattern;
 
-/// The stable names of what a pattern finds in either build, and of all that this uses.
+/// The stable names of what a pattern finds in either build, and of all that this uses or may call.
 pub(super) struct Selection(HashSet<String>);
 
 impl Selection {
@@ -44,11 +44,18 @@ impl Selection {
 
         // In relocatable code, what a kernel calls may be in any other file.
         let mut unvisited: Vec<_> = selected.iter().cloned().collect();
+        let mut visited_targets = HashSet::new();
+        let definitions = || libraries.iter().map(|library| &library.definitions);
         while let Some(name) = unvisited.pop() {
-            for used in libraries
-                .iter()
-                .flat_map(|library| library.definitions.uses_of(&name))
-            {
+            let mut reached: Vec<_> = definitions().flat_map(|each| each.uses_of(&name)).collect();
+            // A call through a pointer can lead to any function.
+            for target in definitions().flat_map(|each| each.targets_with_indirect_calls(&name)) {
+                if visited_targets.insert(target.clone()) {
+                    reached
+                        .extend(definitions().flat_map(|each| each.holders_of_functions(target)));
+                }
+            }
+            for used in reached {
                 if selected.insert(used.to_owned()) {
                     unvisited.push(used.to_owned());
                 }

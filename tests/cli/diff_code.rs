@@ -145,7 +145,11 @@ fn a_filter_that_finds_nothing_proves_nothing() {
         &format!("{diff} --name axpi"),
         &["no kernel matches", "did you mean 'axpy'"],
     );
-    shell.says(1, &format!("{diff} --arch 120"), &["no image matches"]);
+    shell.says(
+        1,
+        &format!("{diff} --arch 120"),
+        &["no image matches", "changes_none.fatbin has ", "sm_80"],
+    );
 }
 
 #[test]
@@ -167,7 +171,12 @@ fn namesakes_that_swap_their_code_are_seen() {
         changed(&shell, "first.fatbin swapped.fatbin", 1),
         on_each_target(&["constant/gain"])
     );
-    assert!(changed(&shell, "changes_none.fatbin twice.fatbin", 0).is_empty());
+    // A second copy of a kernel is harmless; one of a variable is not.
+    assert!(changed(&shell, "changes_none.fatbin twice.fatbin --name axpy", 0).is_empty());
+    assert_eq!(
+        changed(&shell, "changes_none.fatbin twice.fatbin --name scale", 1),
+        on_each_target(&["constant/gain"])
+    );
 }
 
 #[test]

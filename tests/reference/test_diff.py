@@ -12,8 +12,25 @@ __attribute__((constant)) float gain = GAIN;
 static DEVICE __attribute__((noinline)) float biased(float x) { return x * x + BIAS; }
 extern "C" __attribute__((global)) void scale(float *x) { *x *= gain; }
 extern "C" __attribute__((global)) void activate(float *x) { *x = biased(*x); }
+static DEVICE float target(float x) { return x * FACTOR; }
+DEVICE float (*chosen)(float) = target;
+extern "C" __attribute__((global)) void apply(float *x, float (*f)(float)) { *x = f(*x); }
 struct dim3 { unsigned x, y, z; };
 extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, __SIZE_TYPE__, void *);
+"""
+SUBTLE_SOURCE = r"""
+#include <cstdio>
+#define KERNEL extern "C" __global__ void
+__device__ float target(float x) { return x * EITHER(3, 4); }
+__device__ float (*chosen)(float) = target;
+KERNEL apply(float *x, float (*f)(float)) { *x = f(*x); }
+__device__ __align__(EITHER(4, 1024)) char buffer[256];
+KERNEL stage(char **out) { *out = buffer; }
+KERNEL report(int x) { printf(EITHER("%d/dims.h", "%x/dims.h"), x); }
+KERNEL __launch_bounds__(EITHER(128, 256)) bounded(float *x) { *x = 1; }
+KERNEL tiled(int *x) { __shared__ int s[EITHER(32, 64)]; s[threadIdx.x] = *x; __syncthreads(); *x = s[3]; }
+__device__ EITHER(, __managed__) int total;
+KERNEL unchanged(float *x) { *x = 2; }
 """
 
 
@@ -59,11 +76,12 @@ def test_a_listing_has_no_noise_from_moved_constants_strings_and_lines():
 
 
 def test_amd_code(tmp_path):
-    def build(name, *flags, gain="2.0f", bias="1.0f"):
+    def build(name, *flags, gain="2.0f", bias="1.0f", factor="3.0f"):
         source = tmp_path / f"{name}.hip"
         source.write_text("\n" * len(name) + HIP_SOURCE)
         device_only = ["-nogpuinc", "-nogpulib", "--cuda-device-only", "--no-gpu-bundle-output"]
-        flags = ["-O2", "--offload-arch=gfx942", f"-DGAIN={gain}", f"-DBIAS={bias}", *device_only, *flags]
+        values = [f"-DGAIN={gain}", f"-DBIAS={bias}", f"-DFACTOR={factor}"]
+        flags = ["-O2", "--offload-arch=gfx942", *values, *device_only, *flags]
         run(LLVM / "bin/clang", "-x", "hip", *flags, "-c", source, "-o", source.with_suffix(".hsaco"))
         return source.with_suffix(".hsaco")
 
@@ -73,4 +91,51 @@ def test_amd_code(tmp_path):
     kernel, constant = changed_code(first, build("changed", gain="3.0f", bias="2.0f"), "--sass", *objdump)
     assert (kernel["name"], constant["name"]) == ("activate", "gain")
     assert [line.split()[-1] for line in changed_lines(kernel)] == ["1.0", "2.0"]
-    assert [line.split()[-1] for line in changed_lines(constant)] == ["40000000", "40400000"]
+    assert [line.split()[2] for line in changed_lines(constant)] == ["40000000", "40400000"]
+    assert [line.split()[-1] for line in changed_lines(constant)] == ["2.0", "3.0"]
+
+    old, new = build("first_target"), build("other_target", factor="4.0f")
+    assert [change["name"] for change in changed_code(old, new, "--name", "apply")] == ["chosen"]
+    assert changed_code(old, new, "--name", "scale", status=0) == []
+
+
+def compile_source(path, source, *flags):
+    path.with_suffix(".cu").write_text(source)
+    run(NVCC, "-fatbin", *flags, path.with_suffix(".cu"), "-o", path.with_suffix(".fatbin"))
+    return path.with_suffix(".fatbin")
+
+
+@pytest.fixture(scope="module")
+def subtle_builds(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("subtle")
+    flags = ["-rdc=true", *gencode("90,sm_90", "90,compute_90")]
+    return [
+        compile_source(directory / side, f"#define EITHER(old, new) {side}\n{SUBTLE_SOURCE}", *flags)
+        for side in ("old", "new")
+    ]
+
+
+@pytest.mark.parametrize("kind", ["cubin", "ptx"])
+@pytest.mark.parametrize(
+    ("kernel", "changed"),
+    [("apply", "chosen"), ("stage", "buffer"), ("report", "report"), ("unchanged", None)],
+)
+def test_a_name_keeps_all_that_bears_on_the_kernel(subtle_builds, kind, kernel, changed):
+    changes = changed_code(*subtle_builds, "--kind", kind, "--name", kernel, status=1 if changed else 0)
+    assert changed in ([change["name"] for change in changes] or [None])
+
+
+def test_kernels_that_no_longer_share_a_static_variable(tmp_path):
+    counter = "static __device__ int counter;"
+    bump = "__global__ void bump() { counter++; }"
+    get = "__global__ void get(int *out) { *out = counter; }"
+    flags = gencode("90,sm_90")
+    together = compile_source(tmp_path / "together", counter + bump + get, *flags)
+    first = compile_source(tmp_path / "first", counter + bump, *flags)
+    second = compile_source(tmp_path / "second", counter + get, *flags)
+    apart, reordered = tmp_path / "apart.fatbin", tmp_path / "reordered.fatbin"
+    apart.write_bytes(first.read_bytes() + second.read_bytes())
+    reordered.write_bytes(second.read_bytes() + first.read_bytes())
+    (change,) = changed_code(together, apart)
+    assert change["subject"] == "variable" and "counter" in change["name"]
+    assert changed_code(apart, reordered, status=0) == []

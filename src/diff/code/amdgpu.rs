@@ -6,8 +6,8 @@ use std::ops::Range;
 use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE, SHT_NOBITS, SHT_PROGBITS};
 use object::elf::{STB_LOCAL, STT_FUNC, STT_OBJECT, STT_SECTION};
 
-use super::graph::{Graph, Mark, MarkKind, Part, Role};
-use super::memory::{Memory, Place, is_zeros};
+use super::graph::{Graph, Mark, MarkKind, Part, Role, Storage};
+use super::memory::{Memory, Place, alignment, is_zeros};
 use super::names;
 use crate::bytes::{self, Fields};
 use crate::diff::Subject;
@@ -23,6 +23,9 @@ const ENTRY_OFFSET: Range<usize> = 16..24;
 
 /// `s_getpc_b64` of gfx8 and 9, of gfx6, 7 and 10, and of later GPUs, without its destination.
 const GET_PC: [u32; 3] = [0xbe80_1c00, 0xbe80_1f00, 0xbe80_4700];
+/// `s_swappc_b64 s[30:31]` of the same GPUs, without its source. Every call goes through a register.
+const CALL: [u32; 3] = [0xbe9e_1e00, 0xbe9e_2100, 0xbe9e_4900];
+const SOURCE_MASK: u32 = 0xff;
 const DESTINATION_SHIFT: u32 = 16;
 const REGISTER_MASK: u32 = 0x7f;
 /// `s_add_u32` and `s_addc_u32` of a number that follows, without their registers.
@@ -218,6 +221,13 @@ impl<'a> Reader<'a> {
             [] => self.graph.parts[part].content.add(size),
             data => self.graph.add_content(part, data),
         }
+        if role != Role::Literal {
+            let storage = Storage {
+                alignment: alignment(self.elf.sections[place.0].align, place.1, size),
+                is_managed: false,
+            };
+            self.graph.set_storage(part, storage);
+        }
         part
     }
 
@@ -243,6 +253,11 @@ impl<'a> Reader<'a> {
         }
         let mut code = code.to_vec();
         let words: Vec<_> = code.chunks(WORD_SIZE).map(|word| word.u32_at(0)).collect();
+        // A function can also end in a jump to another.
+        self.graph.parts[part].calls_indirectly = self.graph.parts[part].role == Role::Function
+            || words
+                .iter()
+                .any(|word| CALL.contains(&(word & !SOURCE_MASK)));
         let address = self.elf.sections[section].address.wrapping_add(start);
         for index in 0..words.len() {
             let Some([low, high]) =

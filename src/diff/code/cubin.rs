@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use object::elf::{ET_REL, SHF_ALLOC, SHT_REL, SHT_RELA, STB_LOCAL, STT_OBJECT, STT_SECTION};
 
-use super::graph::{Graph, Mark, MarkKind, Role};
-use super::memory::{Memory, Place, is_zeros};
+use super::graph::{Graph, Mark, MarkKind, Role, Storage};
+use super::memory::{Memory, Place, alignment, is_zeros};
 use super::names;
 use super::sass::{self, ADDRESS_BANK, BankRead, INSTRUCTION_SIZE};
 use crate::bytes;
@@ -223,6 +223,13 @@ impl Reader<'_> {
             } else {
                 self.graph.add_content(part, data);
             }
+            if let (Role::Named(_), Some(section)) = (role, section) {
+                let storage = Storage {
+                    alignment: alignment(section.align, symbol.value, symbol.size),
+                    is_managed: symbol.other & CubinSymbol::MANAGED != 0,
+                };
+                self.graph.set_storage(part, storage);
+            }
         }
     }
 
@@ -287,6 +294,7 @@ impl Reader<'_> {
         if !self.graph.afford(code.len()) {
             return;
         }
+        self.graph.parts[part].calls_indirectly = sass::may_call_indirectly(code, self.sm);
         let mut function = Function {
             code: code.into(),
             references: self.references.remove(&part).unwrap_or_default(),

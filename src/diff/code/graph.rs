@@ -59,7 +59,18 @@ pub(super) struct Part {
     pub may_read: Vec<usize>,
     /// Code that is linked later may name it.
     pub is_exported: bool,
+    /// Its own code may call through a pointer.
+    pub calls_indirectly: bool,
+    /// For a listing of a variable in machine code. `content` has it too.
+    #[cfg_attr(not(feature = "toolchain"), expect(dead_code))]
+    pub storage: Option<Storage>,
     pub marks: Vec<Mark>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Storage {
+    pub alignment: u64,
+    pub is_managed: bool,
 }
 
 /// A field of an instruction that the digest leaves out, and what a listing shows in its place.
@@ -119,6 +130,8 @@ impl Graph {
             links: Vec::new(),
             may_read: Vec::new(),
             is_exported: false,
+            calls_indirectly: false,
+            storage: None,
             marks: Vec::new(),
         });
         self.parts.len() - 1
@@ -144,6 +157,13 @@ impl Graph {
                 _ => part.content.add_bytes(bytes),
             }
         }
+    }
+
+    pub(super) fn set_storage(&mut self, part: usize, storage: Storage) {
+        let part = &mut self.parts[part];
+        part.content.add(storage.alignment);
+        part.content.add(storage.is_managed);
+        part.storage = Some(storage);
     }
 
     /// Records that `place` in the part `from` names an offset in another part.
@@ -184,13 +204,31 @@ impl Graph {
                 }
             }
             digests.insert(root, self.digest(&reach, &name_digests));
-            roots.push((root, subject, reach.named));
+            roots.push((root, subject, reach));
+        }
+        roots.retain(|(root, ..)| !is_covered[*root]);
+
+        let mut users = vec![Vec::new(); self.parts.len()];
+        for (root, _, reach) in &roots {
+            for &used in &reach.named {
+                self.afford(stable_names[*root].len() + stable_names[used].len())
+                    .then_some(())?;
+                if let Role::Named(Subject::Variable | Subject::Constant) = self.parts[used].role {
+                    users[used].push(stable_names[*root].clone());
+                }
+            }
         }
 
         let mut found = Vec::new();
-        for (root, subject, named) in roots.into_iter().filter(|(root, ..)| !is_covered[*root]) {
-            self.afford(named.iter().map(|&part| stable_names[part].len()).sum())
-                .then_some(())?;
+        for (
+            root,
+            subject,
+            Reach {
+                named, drawn_in, ..
+            },
+        ) in roots
+        {
+            let drawn_in = || drawn_in.iter().map(|&part| &self.parts[part]);
             // A sum, since the order of the parts must not matter.
             let of_use = |part| Some(digests.get(part)?.wrapping_mul(name_digests[*part] | 1));
             found.push(Fingerprint {
@@ -204,6 +242,11 @@ impl Graph {
                     .iter()
                     .map(|&part| stable_names[part].clone())
                     .collect(),
+                users: std::mem::take(&mut users[root]),
+                calls_indirectly: drawn_in().any(|part| part.calls_indirectly),
+                // What no symbol covers may be code.
+                holds_function: subject == Subject::Section
+                    || drawn_in().any(|part| part.role == Role::Function),
             });
         }
         self.work_left.and(Some(found))

@@ -10,6 +10,9 @@ use crate::diff::Subject;
 /// A section's index, and an offset in it.
 pub(super) type Place = (usize, u64);
 
+/// A variable up to this size needs no more alignment than its size.
+const LARGEST_SCALAR: u64 = 8;
+
 struct Span {
     end: u64,
     part: usize,
@@ -95,6 +98,16 @@ impl Memory {
                 graph.add_content(part, gap);
             }
         }
+    }
+}
+
+/// The alignment that a variable is sure to have. ELF does not record the one that it asked for.
+pub(super) fn alignment(section_alignment: u64, offset: u64, size: u64) -> u64 {
+    let alignment = 1 << (section_alignment.max(1) | offset).trailing_zeros();
+    if size <= LARGEST_SCALAR {
+        size.next_power_of_two().min(alignment)
+    } else {
+        alignment
     }
 }
 

@@ -34,6 +34,12 @@ pub(super) struct Fingerprint {
     pub size: u64,
     /// The variables, kernels and externs that it names, without their hashes.
     pub uses: Vec<String>,
+    /// For a variable: what names this very copy of it, without the hashes.
+    pub users: Vec<String>,
+    /// It, or a function that it draws in, may call through a pointer.
+    pub calls_indirectly: bool,
+    /// It is or draws in a function, which a pointer may lead to.
+    pub holds_function: bool,
 }
 
 /// All that a comparison needs of one image.

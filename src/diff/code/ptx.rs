@@ -19,6 +19,8 @@ const HEADER_DIRECTIVES: [&[u8]; 4] = [b".version", b".target", b".address_size"
 /// ptxas options that change no instruction.
 const IGNORED_OPTIONS: [&[u8]; 4] = [b"--generate-line-info", b"-lineinfo", b"-v", b"--verbose"];
 const LOCAL_SPACES: [&[u8]; 4] = [b".reg", b".param", b".local", b".shared"];
+/// A call through a pointer needs one of these, or else names a table of its targets.
+const INDIRECT_CALL_DIRECTIVES: [&[u8]; 2] = [b".callprototype", b".calltargets"];
 /// The place of `__LINE__` among the arguments of `__assertfail`.
 const LINE_ARGUMENT: usize = 2;
 /// The tokens of a call to it, at most.
@@ -230,6 +232,10 @@ impl<'a> Reader<'a> {
             Role::Function
         };
         part.is_exported = declaration.has_any([".visible", ".weak"]);
+        part.calls_indirectly = declaration
+            .tokens
+            .iter()
+            .any(|token| INDIRECT_CALL_DIRECTIVES.contains(token));
         part.extent = declaration.extent();
         part.size = (declaration.end - declaration.start) as u64;
 

@@ -42,6 +42,7 @@ const MAXWELL_LOAD_BANK: Field = field(36, 5);
 
 const ALWAYS: u32 = 7;
 const ZERO_REGISTER: u32 = 0xff;
+const IMMEDIATE_FORM: u32 = 4;
 /// The forms in which an operand comes from a constant bank.
 const CONSTANT_FORMS: [u32; 2] = [3, 5];
 
@@ -56,6 +57,7 @@ const MOV_IMMEDIATE: u32 = 0x802;
 const MULTIPLY_ADD_IMMEDIATE: [u32; 3] = [0x424, 0x431, 0x435];
 
 const ABSOLUTE_CALL: u32 = 0x143;
+const RELATIVE_CALL: u32 = 0x144;
 const CONTROL_OPERATIONS: Range<u32> = 0x141..0x160;
 /// `BSSY`, `YIELD`, `WARPSYNC`, `LEPC` and `BMOV` are among those, and never branch.
 const STRAIGHT_OPERATIONS: [u32; 6] = [0x145, 0x146, 0x148, 0x14e, 0x155, 0x156];
@@ -179,6 +181,15 @@ fn width(instruction: &Instruction) -> u64 {
         (LDC | LDCU | ULDC, code) => 1 << (code - 2),
         _ => 4,
     }
+}
+
+/// Whether a call takes its target from a register or a bank. Older code is not decoded, so it may.
+pub(super) fn may_call_indirectly(code: &[u8], sm: u32) -> bool {
+    let is_indirect_call = |instruction: &Instruction| {
+        matches!(OPERATION.of(instruction), ABSOLUTE_CALL | RELATIVE_CALL)
+            && FORM.of(instruction) != IMMEDIATE_FORM
+    };
+    Encoding::of(sm) != Some(Encoding::Volta) || code.as_chunks().0.iter().any(is_indirect_call)
 }
 
 fn may_branch(instruction: &Instruction) -> bool {

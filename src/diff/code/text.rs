@@ -1,6 +1,7 @@
 //! One part of an image as lines of text, without what only says where things lie.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::{Captures, NoExpand, Regex};
@@ -11,11 +12,13 @@ use crate::bytes;
 use crate::container::Image;
 use crate::diff::Subject;
 use crate::error::{Error, Result};
-use crate::module::{Kind, Module};
+use crate::module::{Function, Kind, Module};
 use crate::toolchain::{Disassembler, Line};
 
 const BYTES_PER_LINE: usize = 16;
 const WORD_SIZE: usize = 4;
+/// Integers and addresses, read as floats, are mostly outside this.
+const LIKELY_FLOATS: Range<f32> = 1e-20..1e20;
 /// How far before a call its return address is put in a register, at most.
 const LONGEST_CALL_PREPARATION: usize = 64;
 
@@ -56,7 +59,12 @@ pub(in crate::diff) fn read(
         );
         let data = data.unwrap_or_default();
         match functions.binary_search(&index) {
-            Ok(found) => instructions(&graph, part, &listings[found]),
+            Ok(found) => {
+                let mut lines = vec![format!("{}:", names::without_hashes(&part.name))];
+                lines.extend(attributes(&module.functions()[places[found]]));
+                lines.extend(instructions(&graph, part, &listings[found]));
+                lines
+            }
             Err(_) if image.kind() == Kind::Ptx => ptx_lines(data),
             Err(_) => data_lines(part, data),
         }
@@ -109,6 +117,30 @@ impl Graph {
     }
 }
 
+/// What a function asks of a launch, which its instructions do not show.
+fn attributes(function: &Function) -> Vec<String> {
+    let parameter_bytes = function.parameters.iter().flatten();
+    let parameter_bytes = parameter_bytes.map(|(offset, size)| offset.saturating_add(*size));
+    let figures = [
+        ("parameter_bytes", parameter_bytes.max()),
+        ("max_threads", function.max_threads),
+        ("required_threads", function.required_threads),
+        ("registers", function.registers.map(u64::from)),
+        ("shared_bytes", function.shared),
+        ("stack_bytes", function.stack),
+    ];
+    let mut lines = Vec::new();
+    for (name, figure) in figures {
+        if let Some(figure @ 1..) = figure {
+            lines.push(format!("    .{name} {figure}"));
+        }
+    }
+    if let Some([x, y, z]) = function.cluster {
+        lines.push(format!("    .cluster {x}, {y}, {z}"));
+    }
+    lines
+}
+
 fn instructions(graph: &Graph, part: &Part, listing: &[Line]) -> Vec<String> {
     let mut listing = listing.to_vec();
     let mut marks: Vec<_> = part.marks.iter().collect();
@@ -127,7 +159,7 @@ fn instructions(graph: &Graph, part: &Part, listing: &[Line]) -> Vec<String> {
         .is_some()
     {}
 
-    let mut lines = vec![format!("{}:", names::without_hashes(&part.name))];
+    let mut lines = Vec::new();
     for line in listing {
         let margin = if line.address.is_some() { "    " } else { "" };
         // llvm-objdump repeats a branch's target as a distance from the function's start.
@@ -235,6 +267,12 @@ fn data_lines(part: &Part, data: &[u8]) -> Vec<String> {
             part.size
         ));
     }
+    if let Some(storage) = part.storage {
+        lines.push(format!("    .align {}", storage.alignment));
+        if storage.is_managed {
+            lines.push("    .managed".into());
+        }
+    }
     for (index, row) in data.chunks(BYTES_PER_LINE).enumerate() {
         let word = |word: &[u8]| {
             word.iter()
@@ -243,11 +281,23 @@ fn data_lines(part: &Part, data: &[u8]) -> Vec<String> {
                 .collect::<String>()
         };
         let words: Vec<_> = row.chunks(WORD_SIZE).map(word).collect();
-        lines.push(format!(
-            "    +{:#06x}  {}",
-            index * BYTES_PER_LINE,
-            words.join(" ")
-        ));
+        let mut line = format!("    +{:#06x}  {}", index * BYTES_PER_LINE, words.join(" "));
+        if let Some(floats) = as_floats(row) {
+            line += &format!("  // as float: {floats}");
+        }
+        lines.push(line);
     }
     lines
+}
+
+/// A variable's type is not recorded, so this is given only where each word is a likely float.
+fn as_floats(row: &[u8]) -> Option<String> {
+    let (words, rest) = row.as_chunks::<WORD_SIZE>();
+    let floats = || words.iter().map(|&word| f32::from_le_bytes(word));
+    let is_likely = |float: f32| LIKELY_FLOATS.contains(&float.abs());
+    let all_are_likely = rest.is_empty()
+        && floats().any(is_likely)
+        && floats().all(|float| is_likely(float) || float.to_bits() == 0);
+    let texts: Vec<_> = floats().map(|float| format!("{float:?}")).collect();
+    all_are_likely.then(|| texts.join(" "))
 }

@@ -191,6 +191,11 @@ impl Output {
         self.pager.clone()
     }
 
+    /// Ends the spinner, for a command that has read all and prints at intervals.
+    pub fn end_progress(&self) {
+        self.progress.clear();
+    }
+
     /// Whether results go out as records, and not as lines and tables.
     pub fn is_data(&self) -> bool {
         matches!(self.format, Format::Json | Format::Csv)

@@ -1,17 +1,17 @@
 //! The kernels and variables whose code changed, for people.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use fatbinkit::diff::{Change, ChangeKind, Options, Report, Subject};
 use fatbinkit::text::{count, join_truncated, with_commas};
 use fatbinkit::toolchain::Disassembler;
+use indexmap::IndexMap;
 
 use super::screen::{name_list, of_kind};
-use crate::cells;
 use crate::console::Console;
 use crate::render::units::or_dash;
-use crate::render::{Column, Table, Tone, fit};
+use crate::render::{Cell, Column, Table, Tone, fit};
 
 const LISTED_ROWS: usize = 8;
 const LISTED_TARGETS: usize = 2;
@@ -20,18 +20,12 @@ const NAME_COLUMNS: usize = 40;
 
 /// The changes to each thing, which has one for each target.
 fn by_name(report: &Report) -> Vec<Vec<&Change>> {
-    let mut groups: Vec<Vec<&Change>> = Vec::new();
-    let mut places = HashMap::new();
+    let mut groups: IndexMap<_, Vec<&Change>> = IndexMap::new();
     for change in of_kind(report, ChangeKind::CodeChanged) {
-        let place = *places
-            .entry((&change.file, &change.name))
-            .or_insert(groups.len());
-        if place == groups.len() {
-            groups.push(Vec::new());
-        }
-        groups[place].push(change);
+        let thing = (&change.file, &change.name);
+        groups.entry(thing).or_default().push(change);
     }
-    groups
+    groups.into_values().collect()
 }
 
 /// Such as `3 kernels, 1 constant`.
@@ -86,14 +80,23 @@ pub(super) fn print_changed(console: &Console, report: &Report, options: &Option
         Column::cpp_name("NAME"),
     ];
     let mut table = Table::new(&console.out, columns);
-    for changes in &groups {
-        let first = changes[0];
-        table.row(cells![
+    let row = |changes: &[&Change], most_targets| {
+        let file = changes[0].file.as_ref().filter(|_| has_several_files);
+        [
             what_happened(changes),
-            or_dash(first.file.as_ref()),
-            targets(console, changes),
-            or_dash(first.demangled.as_ref())
-        ]);
+            or_dash(file),
+            targets(changes, most_targets),
+            or_dash(changes[0].demangled.as_ref()),
+        ]
+    };
+    let whole_rows: Vec<_> = groups.iter().map(|each| row(each, usize::MAX)).collect();
+    let most_targets = if table.has_room_for(&whole_rows) {
+        usize::MAX
+    } else {
+        console.at_most(LISTED_TARGETS)
+    };
+    for changes in &groups {
+        table.row(row(changes, most_targets).map(Cell::from).into());
     }
     table.finish();
 
@@ -135,13 +138,13 @@ fn what_happened(changes: &[&Change]) -> String {
     }
 }
 
-fn targets(console: &Console, changes: &[&Change]) -> String {
+fn targets(changes: &[&Change], most: usize) -> String {
     let mut targets: Vec<_> = changes
         .iter()
         .filter_map(|change| change.arch.as_deref())
         .collect();
     targets.sort_by_key(|target| (!target.starts_with("sm_"), target.len(), *target));
-    if targets.len() > console.at_most(LISTED_TARGETS) {
+    if targets.len() > most {
         format!("{} +{}", targets[0], targets.len() - 1)
     } else {
         targets.join(" ")
@@ -158,6 +161,11 @@ fn print_users(console: &Console, changes: &[&Change]) {
     console
         .out
         .line(&format!("{name} can be reached from {users}."));
+    if changes.iter().any(|change| change.is_shared_otherwise) {
+        console.out.line(&format!(
+            "Each source file has its own {name}, and the copies are now shared differently."
+        ));
+    }
 }
 
 /// Prints nothing unless the report has kept the code.
@@ -174,9 +182,13 @@ pub(super) fn print_listings(
         console
             .out
             .styled(Tone::Heading, &format!("{name} for {target} in {file}"));
-        if lines.is_empty() {
+        if change.is_shared_otherwise {
+            console
+                .out
+                .line("Its value is the same; its copies are not.");
+        } else if lines.is_empty() {
             console.out.line(
-                "Its listing is the same. What changed is its scheduling, its launch attributes, \
+                "Its listing is the same. What changed is its scheduling, a rare attribute, \
                  or the place or the value of data that it uses.",
             );
         }

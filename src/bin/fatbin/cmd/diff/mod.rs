@@ -4,12 +4,12 @@ mod code;
 mod screen;
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use fatbinkit::NamePattern;
 use fatbinkit::diff::{self, ChangeKind, Gate, Options, Subject};
 use fatbinkit::text::parse_size;
+use fatbinkit::{Label, NamePattern};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 use serde_json::Value;
@@ -183,13 +183,18 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
     let disassembler = args.disassembler.to_disassembler();
 
     let report = diff::diff_with(&console.session, &args.old, &args.new, &options);
-    let noun = if args.name.is_some() {
+    let has_images = report.old_size > 0 || report.new_size > 0;
+    let noun = if args.name.is_some() && has_images {
         "kernel"
     } else {
         "image"
     };
     console.conclude_listing(&report.reading, report.has_match.into(), noun);
     console.note_nearest(&report.nearest);
+    if !report.has_match && !has_images {
+        note_targets(console, &args.old, &report.old_targets);
+        note_targets(console, &args.new, &report.new_targets);
+    }
 
     if console.out.is_data() {
         let mut data = Report {
@@ -204,6 +209,7 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
         listed.unwrap_or_else(|error| console.error(&error.into()));
         console.print_report(&data, &data.changes)?;
     } else {
+        console.out.end_progress();
         screen::print(console, &report, &options);
         code::print_listings(console, &report, &disassembler)?;
     }
@@ -214,6 +220,13 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
         !args.fail_on.iter().any(|&gate| report.trips(gate))
     };
     Ok((passes && report.has_match).into())
+}
+
+fn note_targets(console: &Console, path: &Path, targets: &[Label]) {
+    if !targets.is_empty() {
+        let targets: Vec<_> = targets.iter().map(Label::to_string).collect();
+        console.note(format!("{} has {}", path.display(), targets.join(", ")));
+    }
 }
 
 fn is_about_whole_build(gate: &Gate) -> bool {
