@@ -12,12 +12,11 @@ Needs nvcc, cuBLAS and NumPy. Make the directory INPUTS with a toolkit that is n
 import json
 import os
 import shutil
-import subprocess
 import sys
-import tempfile
-import traceback
 import zipfile
 from pathlib import Path
+
+import harness
 
 FATBIN, INPUTS = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
 HERE = Path(__file__).resolve().parent
@@ -41,10 +40,7 @@ __device__ int times_six(int x) {
 
 
 def run(*command, variables=None):
-    environment = {**os.environ, **(variables or {})}
-    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, (command, result.stdout, result.stderr)
-    return result.stdout
+    return harness.run(*command, env={**os.environ, **(variables or {})})
 
 
 def compile_in_place(path):
@@ -124,21 +120,5 @@ def check_ctranslate2_gives_the_same_tokens_without_jit():
         print(f"  {name}: {native['seconds']:.2f} s; the wheel has {Path(f'{name}.whl').stat().st_size:,} bytes")
 
 
-def main():
-    checks = [value for name, value in globals().items() if name.startswith("check_")]
-    failed = 0
-    for check in checks:
-        with tempfile.TemporaryDirectory() as directory:
-            os.chdir(directory)
-            try:
-                check()
-                print(f"ok {check.__name__}", flush=True)
-            except AssertionError:
-                failed += 1
-                print(f"FAILED {check.__name__}\n{traceback.format_exc()}", flush=True)
-    print(f"{len(checks) - failed} passed, {failed} failed")
-    return int(failed > 0)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(harness.run_checks(globals()))

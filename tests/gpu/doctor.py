@@ -12,6 +12,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from harness import run_checks
+
 FATBIN = Path(sys.argv[1]).resolve()
 LAUNCHER = """
 __global__ void store(int *p) { *p = 1; }
@@ -72,19 +74,5 @@ def check_a_process_whose_kernels_ran_is_healthy() -> None:
     assert (error, status, packages["libk.so"]["verdict"]) == (0, 0, "ok")
 
 
-def main() -> int:
-    checks = [value for name, value in globals().items() if name.startswith("check_")]
-    failed = 0
-    for check in checks:
-        try:
-            check()
-            print(f"ok {check.__name__}", flush=True)
-        except (AssertionError, KeyError) as error:
-            failed += 1
-            print(f"FAILED {check.__name__}: {error!r}", flush=True)
-    print(f"{len(checks) - failed} passed, {failed} failed")
-    return int(failed > 0)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_checks(globals()))

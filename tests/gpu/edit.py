@@ -7,10 +7,11 @@ Needs nvcc.
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+import harness
 
 FATBIN = Path(sys.argv[1]).resolve()
 # Many STEPS make a cubin larger than the one that it replaces, so that the file must grow.
@@ -73,11 +74,7 @@ def run(*command):
         "CUDA_DISABLE_PTX_JIT": "1",
         "LD_LIBRARY_PATH": search_path(),
     }
-    result = subprocess.run(
-        [str(word) for word in command], capture_output=True, text=True, check=False, env=environment
-    )
-    assert result.returncode == 0, (command, result.stdout, result.stderr)
-    return result.stdout.strip()
+    return harness.run(*command, env=environment).strip()
 
 
 def search_path():

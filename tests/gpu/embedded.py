@@ -10,11 +10,10 @@ Needs nvcc, gcc and CMake, and rustc unless RUST_PROGRAM is given. To build that
 
 import os
 import shutil
-import subprocess
 import sys
-import tempfile
-import traceback
 from pathlib import Path
+
+from harness import run, run_checks
 
 FATBIN = Path(sys.argv[1]).resolve()
 RUST_PROGRAM = Path(sys.argv[2]).resolve() if len(sys.argv) > 2 else None
@@ -64,12 +63,6 @@ fatbin_check(app ARCHITECTURES native OPTIONS --allow-jit)
 """
 
 
-def run(*command, **options):
-    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False, **options)
-    assert result.returncode == 0, (command, result.stdout[-1500:], result.stderr[-1500:])
-    return result.stdout
-
-
 def pack(images, form, output, *flags, symbol="kernels"):
     run(FATBIN, "pack", *images, "--emit", form, "--symbol", symbol, "-o", output, *flags)
 
@@ -112,22 +105,5 @@ def check_cmake():
     assert run("build/app") == KERNEL_RESULT
 
 
-def main():
-    checks = [value for name, value in globals().items() if name.startswith("check_")]
-    failed = 0
-    for check in checks:
-        with tempfile.TemporaryDirectory() as directory:
-            os.chdir(directory)
-            Path("main.c").write_text(MAIN)
-            try:
-                check()
-                print(f"ok {check.__name__}", flush=True)
-            except (AssertionError, OSError):
-                failed += 1
-                print(f"FAILED {check.__name__}\n{traceback.format_exc()}", flush=True)
-    print(f"{len(checks) - failed} passed, {failed} failed")
-    return int(failed > 0)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_checks(globals(), {"main.c": MAIN}))

@@ -15,6 +15,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from harness import run
+
 FATBIN = Path(sys.argv[1]).resolve()
 DEVICE = sys.argv[2] if len(sys.argv) > 2 else "cuda"
 OPERATIONS = Path(__file__).resolve().with_name("pytorch_operations.py")
@@ -26,12 +28,6 @@ REQUIRED += ["libcusparse.", "libcusparseLt.", "libnccl."]
 OPTIONAL_OPERATIONS = {"semi_structured_sparse"}
 # For results that differ between two runs of the original too, because of atomic additions.
 TOLERANCE = 1e-3
-
-
-def run(*command, **options):
-    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False, **options)
-    assert result.returncode == 0, (command, result.returncode, result.stdout[-1500:], result.stderr[-1500:])
-    return result.stdout
 
 
 def run_operations(site):

@@ -10,11 +10,10 @@ import importlib.util
 import json
 import os
 import shutil
-import subprocess
 import sys
-import tempfile
-import traceback
 from pathlib import Path
+
+from harness import run, run_checks
 
 FATBIN = Path(sys.argv[1]).resolve()
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
@@ -44,12 +43,6 @@ print(hashlib.sha256(b"".join(t.detach().float().cpu().numpy().tobytes() for t i
 print(*sorted({l.split()[-1] for l in open("/proc/self/maps") if "libtorch_cuda.so" in l or "libcublasLt" in l}))
 """
 cuda = ctypes.CDLL("libcuda.so.1")
-
-
-def run(*command, **options):
-    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False, **options)
-    assert result.returncode == 0, (command, result.stdout[-1500:], result.stderr[-1500:])
-    return result.stdout
 
 
 def fatbin(*arguments):
@@ -185,20 +178,7 @@ def main():
     call("cuInit", 0)
     call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
     call("cuCtxSetCurrent", context)
-    checks = [value for name, value in globals().items() if name.startswith("check_")]
-    failed = 0
-    for check in checks:
-        with tempfile.TemporaryDirectory() as directory:
-            os.chdir(directory)
-            Path("main.cpp").write_text(MAIN)
-            try:
-                check()
-                print(f"ok {check.__name__}", flush=True)
-            except AssertionError:
-                failed += 1
-                print(f"FAILED {check.__name__}\n{traceback.format_exc()}", flush=True)
-    print(f"{len(checks) - failed} passed, {failed} failed")
-    return int(failed > 0)
+    return run_checks(globals(), {"main.cpp": MAIN})
 
 
 if __name__ == "__main__":
