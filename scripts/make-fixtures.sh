@@ -90,6 +90,7 @@ class_files() {
     compile "$out/classes.fatbin" classes.cu "80,sm_80 80,compute_80 90a,sm_90a" -fatbin -Xfatbin -compress-all
     compile "$out/classes_plain.fatbin" classes.cu "90,sm_90" -fatbin -Xfatbin -compress-all
     compile "$out/classes_rdc.fatbin" classes.cu "80,sm_80" -fatbin -Xfatbin -compress-all -rdc=true
+    compile "$out/pointers.fatbin" pointers.cu "80,sm_80 90,sm_90 120,sm_120" -fatbin -Xfatbin -compress-all
     compile "$out/templates.o" templates.cu "90,sm_90" -c -Xfatbin -compress-all
 }
 

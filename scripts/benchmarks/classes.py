@@ -30,6 +30,9 @@ CLASSES = {
 }
 MNEMONIC = re.compile(r"^\s+/\*[0-9a-f]+\*/\s+(?:@!?\w+\s+)?([A-Z]\w*)", re.M)
 CALLEE = re.compile(r"CALL\.ABS\S*\s+(?:!?U?P\w, )?`\((\S+)\)")
+DIRECT_CALLEE = re.compile(r"CALL\S*\s+(?:!?U?P\w, )?`\((\S+)\)")
+# The label of a device function that was copied into the section of a kernel.
+COPIED_FUNCTION = re.compile(r"^(\$\S+):$", re.M)
 WGMMA_WITH_RESULT = re.compile(r"GMMA\S* R\d")
 
 # nvdisasm is slow, so it reads only one kernel of a cubin with more code, and no cubin with much more.
@@ -67,11 +70,24 @@ def own_counts(text: str) -> Counter[str]:
     return counts
 
 
+def called_parts(section: str) -> list[str]:
+    """The text of the section's own function, and of each copied one that direct calls lead to."""
+    own, *rest = COPIED_FUNCTION.split(section)
+    copied = dict(zip(rest[::2], rest[1::2], strict=True))
+    parts = [own]
+    for part in parts:
+        parts += [copied.pop(callee) for callee in DIRECT_CALLEE.findall(part) if callee in copied]
+    return parts
+
+
 def counts_with_callees(name: str, texts: dict[str, str]) -> Counter[str]:
     reached = [name]
+    counts: Counter[str] = Counter()
     for function in reached:
-        reached += set(CALLEE.findall(texts[function])) & texts.keys() - set(reached)
-    return sum((own_counts(texts[function]) for function in reached), Counter())
+        for part in called_parts(texts[function]):
+            counts += own_counts(part)
+            reached += set(CALLEE.findall(part)) & texts.keys() - set(reached)
+    return counts
 
 
 def compare(cubin: Path, rows: Iterable[Row], *flags: str) -> Counter[str]:

@@ -251,6 +251,17 @@ fn write_lack(
 ) -> fmt::Result {
     match lack {
         InstructionLack::Absent => write!(f, "no {classes} instruction in the {image} code"),
+        InstructionLack::NotOnGpu => write!(f, "{image} code cannot have {classes}"),
+        InstructionLack::Hollow => {
+            write!(f, "it needs {classes}, and is hollow in the {image} code")
+        }
+        InstructionLack::Missing => {
+            write!(f, "it needs {classes}, and is not in the {image} code")
+        }
+        InstructionLack::NoImage => write!(
+            f,
+            "{classes} cannot be proven where the GPU takes no image that can be read"
+        ),
         InstructionLack::UnreadCalls => write!(
             f,
             "no {classes} instruction in the {image} code, but it calls a pointer or an extern"

@@ -143,6 +143,8 @@ pub struct Finding {
     pub label: Option<Label>,
     /// The mangled names of the kernels concerned, at most [`MOST_KERNELS`](Self::MOST_KERNELS).
     pub kernels: Vec<String>,
+    /// For a glob that no kernel matches, the mangled names that are nearest to it.
+    pub nearest: Vec<String>,
     /// What is wrong.
     pub cause: Cause,
     /// What would mend it, where that is known.
@@ -223,6 +225,7 @@ impl Finding {
             requirement: None,
             label: None,
             kernels: Vec::new(),
+            nearest: Vec::new(),
             cause,
             fix: None,
             is_cured_by_compiling: false,

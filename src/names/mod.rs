@@ -14,6 +14,7 @@ use regex::Regex;
 
 use crate::demangle;
 use crate::error::{Error, Result};
+pub(crate) use nearest::SeenNames;
 use pasted::PastedName;
 pub(crate) use search::NameSearch;
 use words::RequiredWords;

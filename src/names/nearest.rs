@@ -1,7 +1,7 @@
 //! The names to suggest when none matches.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::dialects::respell;
 use super::words::words;
@@ -13,6 +13,31 @@ const MOST_COMPARED: usize = 400;
 const PIECE_LENGTH: usize = 3;
 /// From 0 to 1. Below this, a name is no more than chance would bring up.
 const LEAST_LIKENESS: f64 = 0.55;
+
+/// Past this, names are no longer remembered. That costs time and suggestions, never a match.
+pub(super) const MOST_REMEMBERED_BYTES: usize = 32 << 20;
+
+/// Mangled names to make suggestions from.
+#[derive(Default)]
+pub(crate) struct SeenNames {
+    names: HashSet<Box<str>>,
+    bytes: usize,
+}
+
+impl SeenNames {
+    pub fn add(&mut self, name: &str) {
+        if self.bytes + name.len() <= MOST_REMEMBERED_BYTES && !self.names.contains(name) {
+            self.bytes += name.len();
+            self.names.insert(name.into());
+        }
+    }
+
+    /// The few that resemble `text` most, nearest first.
+    pub fn nearest(&self, text: &str) -> Vec<String> {
+        let nearest = nearest(text, self.names.iter().map(|name| &**name));
+        nearest.into_iter().map(str::to_owned).collect()
+    }
+}
 
 pub(super) fn nearest<'a>(text: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let wanted = respell(&demangle::full(text.trim()));

@@ -1,12 +1,10 @@
 //! One search of many names, from any number of threads.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::nearest::{MOST_REMEMBERED_BYTES, SeenNames};
 use super::{Fit, NamePattern};
-
-/// Past this, names are no longer remembered. That costs time and suggestions, never a match.
-const MOST_REMEMBERED_BYTES: usize = 32 << 20;
 
 /// A match counts only if no name matches better, which may not be known until the end. So a
 /// caller uses at once what [`take_final`](Self::take_final) gives, and holds the rest for
@@ -23,20 +21,20 @@ struct Progress {
     /// A library repeats its names for every target.
     demangled: HashMap<Box<str>, Option<Fit>>,
     /// What to make suggestions from, for as long as nothing matches.
-    misses: HashSet<Box<str>>,
-    remembered_bytes: usize,
+    misses: SeenNames,
+    demangled_bytes: usize,
 }
 
 impl Progress {
     fn remember_miss(&mut self, name: &str) {
-        if self.best.is_none() && !self.misses.contains(name) && self.make_room(name) {
-            self.misses.insert(name.into());
+        if self.best.is_none() {
+            self.misses.add(name);
         }
     }
 
     fn make_room(&mut self, name: &str) -> bool {
-        self.remembered_bytes += name.len();
-        self.remembered_bytes <= MOST_REMEMBERED_BYTES
+        self.demangled_bytes += name.len();
+        self.demangled_bytes <= MOST_REMEMBERED_BYTES
     }
 }
 
@@ -121,8 +119,7 @@ impl<'a> NameSearch<'a> {
         let (Some(pattern), None) = (self.pattern, progress.best) else {
             return Vec::new();
         };
-        let nearest = pattern.nearest(progress.misses.iter().map(|name| &**name));
-        nearest.into_iter().map(str::to_owned).collect()
+        progress.misses.nearest(&pattern.text)
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {

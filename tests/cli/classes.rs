@@ -218,3 +218,74 @@ fn a_baseline_accepts_only_the_class_that_it_recorded() {
     shell.expect(0, &format!("{line} gemm=tma --baseline known.json"));
     shell.expect(1, &format!("{line} gemm=fp64 --baseline known.json"));
 }
+
+#[test]
+fn a_function_that_is_only_copied_into_a_kernels_section_proves_nothing() {
+    let shell = Shell::new();
+    for arch in ["80", "90", "120"] {
+        let line = format!("pointers.fatbin --arch {arch} --require-instruction");
+        for (kernel, is_uncertain) in [("only_scalar", true), ("takes_address", false)] {
+            assert_eq!(
+                violations(&shell, 1, &format!("{line} {kernel}=mma")),
+                format!("require-instruction/sm_{arch}/{is_uncertain}")
+            );
+        }
+        assert_eq!(violations(&shell, 0, &format!("{line} *_mma=mma")), "");
+
+        let line = format!("kernels pointers.fatbin --arch {arch} --uses mma --mix --sort name");
+        assert_eq!(
+            shell.column(0, &line, "kernels", "name"),
+            "callee_mma own_mma"
+        );
+        assert_eq!(shell.json(0, &line)["kernels"][0]["mix"]["mma"], 1);
+    }
+}
+
+#[test]
+fn a_waiver_of_another_rule_does_not_waive_the_instruction() {
+    let shell = Shell::new();
+    let waiver = |rule: &&str| format!("[[waiver]]\nrule = '{rule}'\nfile = '*'\nreason = 'old'\n");
+    let others = ["hollow", "missing", "shadowed", "dead-source", "coverage"];
+    let others: String = others.iter().map(waiver).collect();
+    shell.write("others.toml", &others);
+    shell.write("all.toml", others + &waiver(&"require-instruction"));
+    for (input, kernel, cause) in [
+        ("gated_dead.o", "*hopper_only*", "is hollow in"),
+        ("gated_dead.o --arch 8.0", "*hopper_only*", "is hollow in"),
+        ("gated_shadowed.o --arch 8.9", "attention", "is hollow in"),
+        (
+            "gated_missing.o --arch 8.0",
+            "launched_by_host",
+            "is not in",
+        ),
+        ("classes_plain.fatbin --arch 8.0", "gemm", "takes no image"),
+    ] {
+        for scope in ["container", "file"] {
+            let line = format!("check {input} --scope {scope} --require-instruction {kernel}=mma");
+            shell.says(1, &format!("{line} --config others.toml"), &[cause]);
+            shell.expect(0, &format!("{line} --config all.toml"));
+        }
+    }
+}
+
+#[test]
+fn a_class_that_the_gpu_lacks_is_said_to_be_impossible() {
+    Shell::new().says(
+        1,
+        "check classes.fatbin --arch 8.0 --require-instruction calls_pointer=wgmma",
+        &[": sm_80 code cannot have wgmma", "Fix: allow another class"],
+    );
+}
+
+#[test]
+fn a_glob_that_matches_nothing_gets_the_nearest_name() {
+    let shell = Shell::new();
+    for demand in [
+        "--require-instruction scalar_gem=mma",
+        "--require-instruction 'scalar_gemm(float *)=mma'",
+        "--require-kernel scalar_gem",
+    ] {
+        let line = format!("check classes.fatbin {demand}");
+        shell.says(1, &line, &["did you mean 'scalar_gemm'"]);
+    }
+}

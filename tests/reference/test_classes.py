@@ -47,6 +47,13 @@ def test_callees_count_in_separately_compiled_code(tmp_path, target):
         assert [row["name"] for row in rows if row["unread_calls"]] == ["calls_pointer"]
 
 
+@pytest.mark.parametrize("target", ["80", "90", "120"])
+def test_a_copied_function_counts_only_where_it_is_called(tmp_path, target):
+    fatbin("extract", FIXTURES / "pointers.fatbin", "--arch", target, "-o", tmp_path)
+    (cubin,) = tmp_path.rglob("*.cubin")
+    assert compare(cubin, rows_of(cubin))["mma"] == 2
+
+
 def test_a_kernel_that_the_device_link_dropped_proves_nothing(tmp_path):
     arch = "-gencode=arch=compute_80,code=sm_80"
     run(TOOLS / "nvcc", "-w", arch, "-dc", SOURCE, "-o", "k.o", cwd=tmp_path)

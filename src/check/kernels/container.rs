@@ -131,7 +131,8 @@ impl<'a> JudgedContainer<'a> {
         supplies.any(|(column, _)| self.binary.requirements[*column].is_machine_code())
     }
 
-    /// Each such requirement that it meets, with the indices of the images that its GPUs take.
+    /// Each such requirement, with the indices of the images that its GPUs take. There are none
+    /// where it is not met, or the image cannot be read.
     pub fn images_taken_by_gpus(&self) -> Vec<(&Requirement, Vec<usize>)> {
         let row = &self.binary.grid.rows()[self.row];
         let mut taken = Vec::new();
@@ -141,7 +142,7 @@ impl<'a> JudgedContainer<'a> {
                 _ if !requirement.is_machine_code() => continue,
                 (Supply::Images(choices), Some(cell)) if choices.is_empty() => cell.images.clone(),
                 (Supply::Images(choices), _) => choices.iter().map(|choice| choice.taken).collect(),
-                _ => continue,
+                (Supply::Gap(_) | Supply::Unreadable(_), _) => Vec::new(),
             };
             taken.push((requirement, indices));
         }

@@ -1,6 +1,9 @@
 //! Kernels that must use a class of instructions.
 //!
 //! Only machine code can prove that: ptxas drops and emulates instructions of the PTX.
+//!
+//! A kernel without a body breaks this rule as well as one about bodies, so that a waiver of that
+//! other rule does not waive this one.
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
@@ -8,10 +11,10 @@ use std::str::FromStr;
 use super::container::JudgedContainer;
 use crate::arch::{Requirement, Sm, Suffix};
 use crate::check::selector::KernelName;
-use crate::check::{Cause, Finding, KernelGlob, RuleName, Severity, WholeInput};
+use crate::check::{Cause, Finding, KernelGlob, Options, RuleName, Severity};
 use crate::container::Role;
-use crate::coverage::Relevance;
 use crate::coverage::kernels::Kernel;
+use crate::coverage::{Relevance, Scope};
 use crate::error::{Error, Result};
 use crate::module::{AnyClass, InstructionClass, Kind, Label};
 use crate::select::Fix;
@@ -41,17 +44,26 @@ impl FromStr for RequiredInstruction {
     }
 }
 
-/// A kernel, wherever it is under one path.
+/// A kernel, in whichever container of one place.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Subject {
-    path_index: usize,
+    place: Place,
     name: String,
     /// `None` where it is about any GPU.
     requirement: Option<Requirement>,
 }
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    /// All that is under the given path with this index.
+    Path(usize),
+    /// The binary at this location.
+    File(String),
+}
+
 pub(super) struct InstructionRule<'a> {
     required: &'a [RequiredInstruction],
+    scope: Scope,
     /// The indices of those that some kernel matches.
     matched: BTreeSet<usize>,
     /// The kernels whose machine code was read.
@@ -62,9 +74,10 @@ pub(super) struct InstructionRule<'a> {
 }
 
 impl<'a> InstructionRule<'a> {
-    pub fn new(required: &'a [RequiredInstruction]) -> Self {
+    pub fn new(options: &'a Options) -> Self {
         Self {
-            required,
+            required: &options.required_instructions,
+            scope: options.scope,
             matched: BTreeSet::new(),
             judged: BTreeSet::new(),
             unless_judged: Vec::new(),
@@ -83,7 +96,7 @@ impl<'a> InstructionRule<'a> {
         classes
     }
 
-    /// Judges the copies that have a body. The rules about bodies speak of the others.
+    /// Judges one kernel of one container.
     pub fn judge(
         &mut self,
         container: &JudgedContainer<'_>,
@@ -98,8 +111,9 @@ impl<'a> InstructionRule<'a> {
             classes,
         };
         if demand.is_left_to_device_link() {
-            let finding = demand.left_out_of_link();
-            self.unless_judged.push((demand.subject(None), finding));
+            let finding = demand.finding(0, InstructionLack::NotLinked);
+            let subject = demand.subject(demand.path(), None);
+            self.unless_judged.push((subject, finding));
             return Vec::new();
         }
         if !container.is_judged_for_gpus() {
@@ -121,40 +135,66 @@ impl<'a> InstructionRule<'a> {
         images: &[usize],
         requirement: Option<&Requirement>,
     ) -> Vec<Finding> {
-        let mut findings = Vec::new();
+        let mut lacks = Vec::new();
+        if images.is_empty() {
+            lacks.push((0, InstructionLack::NoImage));
+        } else if images.iter().all(|&index| demand.is_settled_by(index)) {
+            self.note_judged(demand, requirement);
+        }
         for &index in images {
-            let mut lack = demand.lack_in(index);
-            if let Some(finding) = &mut lack {
-                finding.requirement = requirement.cloned();
-            }
-            if demand.is_machine_code(index) || !demand.is_loose() {
-                if demand.kernel.has_body_in(index) {
-                    self.judged.insert(demand.subject(None));
-                    self.judged.insert(demand.subject(requirement));
+            lacks.extend(demand.lack_in(index).map(|lack| (index, lack)));
+        }
+
+        let mut findings = Vec::new();
+        for (index, lack) in lacks {
+            let mut finding = demand.finding(index, lack);
+            finding.requirement = requirement.cloned();
+            match self.where_another_will_do(demand, index, lack) {
+                Some(place) => {
+                    let subject = demand.subject(place, requirement);
+                    self.unless_judged.push((subject, finding));
                 }
-                findings.extend(lack);
-            } else if let Some(finding) = lack {
-                self.unless_judged
-                    .push((demand.subject(requirement), finding));
+                None => findings.push(finding),
             }
         }
         findings
     }
 
-    pub fn finish(self, whole: &WholeInput<'_>) -> Vec<Finding> {
-        let mut findings = Vec::new();
-        for (subject, finding) in self.unless_judged {
-            if !self.judged.contains(&subject) {
-                findings.push(finding);
-            }
+    fn note_judged(&mut self, demand: &ClassDemand<'_>, requirement: Option<&Requirement>) {
+        let file = (self.scope == Scope::File).then(|| demand.file());
+        for place in file.into_iter().chain([demand.path()]) {
+            self.judged.insert(demand.subject(place.clone(), None));
+            self.judged.insert(demand.subject(place, requirement));
         }
-        for (index, required) in self.required.iter().enumerate() {
-            if !self.matched.contains(&index) {
-                let rule = RuleName::RequireInstruction;
-                findings.push(super::unmatched(rule, &required.kernels, whole));
-            }
+    }
+
+    /// The place in which another container's copy of the kernel is judged in place of this one.
+    fn where_another_will_do(
+        &self,
+        demand: &ClassDemand<'_>,
+        image_index: usize,
+        lack: InstructionLack,
+    ) -> Option<Place> {
+        if demand.is_loose() {
+            let has_nothing_to_read = lack.is_of_body() || !demand.is_machine_code(image_index);
+            has_nothing_to_read.then(|| demand.path())
+        } else {
+            (self.scope == Scope::File && lack.is_of_body()).then(|| demand.file())
         }
-        findings
+    }
+
+    /// The globs that no kernel has matched so far.
+    pub fn unmatched_globs(&self) -> impl Iterator<Item = &KernelGlob> {
+        let required = self.required.iter().enumerate();
+        let unmatched = required.filter(|(index, _)| !self.matched.contains(index));
+        unmatched.map(|(_, required)| &required.kernels)
+    }
+
+    /// The findings that no other container has made void.
+    pub fn standing_findings(&self) -> impl Iterator<Item = Finding> {
+        let held = self.unless_judged.iter();
+        let standing = held.filter(|(subject, _)| !self.judged.contains(subject));
+        standing.map(|(_, finding)| finding.clone())
     }
 }
 
@@ -167,9 +207,17 @@ struct ClassDemand<'a> {
 }
 
 impl ClassDemand<'_> {
-    fn subject(&self, requirement: Option<&Requirement>) -> Subject {
+    fn path(&self) -> Place {
+        Place::Path(self.container.binary.binary.path_index)
+    }
+
+    fn file(&self) -> Place {
+        Place::File(self.container.binary.binary.location.to_string())
+    }
+
+    fn subject(&self, place: Place, requirement: Option<&Requirement>) -> Subject {
         Subject {
-            path_index: self.container.binary.binary.path_index,
+            place,
             name: self.name.to_owned(),
             requirement: requirement.cloned(),
         }
@@ -199,8 +247,10 @@ impl ClassDemand<'_> {
         }
     }
 
-    fn left_out_of_link(&self) -> Finding {
-        self.finding(self.label(0), InstructionLack::NotLinked)
+    /// Whether what this image shows of the kernel stands, whatever other containers hold.
+    fn is_settled_by(&self, image_index: usize) -> bool {
+        self.kernel.has_body_in(image_index)
+            && (self.is_machine_code(image_index) || !self.is_loose())
     }
 
     /// All the machine code with a body, or else the first other image with one.
@@ -218,36 +268,28 @@ impl ClassDemand<'_> {
         others
     }
 
-    fn lack_in(&self, image_index: usize) -> Option<Finding> {
-        let copy = self.kernel.copy_in(image_index)?;
-        // A list that is not about this container leaves a hollow kernel to this rule.
-        let judges_bodies =
-            self.container.is_judged_for_gpus() || self.container.binary.requirements.is_empty();
-        if copy.body.is_hollow() && judges_bodies {
-            return None;
-        }
-        if !copy.body.is_hollow() && copy.mix.is_some_and(|mix| self.classes.is_in(&mix)) {
-            return None;
-        }
-        let label = self.label(image_index);
-        let (lack, fix) = match copy.mix {
-            Some(mix) if mix.has_unread_calls() => (InstructionLack::UnreadCalls, None),
-            Some(_) => {
-                let target = label.sm().and_then(|sm| self.target_that_has_them(sm));
-                let fix = target.map(|sm| Fix::AddTarget(Requirement::Machine(sm)));
-                (InstructionLack::Absent, fix)
-            }
-            None if label.kind == Kind::Ptx => {
-                (InstructionLack::NotCompiled, Some(Fix::AddMachineCode))
-            }
-            None => (InstructionLack::UnknownOpcodes, None),
+    /// `None` only where the instruction is seen.
+    fn lack_in(&self, image_index: usize) -> Option<InstructionLack> {
+        let Some(copy) = self.kernel.copy_in(image_index) else {
+            return Some(InstructionLack::Missing);
         };
-        let mut finding = self.finding(label, lack);
-        finding.fix = fix;
-        Some(finding)
+        let label = self.label(image_index);
+        let is_impossible = label
+            .sm()
+            .is_some_and(|sm| !self.classes.exists_on(sm.number));
+        Some(match copy.mix {
+            _ if copy.body.is_hollow() => InstructionLack::Hollow,
+            Some(mix) if self.classes.is_in(&mix) => return None,
+            Some(_) if is_impossible => InstructionLack::NotOnGpu,
+            Some(mix) if mix.has_unread_calls() => InstructionLack::UnreadCalls,
+            Some(_) => InstructionLack::Absent,
+            None if label.kind == Kind::Ptx => InstructionLack::NotCompiled,
+            None => InstructionLack::UnknownOpcodes,
+        })
     }
 
-    fn finding(&self, label: Label, lack: InstructionLack) -> Finding {
+    fn finding(&self, image_index: usize, lack: InstructionLack) -> Finding {
+        let label = self.label(image_index);
         let cause = Cause::LacksInstruction {
             classes: self.classes.clone(),
             image: label.clone(),
@@ -256,9 +298,21 @@ impl ClassDemand<'_> {
         let rule = RuleName::RequireInstruction;
         let mut finding = self.container.about_kernel(rule, cause, self.name);
         finding.severity = Severity::Fail;
-        finding.is_uncertain = lack != InstructionLack::Absent;
-        finding.label = Some(label);
+        finding.is_uncertain = !lack.is_certain();
+        finding.fix = self.fix(&label, lack);
+        finding.label = (lack != InstructionLack::NoImage).then_some(label);
         finding
+    }
+
+    fn fix(&self, label: &Label, lack: InstructionLack) -> Option<Fix> {
+        match lack {
+            InstructionLack::Absent | InstructionLack::Hollow => {
+                let target = self.target_that_has_them(label.sm()?)?;
+                Some(Fix::AddTarget(Requirement::Machine(target)))
+            }
+            InstructionLack::NotCompiled => Some(Fix::AddMachineCode),
+            _ => None,
+        }
     }
 
     /// The `a` target of the same GPU, if the plain one cannot have any of the classes.
@@ -277,7 +331,7 @@ impl ClassDemand<'_> {
     }
 }
 
-/// Why a kernel is not shown to use a class of instructions. All but the first leave it uncertain.
+/// Why a kernel is not shown to use a class of instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum InstructionLack {
@@ -291,4 +345,26 @@ pub enum InstructionLack {
     UnknownOpcodes,
     /// It is in relocatable code, and in no machine code that was linked from that.
     NotLinked,
+    /// The GPU has no such instruction.
+    NotOnGpu,
+    /// It is hollow in the image.
+    Hollow,
+    /// It is not in the image.
+    Missing,
+    /// The GPU takes no image of its container, or one whose kernels cannot be read.
+    NoImage,
+}
+
+impl InstructionLack {
+    fn is_certain(self) -> bool {
+        matches!(
+            self,
+            Self::Absent | Self::NotOnGpu | Self::Hollow | Self::Missing
+        )
+    }
+
+    /// Whether there is no body to look in.
+    pub fn is_of_body(self) -> bool {
+        matches!(self, Self::Hollow | Self::Missing | Self::NoImage)
+    }
 }

@@ -18,6 +18,7 @@ use crate::container::Image;
 use crate::coverage::kernels::{KernelTable, KernelTables};
 use crate::coverage::{Relevance, Scope};
 use crate::input::{ImageRef, Task};
+use crate::names::SeenNames;
 use container::JudgedContainer;
 pub use everywhere::BuiltFor;
 pub(super) use everywhere::is_placeholder;
@@ -31,6 +32,8 @@ pub(super) struct KernelRules<'a> {
     /// The indices of the required globs that some kernel matches.
     matched_globs: BTreeSet<usize>,
     instructions: InstructionRule<'a>,
+    /// What to make suggestions from, gathered for as long as some glob has no match.
+    seen_names: SeenNames,
     pools: Pools,
     /// Findings in embedded code, which count only where a path has no other code.
     if_pooled: Vec<(usize, Finding)>,
@@ -73,7 +76,8 @@ impl<'a> KernelRules<'a> {
         Self {
             options,
             matched_globs: BTreeSet::new(),
-            instructions: InstructionRule::new(&options.required_instructions),
+            instructions: InstructionRule::new(options),
+            seen_names: SeenNames::default(),
             pools: Pools::default(),
             if_pooled: Vec::new(),
         }
@@ -164,8 +168,12 @@ impl<'a> KernelRules<'a> {
         let container = JudgedContainer::new(judged, row, table, self.options);
         let is_required = judged.grid.rows()[row].relevance == Relevance::Required;
         let any_container_will_do = !is_required || self.options.scope == Scope::File;
+        let may_need_suggestions = self.unmatched_globs().next().is_some();
 
         for (name, kernel) in table.kernels() {
+            if may_need_suggestions {
+                self.seen_names.add(name);
+            }
             found.stubs.resolve(name);
             let kernel_name = KernelName::new(name);
             let mut demand = self.demand_on(&kernel_name);
@@ -211,7 +219,30 @@ impl<'a> KernelRules<'a> {
         demand
     }
 
+    /// The globs that no kernel has matched so far, each with its rule.
+    fn unmatched_globs(&self) -> impl Iterator<Item = (RuleName, &KernelGlob)> {
+        let of_kernels = self.options.required_kernels.iter().enumerate();
+        let of_kernels = of_kernels
+            .filter(|(index, _)| !self.matched_globs.contains(index))
+            .map(|(_, glob)| (RuleName::RequireKernel, glob));
+        let of_instructions = self.instructions.unmatched_globs();
+        of_kernels.chain(of_instructions.map(|glob| (RuleName::RequireInstruction, glob)))
+    }
+
+    fn unmatched(&self, rule: RuleName, glob: &KernelGlob, whole: &WholeInput<'_>) -> Finding {
+        let glob = glob.to_string();
+        let cause = Cause::NoKernelMatches(glob.clone());
+        let mut finding = Finding::about_all(rule, cause, whole.paths);
+        finding.nearest = self.seen_names.nearest(&glob);
+        finding.kernels = vec![glob];
+        finding
+    }
+
     pub fn finish(self, whole: &WholeInput<'_>) -> Vec<Finding> {
+        let unmatched: Vec<_> = self
+            .unmatched_globs()
+            .map(|(rule, glob)| self.unmatched(rule, glob, whole))
+            .collect();
         let is_pooled = |path_index| {
             Vendor::ALL.into_iter().any(|vendor| {
                 whole.coverage.deciding(path_index, vendor) == Some(Relevance::Optional)
@@ -224,13 +255,8 @@ impl<'a> KernelRules<'a> {
             }
         }
         findings.extend(self.pools.findings(is_pooled));
-
-        for (index, glob) in self.options.required_kernels.iter().enumerate() {
-            if !self.matched_globs.contains(&index) {
-                findings.push(unmatched(RuleName::RequireKernel, glob, whole));
-            }
-        }
-        findings.extend(self.instructions.finish(whole));
+        findings.extend(unmatched);
+        findings.extend(self.instructions.standing_findings());
         findings
     }
 }
@@ -241,11 +267,4 @@ enum Demand {
     None,
     BodyIfAnyImageHasOne,
     Body,
-}
-
-fn unmatched(rule: RuleName, glob: &KernelGlob, whole: &WholeInput<'_>) -> Finding {
-    let cause = Cause::NoKernelMatches(glob.to_string());
-    let mut finding = Finding::about_all(rule, cause, whole.paths);
-    finding.kernels = vec![glob.to_string()];
-    finding
 }

@@ -58,6 +58,18 @@ impl InstructionClass {
             Self::Atomics => "atomics",
         }
     }
+
+    /// Whether a GPU of this SM number has such instructions at all.
+    pub(crate) fn exists_on(self, sm: u32) -> bool {
+        match self {
+            Self::Mma => sm >= 70,
+            Self::Wgmma => sm == 90,
+            Self::Tcgen05 => (100..=110).contains(&sm),
+            Self::Tma => sm >= 90,
+            Self::CpAsync => sm >= 80,
+            Self::Local | Self::Fp64 | Self::Atomics => true,
+        }
+    }
 }
 
 /// The instructions of a function and of those that it calls, as they stand in the code. Each
@@ -128,6 +140,10 @@ impl AnyClass {
     /// Whether `mix` has an instruction of one of them.
     pub fn is_in(&self, mix: &InstructionMix) -> bool {
         self.0.iter().any(|&class| mix.count(class) > 0)
+    }
+
+    pub(crate) fn exists_on(&self, sm: u32) -> bool {
+        self.0.iter().any(|class| class.exists_on(sm))
     }
 
     pub(crate) fn contains(&self, class: InstructionClass) -> bool {

@@ -1,7 +1,7 @@
 //! As much of NVIDIA's machine code as it takes to tell whether a function can write, and to
 //! sort its instructions into classes.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::{Effects, InstructionClass, InstructionMix};
 use crate::bytes::Fields;
@@ -28,8 +28,12 @@ pub(in crate::module) struct Instructions {
     pub address_slots: Vec<u64>,
 }
 
-/// A call that may leave the function's own section.
+/// A call. Offsets count from the start of the section.
 pub(in crate::module) enum Call {
+    /// To this offset in the same section.
+    Near {
+        target: u64,
+    },
     /// The relocation of the instruction at this offset names the callee.
     Relocated {
         offset: u64,
@@ -78,7 +82,7 @@ fn bits(word: u64, range: RangeInclusive<u32>) -> u64 {
 
 mod volta {
     use super::{ADDRESS_BANK, Call, Fields, Instructions, RangeInclusive, bits};
-    use super::{InstructionClass, InstructionMix};
+    use super::{InstructionClass, InstructionMix, Range};
 
     const INSTRUCTION_SIZE: usize = 16;
     /// The low 9 bits name the operation, and the next 3 the form of its operands.
@@ -114,6 +118,7 @@ mod volta {
     /// These are whole opcodes, since other forms of the same operations mean something else.
     const ABSOLUTE_CALL_BY_REGISTER: u64 = 0x343;
     const RELATIVE_CALL_BY_REGISTER: u64 = 0x344;
+    const RELATIVE_CALL: u64 = 0x944;
     /// `LDC`, which adds a register to the offset.
     const CONSTANT_LOAD: u64 = 0xb82;
     const ZERO_REGISTER: u64 = 0xff;
@@ -155,7 +160,9 @@ mod volta {
 
     const fn tally_of(opcode: u64) -> Tally {
         let class = match (opcode, opcode & OPERATION_MASK) {
-            (RELATIVE_CALL_BY_REGISTER, _) | (_, ABSOLUTE_CALL) => return Tally::Call,
+            (RELATIVE_CALL | RELATIVE_CALL_BY_REGISTER, _) | (_, ABSOLUTE_CALL) => {
+                return Tally::Call;
+            }
             // HMMA (two), IMMA, BMMA, DMMA. Their other forms mean something else.
             (FIRST_HMMA | 0x23c | 0x237 | 0x23d | 0x23f, _) => InstructionClass::Mma,
             // QMMA, then QMMA and OMMA with block scales.
@@ -241,8 +248,10 @@ mod volta {
         )
     }
 
-    /// The mix of these instructions alone, and the calls among them.
-    pub fn count(code: &[u8], sm: u32) -> (InstructionMix, Vec<Call>) {
+    /// The mix of one part of a section's code alone, and the calls in it.
+    pub fn count(section: &[u8], part: Range<usize>, sm: u32) -> (InstructionMix, Vec<Call>) {
+        let start = part.start;
+        let code = &section[part];
         let mut mix = InstructionMix {
             total: u32::try_from(code.len() / INSTRUCTION_SIZE).unwrap_or(u32::MAX),
             ..InstructionMix::default()
@@ -250,15 +259,17 @@ mod volta {
         let mut calls = Vec::new();
         for (position, word) in words(code).enumerate() {
             let opcode = word & OPCODE_MASK;
+            let offset = (start + position * INSTRUCTION_SIZE) as u64;
             match tally(opcode, sm) {
                 Tally::Nothing => {}
                 Tally::Class(class) => mix.counts[class as usize] += 1,
                 Tally::Call => calls.push(match opcode {
                     RELATIVE_CALL_BY_REGISTER => Call::Pointer,
                     ABSOLUTE_CALL_BY_REGISTER => Call::PointerOrExtern,
-                    _ => Call::Relocated {
-                        offset: (position * INSTRUCTION_SIZE) as u64,
+                    RELATIVE_CALL => Call::Near {
+                        target: relative_target(word, offset, sm),
                     },
+                    _ => Call::Relocated { offset },
                 }),
             }
         }
@@ -266,6 +277,17 @@ mod volta {
             mix.counts[InstructionClass::Wgmma as usize] = 0;
         }
         (mix, calls)
+    }
+
+    /// Where the relative call at `offset` leads. It holds a signed distance from the next
+    /// instruction, whose low byte has a field of its own from sm_90.
+    fn relative_target(word: u64, offset: u64, sm: u32) -> u64 {
+        const BYTES_IN_STEP: i64 = 4;
+        let mut steps = (word as i64) >> 34;
+        if sm >= 90 {
+            steps = (steps << 8) | bits(word, 16..=23) as i64;
+        }
+        (offset + INSTRUCTION_SIZE as u64).wrapping_add_signed(steps * BYTES_IN_STEP)
     }
 
     /// `wgmma.commit_group` can become an `HGMMA` without a result, even where nothing multiplies.
@@ -364,7 +386,7 @@ mod tests {
     fn an_opcode_that_multiplies_on_sm_75_only_adds_on_sm_120() {
         let code = 0x236u128.to_le_bytes();
         for (sm, count) in [(75, 1), (120, 0)] {
-            let (mix, _) = count_instructions(&code, sm);
+            let (mix, _) = count_instructions(&code, 0..code.len(), sm);
             assert_eq!(mix.count(InstructionClass::Mma), count);
             let effects = Encoding::Volta.read(&code, sm).effects;
             assert_eq!(effects.multiplies_matrices, count > 0);

@@ -2,16 +2,28 @@
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use object::elf::STT_FUNC;
 
 use super::routines::listed_externs;
 use super::{Cubin, CubinFunction, header};
 use crate::module::body::sass::{Call, Encoding, count_instructions};
 use crate::module::body::{InstructionMix, is_printf_or_assert};
 
-/// A function's own instructions, and the indices of the functions that it calls.
+/// What a function can reach in its own section, and the indices of the others that it calls.
+#[derive(Default)]
 struct OwnCode {
     mix: InstructionMix,
     callees: Vec<usize>,
+}
+
+/// Where a call leads.
+enum Callee {
+    InSection { offset: u64 },
+    Function(usize),
+    PrintfOrAssert,
+    Unknown,
 }
 
 /// What it takes to follow an absolute call. Only separately compiled code has any.
@@ -21,47 +33,137 @@ struct CallTargets {
     symbol_by_place: HashMap<(usize, u64), u32>,
 }
 
+/// One section's code, divided among its function and the device functions that follow it there.
+///
+/// Without separate compilation, ptxas copies in those that are called, and may add each one whose
+/// address is taken anywhere.
+struct Parts<'a> {
+    /// Where each but the first starts, in order.
+    later_starts: &'a [u64],
+    code_size: usize,
+}
+
+impl Parts<'_> {
+    fn index_at(&self, offset: u64) -> usize {
+        self.later_starts.partition_point(|&start| start <= offset)
+    }
+
+    fn range(&self, index: usize) -> Range<usize> {
+        let end_of = |index: usize| match self.later_starts.get(index) {
+            Some(&next) => next.min(self.code_size as u64) as usize,
+            None => self.code_size,
+        };
+        index.checked_sub(1).map_or(0, end_of)..end_of(index)
+    }
+}
+
 impl Cubin<'_> {
     /// One for each of [`functions`](Self::functions). `None` where the opcodes are not known.
     pub(in crate::module) fn instruction_mixes(&self) -> Option<Vec<InstructionMix>> {
-        if Encoding::of(header::sm_in_flags(&self.elf.header).number)? != Encoding::Volta {
+        let sm = header::sm_in_flags(&self.elf.header).number;
+        if Encoding::of(sm)? != Encoding::Volta {
             return None;
         }
         let targets = OnceCell::new();
+        let later_starts = self.later_starts_by_section();
         let mut own = Vec::with_capacity(self.functions.len());
         for function in &self.functions {
-            own.push(self.own_code(function, &targets));
+            let section = self.section_of_function(function);
+            let starts = section.and_then(|section| later_starts.get(&section));
+            let parts = Parts {
+                later_starts: starts.map_or(&[][..], Vec::as_slice),
+                code_size: function.code.len(),
+            };
+            own.push(self.own_code(function, &parts, sm, &targets));
         }
         let mixes = (0..own.len()).map(|index| with_callees(&own, index));
         Some(mixes.collect())
     }
 
+    fn later_starts_by_section(&self) -> HashMap<usize, Vec<u64>> {
+        let mut by_section: HashMap<usize, Vec<u64>> = HashMap::new();
+        for symbol in &self.symbols {
+            if symbol.kind == STT_FUNC
+                && symbol.value > 0
+                && let Some(section) = symbol.section_index()
+            {
+                by_section.entry(section).or_default().push(symbol.value);
+            }
+        }
+        for starts in by_section.values_mut() {
+            starts.sort_unstable();
+        }
+        by_section
+    }
+
     /// A function whose address is only taken is no callee, and neither is a kernel that it launches.
-    fn own_code(&self, function: &CubinFunction<'_>, targets: &OnceCell<CallTargets>) -> OwnCode {
-        let sm = header::sm_in_flags(&self.elf.header).number;
-        let (mut mix, calls) = count_instructions(function.code, sm);
-        let mut callees = Vec::new();
-        for call in calls {
-            match call {
-                Call::Pointer => mix.has_unread_calls = true,
-                Call::PointerOrExtern => {
-                    mix.has_unread_calls |= !self.lists_only_printf_or_assert(function);
-                }
-                Call::Relocated { offset } => {
-                    let targets = targets.get_or_init(|| self.call_targets());
-                    let symbol = self
-                        .section_of_function(function)
-                        .and_then(|section| targets.symbol_by_place.get(&(section, offset)));
-                    let home = symbol.and_then(|&index| self.symbol_at(index)?.section_index());
-                    match home.and_then(|home| targets.function_by_section.get(&home)) {
-                        Some(&callee) => callees.push(callee),
-                        None if symbol.is_some_and(|&index| self.is_printf_or_assert(index)) => {}
-                        None => mix.has_unread_calls = true,
-                    }
+    fn own_code(
+        &self,
+        function: &CubinFunction<'_>,
+        parts: &Parts<'_>,
+        sm: u32,
+        targets: &OnceCell<CallTargets>,
+    ) -> OwnCode {
+        let mut own = OwnCode::default();
+        let mut is_counted = vec![false; parts.later_starts.len() + 1];
+        let mut pending = vec![0];
+        while let Some(part) = pending.pop() {
+            if std::mem::replace(&mut is_counted[part], true) {
+                continue;
+            }
+            let (mix, calls) = count_instructions(function.code, parts.range(part), sm);
+            own.mix.add(&mix);
+            for call in calls {
+                match self.callee_of(call, function, targets) {
+                    Callee::InSection { offset } => pending.push(parts.index_at(offset)),
+                    Callee::Function(index) => own.callees.push(index),
+                    Callee::PrintfOrAssert => {}
+                    Callee::Unknown => own.mix.has_unread_calls = true,
                 }
             }
         }
-        OwnCode { mix, callees }
+        own
+    }
+
+    fn callee_of(
+        &self,
+        call: Call,
+        caller: &CubinFunction<'_>,
+        targets: &OnceCell<CallTargets>,
+    ) -> Callee {
+        match call {
+            Call::Near { target } => Callee::InSection { offset: target },
+            Call::PointerOrExtern if self.lists_only_printf_or_assert(caller) => {
+                Callee::PrintfOrAssert
+            }
+            Call::Pointer | Call::PointerOrExtern => Callee::Unknown,
+            Call::Relocated { offset } => {
+                let targets = targets.get_or_init(|| self.call_targets());
+                self.relocated_callee(offset, caller, targets)
+                    .unwrap_or(Callee::Unknown)
+            }
+        }
+    }
+
+    fn relocated_callee(
+        &self,
+        offset: u64,
+        caller: &CubinFunction<'_>,
+        targets: &CallTargets,
+    ) -> Option<Callee> {
+        let section = self.section_of_function(caller)?;
+        let symbol_index = *targets.symbol_by_place.get(&(section, offset))?;
+        let symbol = self.symbol_at(symbol_index)?;
+        let home = symbol.section_index();
+        if home == Some(section) {
+            let offset = symbol.value;
+            return Some(Callee::InSection { offset });
+        }
+        match home.and_then(|home| targets.function_by_section.get(&home)) {
+            Some(&index) => Some(Callee::Function(index)),
+            None if self.is_printf_or_assert(symbol_index) => Some(Callee::PrintfOrAssert),
+            None => None,
+        }
     }
 
     fn is_printf_or_assert(&self, symbol_index: u32) -> bool {

@@ -1,12 +1,12 @@
 //! The library's results in the program's words. Only these name a flag.
 
 use fatbinkit::arch::{Doubt, Hardware, MinDriver, Sm};
-use fatbinkit::check::{Cause, Finding, Warning};
+use fatbinkit::check::{Cause, Finding, InstructionLack, Warning};
 use fatbinkit::coverage::DefectiveKernel;
 use fatbinkit::text::count;
-use fatbinkit::{Error, ErrorKind, Fix, Gpu, Limit, Location, Outcome, Reason};
+use fatbinkit::{Error, ErrorKind, Fix, Gpu, Limit, Location, Outcome, Reason, demangle};
 
-use super::{Cell, Tone, fit, styled, units};
+use super::{Cell, Tone, distinct, fit, styled, units};
 
 fn with_hint(text: impl ToString, hint: Option<&str>) -> String {
     match hint {
@@ -82,6 +82,22 @@ pub fn fix(finding: &Finding) -> Option<String> {
     match finding.cause {
         Cause::NoDeviceCode => Some("pass --allow-empty if that is intended".into()),
         Cause::OnlyUnreadPtx => Some("pass --deep to check that PTX".into()),
+        Cause::NoKernelMatches(_) => {
+            let globs = finding.nearest.iter().map(|name| quoted_glob(name));
+            let globs: Vec<_> = distinct(globs);
+            (!globs.is_empty()).then(|| format!("did you mean {}?", globs.join(" or ")))
+        }
+        Cause::LacksInstruction {
+            lack: InstructionLack::NotOnGpu,
+            ..
+        } => Some(
+            "allow another class with |, or waive `require-instruction` for that kernel and arch"
+                .into(),
+        ),
+        Cause::LacksInstruction { lack, .. } if lack.is_of_body() && finding.fix.is_none() => Some(
+            "build it for that GPU, or waive `require-instruction` too if the host never launches it there"
+                .into(),
+        ),
         _ if finding.is_in_vendor_library && finding.fix.is_none() => Some(format!(
             "{} is a vendor's library; use a release of it that suits, or pass over it with --exclude",
             finding.binary.as_ref()?.file_name()
@@ -92,6 +108,15 @@ pub fn fix(finding: &Finding) -> Option<String> {
         )),
         _ => finding.fix.as_ref().map(Fix::to_string),
     }
+}
+
+/// A glob that matches the kernel of this mangled name.
+fn quoted_glob(mangled: &str) -> String {
+    const GLOB_COLUMNS: usize = 70;
+
+    let name = demangle::without_parameters(mangled);
+    let glob = fit::cut_middle(&name, GLOB_COLUMNS).replace('…', "*");
+    format!("'{}'", glob.replace(['{', '}', '[', ']'], "?"))
 }
 
 pub fn warning(warning: &Warning) -> String {
