@@ -18,6 +18,7 @@
 mod ptx;
 mod reader;
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
@@ -25,12 +26,12 @@ use std::sync::Arc;
 use crate::container::Image;
 use crate::error::{ErrorKind, Result};
 use crate::input::{Binary, Filter, ImageInfo, ImageRef, Reading, Task};
-use crate::module::{Function, Kind};
+use crate::module::{Function, Kind, Label};
 use crate::names::NamePattern;
 use crate::select::{Policy, Query};
 use crate::session::Session;
 pub use crate::toolchain::{Disassembler, Line, SourceLine};
-use reader::{Finding, Reader};
+use reader::{Matches, Reader};
 
 /// Which form of a kernel is wanted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,10 +92,44 @@ pub struct Listing {
     pub searched_images: usize,
     /// Those in the other language that pass it.
     pub other_images: usize,
+    /// What the filter's GPU kept from being searched.
+    pub passed_over: PassedOver,
     /// If no name matched, the nearest ones, mangled.
     pub nearest: Vec<String>,
     /// What could not be read or disassembled.
     pub reading: Reading,
+}
+
+/// The containers that have code in the language that was asked for, but none for the filter's GPU.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PassedOver {
+    /// How many there are.
+    pub containers: usize,
+    /// What that code is built for, each label once.
+    pub labels: Vec<Label>,
+}
+
+impl PassedOver {
+    fn add(&mut self, binary: &Binary, options: &Options, searched: &[ImageRef<'_>]) {
+        let mut filter = options.filter.clone();
+        if filter.gpu.take().is_none() {
+            return;
+        }
+        let container_of = |image: &ImageRef<'_>| image.container().number();
+        let served: HashSet<_> = searched.iter().map(container_of).collect();
+        let mut unserved = HashSet::new();
+        for image in images_in(binary, &filter, options.language) {
+            if served.contains(&container_of(&image)) {
+                continue;
+            }
+            unserved.insert(container_of(&image));
+            if !self.labels.contains(image.label()) {
+                self.labels.push(image.label().clone());
+            }
+        }
+        self.containers += unserved.len();
+    }
 }
 
 /// An image whose functions are shown at the end, unless another name matches better.
@@ -138,6 +173,7 @@ pub fn disasm(
     let mut held = Vec::new();
     let mut searched_images = 0;
     let mut other_images = 0;
+    let mut passed_over = PassedOver::default();
     task.walk_device_code(|binary| {
         let other_language = match options.language {
             Language::Machine => Language::Ptx,
@@ -146,13 +182,14 @@ pub fn disasm(
         other_images += images_in(&binary, &options.filter, other_language).len();
         let images = images_in(&binary, &options.filter, options.language);
         searched_images += images.len();
+        passed_over.add(&binary, options, &images);
 
         let search = |image: &ImageRef<'_>, buffer: &mut Vec<u8>| reader.search(*image, buffer);
-        let is_hit = |finding: &Result<Finding>| !matches!(finding, Ok(Finding::Nothing));
-        session.search_images(images.into_iter(), search, is_hit, |image, finding| {
-            match task.ok_or_report(image.location(), finding) {
-                Some(Finding::Certain(codes)) => show(&image.info(), codes)?,
-                Some(Finding::Possible(fit, places)) => {
+        let is_hit = |found: &Result<Matches>| !matches!(found, Ok(Matches::Nothing));
+        session.search_images(images.into_iter(), search, is_hit, |image, found| {
+            match task.ok_or_report(image.location(), found) {
+                Some(Matches::Certain(codes)) => show(&image.info(), codes)?,
+                Some(Matches::Possible(fit, places)) => {
                     let info = image.info();
                     if let Some(image) = task.ok_or_report(image.location(), image.in_memory()) {
                         held.push((
@@ -165,7 +202,7 @@ pub fn disasm(
                         ));
                     }
                 }
-                Some(Finding::Nothing) | None => {}
+                Some(Matches::Nothing) | None => {}
             }
             ControlFlow::Continue(())
         })
@@ -183,6 +220,7 @@ pub fn disasm(
         count,
         searched_images,
         other_images,
+        passed_over,
         nearest: reader.names.nearest(),
         reading: task.finish(),
     }

@@ -1,4 +1,4 @@
-//! The work on one image: finding the wanted functions in it, and reading their code.
+//! The work on one image: found the wanted functions in it, and reading their code.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ pub(super) struct Reader<'a> {
 }
 
 /// What one image holds of what is wanted.
-pub(super) enum Finding {
+pub(super) enum Matches {
     Nothing,
     /// The functions at these places in its module match, and those of another image may match
     /// better. No tool is run for them until that is known.
@@ -31,12 +31,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn search(&self, image: ImageRef<'_>, buffer: &mut Vec<u8>) -> Result<Finding> {
+    pub fn search(&self, image: ImageRef<'_>, buffer: &mut Vec<u8>) -> Result<Matches> {
         if self.options.name.is_some()
             && let Some(names) = image.function_names_at_start(buffer)?
             && !names.iter().any(|name| self.names.could_fit(name))
         {
-            return Ok(Finding::Nothing);
+            return Ok(Matches::Nothing);
         }
 
         let module = image.module_with(buffer)?;
@@ -47,15 +47,15 @@ impl<'a> Reader<'a> {
             }
         }
         let Some(&(best, _)) = fitting.iter().max() else {
-            return Ok(Finding::Nothing);
+            return Ok(Matches::Nothing);
         };
         fitting.retain(|(fit, _)| *fit == best);
         let places: Vec<_> = fitting.into_iter().map(|(_, place)| place).collect();
         if !self.names.is_final(best) {
-            return Ok(Finding::Possible(best, places));
+            return Ok(Matches::Possible(best, places));
         }
         let codes = self.read(&image, &image.info(), buffer, &module, &places);
-        Ok(Finding::Certain(codes))
+        Ok(Matches::Certain(codes))
     }
 
     pub fn read(

@@ -72,7 +72,11 @@ fn a_gpu_that_has_a_cubin_still_gets_the_ptx_that_it_could_compile() {
         shell.column(0, "disasm a.o --ptx --for h100", "kernels", "arch"),
         "compute_90"
     );
-    shell.says(1, "disasm a.o --ptx --for a100", &["no PTX matches"]);
+    shell.says(
+        1,
+        "disasm a.o --ptx --for a100",
+        &["sm_80 can compile none of the PTX in 1 container, built for compute_90"],
+    );
 }
 
 #[test]
@@ -81,9 +85,23 @@ fn a_miss_says_where_else_to_look() {
     shell.says(
         1,
         "disasm a.o --for b200 --name ka",
-        &["no machine code matches", "with --ptx, 1 image of PTX"],
+        &[
+            "sm_100 takes none of the machine code in 1 container, built for sm_80, sm_90",
+            "--arch in place of --for",
+            "with --ptx, 1 image of PTX",
+        ],
     );
     shell.says(1, "disasm zstd.fatbin --name kaa", &["did you mean 'ka'?"]);
+    shell.says(
+        1,
+        "disasm a.o b.o --for h100 --name kb",
+        &["no kernel matches", "in 1 container, built for sm_80"],
+    );
+    shell.says(
+        1,
+        "disasm classes.fatbin --functions --name step",
+        &["no kernel or function matches", "without -rdc"],
+    );
 }
 
 #[test]
@@ -148,6 +166,20 @@ echo "nvdisasm fatal   : Value '$2' is not defined for option 'binary'" >&2; exi
                 .windows(256)
                 .any(|part| part == code)
         );
+    }
+
+    #[test]
+    fn the_heading_has_the_tables_figures() {
+        let shell = Shell::new();
+        shell.install("nvdisasm", NVDISASM);
+        shell.says(
+            0,
+            "disasm v2.fatbin --for h100 --name hungry",
+            &["56 B stack, 26 spill instructions"],
+        );
+        let ptx = ".version 8.0\n.target sm_80\n.entry k()\n{\n.shared .b8 tile[1232];\nret;\n}\n";
+        shell.write("k.ptx", ptx);
+        shell.says(0, "disasm k.ptx --ptx", &["1232 B shared"]);
     }
 
     #[test]

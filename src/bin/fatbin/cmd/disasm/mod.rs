@@ -13,6 +13,7 @@ use fatbinkit::text::count;
 use crate::args::{DisassemblerArgs, FilterArgs, NAME_HELP, Paths};
 use crate::console::{Console, ExitStatus};
 use crate::render::Format;
+use crate::render::units::join;
 use rows::CsvRow;
 pub use rows::Row;
 
@@ -99,17 +100,57 @@ fn conclude(console: &Console, listing: &Listing, options: &Options) -> ExitStat
     let noun = match (listing.searched_images, is_ptx) {
         (0, true) => "PTX",
         (0, false) => "machine code",
+        _ if options.device_functions => "kernel or function",
         _ => "kernel",
     };
-    let status = console.conclude_listing(&listing.reading, listing.count, noun);
+    let status = if listing.searched_images == 0 && listing.passed_over.containers > 0 {
+        // No name was looked at, and a hint says why.
+        console.note_reading(&listing.reading);
+        ExitStatus::No
+    } else {
+        console.conclude_listing(&listing.reading, listing.count, noun)
+    };
     console.note_nearest(&listing.nearest);
-    if listing.count == 0 && listing.other_images > 0 && !console.has_problems() {
+    if listing.count == 0 && !console.has_problems() {
+        for hint in hints(listing, options) {
+            console.note(hint);
+        }
+    }
+    status
+}
+
+/// Where a kernel that was not found may be.
+fn hints(listing: &Listing, options: &Options) -> Vec<String> {
+    let is_ptx = options.language == Language::Ptx;
+    let mut hints = Vec::new();
+    if let Some(gpu) = &options.filter.gpu
+        && listing.passed_over.containers > 0
+    {
+        let lack = if is_ptx {
+            "can compile none of the PTX"
+        } else {
+            "takes none of the machine code"
+        };
+        hints.push(format!(
+            "{gpu} {lack} in {}, built for {}; pick one of those with --arch in place of --for",
+            count(listing.passed_over.containers, "container"),
+            join(&listing.passed_over.labels)
+        ));
+    }
+    if listing.other_images > 0 {
         let images = count(listing.other_images, "image");
-        console.note(if is_ptx {
+        hints.push(if is_ptx {
             format!("without --ptx, {images} of machine code would be searched")
         } else {
             format!("with --ptx, {images} of PTX would be searched")
         });
     }
-    status
+    if options.device_functions && !is_ptx && listing.searched_images > 0 {
+        hints.push(
+            "without -rdc, a device function lies within each kernel that calls it; name the \
+             kernel, and --labels marks where the function starts"
+                .into(),
+        );
+    }
+    hints
 }

@@ -22,7 +22,10 @@ pub(super) fn lines(code: &Code) -> Vec<(Tone, String)> {
     let label = &code.image.label;
     let place = format!("// {}, {}, {label}", container.location, container.title());
     lines.push((Tone::Faint, place));
-    lines.push((Tone::Faint, format!("// {}", resources(&code.function))));
+    lines.push((
+        Tone::Faint,
+        format!("// {}", resources(&code.function, label.kind)),
+    ));
 
     let mut source = None;
     for line in &code.lines {
@@ -35,9 +38,15 @@ pub(super) fn lines(code: &Code) -> Vec<(Tone, String)> {
     lines
 }
 
-fn resources(function: &Function) -> String {
+/// The figures are exact and have the units of the table of kernels.
+fn resources(function: &Function, kind: Kind) -> String {
     let counted = |number: Option<u32>, noun| Some(count(number? as usize, noun));
-    let sized = |bytes: Option<u64>, what| Some(format!("{} {what}", size(bytes?)));
+    let sized = |bytes: Option<u64>, what| Some(format!("{} B {what}", bytes?));
+    let spill = match kind {
+        _ if function.spills == Some(0) => "spill",
+        Kind::Amdgpu => "spilled register",
+        _ => "spill instruction",
+    };
     let stack = match function.stack_size() {
         StackSize::Unbounded => Some("unbounded stack".to_owned()),
         _ => sized(function.stack, "stack"),
@@ -47,8 +56,10 @@ fn resources(function: &Function) -> String {
         counted(function.scalar_registers, "scalar register"),
         sized(function.shared, "shared"),
         stack,
-        counted(function.spills, "spill"),
-        sized(function.code_size, "of code"),
+        counted(function.spills, spill),
+        function
+            .code_size
+            .map(|bytes| format!("{} of code", size(bytes))),
     ];
     join(figures.into_iter().flatten())
 }
