@@ -20,7 +20,9 @@ const REWRITES: &[(&str, &str)] = &[
     (r"\[abi:\w+\]| \[clone [^\]]*\]| \[device\]|\.kd$", ""),
     // Nsight Compute prints the launch's grid and block after the name.
     (r" \(\d+, \d+, \d+\)x\(.*", ""),
-    // It also drops the `<` of `<unnamed>`, so one after a word opens template arguments.
+    // Our tables number the names that look alike.
+    (r" \(\d+\)$", ""),
+    // Nsight Compute drops the `<` of `<unnamed>`, so one after a word opens template arguments.
     (r"\b<unnamed>::", "<anonymous::"),
     (r"<?unnamed>::", "anonymous::"),
     (r"\(anonymous namespace\)|\{anonymous\}", "anonymous"),
@@ -43,16 +45,24 @@ const REWRITES: &[(&str, &str)] = &[
 
 /// The same, for an end that was cut inside one of the words above, and so says nothing yet.
 const CUT_REWRITES: &[(&str, &str)] = &[
+    // A cast, or `(anonymous namespace)`: `k<(unsigned lo` gives `k<`.
     (r"([<,:&( ])\([^()]*\)?-?$", "$1"),
+    // `<unnamed>::`: `at::<unna` gives `at::`.
     (r"([<,:&( ])<u?n?n?a?m?e?d?>?:?$", "$1"),
+    // Nsight Compute's `unnamed>::`: `k<unnam` gives `k<`.
     (r"([<( ])u(n|nn|nna|nnam|nname|nnamed>?:?)?$", "$1"),
+    // The start of a lambda, or cu++filt's end of one: `k<f()::{lam` gives `k<f()`.
     (r"::[{\[]\w*$| \(instance \d+\)$", ""),
+    // `true`, `false`, `T1`, `auto:1`, `const` or `volatile`: `k<fal` gives `k<`.
     (
         r"\b(t|tr|tru|f|fa|fal|fals|T\d*|auto:|c|co|con|cons|v|vo|vol[atil]*)\.*$",
         "",
     ),
+    // A number's suffix, which may go on: `k<4ul` gives `k<4`.
     (r"\b(\d+)[ul]+$", "$1"),
+    // `(void)`: `k(voi` gives `k(`.
     (r"\b\(void$|\b\(v?o?i?$", "("),
+    // Half of `::`, or a mark that needs what follows it: `k<int, ` gives `k<int`.
     (r"([^:]):$|[&.,\s]+$", "$1"),
 ];
 

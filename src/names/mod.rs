@@ -27,7 +27,9 @@ use words::RequiredWords;
 ///    spells it.
 /// 2. A whole name without some of its namespaces, as Nsight Compute shortens it.
 /// 3. A regular expression that the mangled or the demangled name contains.
-/// 4. The start of a name in any of those spellings. An ellipsis stands for what is left out.
+///    `name()` is narrower: the functions of that name, whatever their parameters.
+/// 4. A name as our tables abridge it, with an ellipsis for each run of whole words.
+/// 5. The start of a name in any of those spellings. An ellipsis stands for anything.
 ///
 /// ```
 /// use fatbinkit::NamePattern;
@@ -50,6 +52,7 @@ pub struct NamePattern {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fit {
     Start,
+    Abridged,
     Regex,
     Shortened,
     Whole,
@@ -60,10 +63,17 @@ impl FromStr for NamePattern {
 
     fn from_str(text: &str) -> Result<Self> {
         let pasted = PastedName::parse(text);
-        let regex = match Regex::new(text) {
-            Ok(regex) => Some((regex, RequiredWords::of_regex(text))),
+        let expression = match text.strip_suffix("()") {
+            // As an empty group, the brackets would let in every name that holds the word.
+            Some(function) if pasted.as_ref().is_some_and(PastedName::is_whole) => {
+                format!("(^|[ :]){function}($|[<(])")
+            }
+            _ => text.to_owned(),
+        };
+        let regex = match Regex::new(&expression) {
+            Ok(regex) => Some((regex, RequiredWords::of_regex(&expression))),
             Err(_) if pasted.is_some() => None,
-            Err(error) => return Err(Error::invalid(error.to_string())),
+            Err(error) => return Err(invalid_regex(text, &error)),
         };
         Ok(Self {
             text: text.to_owned(),
@@ -71,6 +81,16 @@ impl FromStr for NamePattern {
             pasted,
         })
     }
+}
+
+fn invalid_regex(text: &str, error: &regex::Error) -> Error {
+    let of_glob = text.trim_matches('*').replace('?', ".").replace('*', ".*");
+    if text.starts_with(['*', '?']) && !of_glob.is_empty() && Regex::new(&of_glob).is_ok() {
+        return Error::invalid(format!(
+            "it takes a name or a regular expression, not a glob; write '{of_glob}'"
+        ));
+    }
+    Error::invalid(error.to_string())
 }
 
 impl fmt::Display for NamePattern {
@@ -103,6 +123,8 @@ impl NamePattern {
             Fit::Whole
         } else if self.regex.is_some() {
             Fit::Regex
+        } else if self.pasted.as_ref().is_some_and(PastedName::has_gaps) {
+            Fit::Abridged
         } else {
             Fit::Start
         }

@@ -46,18 +46,35 @@ impl PastedName {
         self.spelling.is_whole
     }
 
+    pub fn has_gaps(&self) -> bool {
+        self.spelling.atoms.contains(&Atom::Gap)
+    }
+
     pub fn fit(&self, demangled: &str) -> Option<Fit> {
         let name = Spelling::read(&respell(demangled));
-        let ends = |omitted_by| {
+        let ends_with = |omitted_by, gaps| {
             let comparison = Comparison {
                 name: &name,
                 omitted_by,
+                gaps,
             };
             comparison.ends_of(&self.spelling.atoms)
         };
+        let ends = |omitted_by| ends_with(omitted_by, Gaps::Anything);
         let shortened_ends = ends(OmittedBy::Shorteners);
+        if shortened_ends.is_empty() {
+            return None;
+        }
         if !self.is_whole() {
-            return (!shortened_ends.is_empty()).then_some(Fit::Start);
+            let is_abridged = self.has_gaps()
+                && ends_with(OmittedBy::Shorteners, Gaps::WholeWords)
+                    .into_iter()
+                    .any(|end| self.can_end_before(name.atoms.get(end)));
+            return Some(if is_abridged {
+                Fit::Abridged
+            } else {
+                Fit::Start
+            });
         }
         if !shortened_ends.contains(&name.atoms.len()) {
             None
@@ -66,6 +83,14 @@ impl PastedName {
         } else {
             Some(Fit::Shortened)
         }
+    }
+
+    /// Where it closes the function's template arguments, the name has no more of them.
+    fn can_end_before(&self, next: Option<&Atom>) -> bool {
+        let atoms = &self.spelling.atoms;
+        let closes_arguments = atoms.last() == Some(&Atom::Character('>'))
+            && balanced_lengths(atoms).last() == Some(atoms.len());
+        !closes_arguments || matches!(next, None | Some(Atom::Character('(' | ':')))
     }
 }
 
@@ -85,6 +110,14 @@ fn could_be_a_name(text: &str) -> bool {
 struct Comparison<'a> {
     name: &'a Spelling,
     omitted_by: OmittedBy,
+    gaps: Gaps,
+}
+
+/// What an ellipsis may stand for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Gaps {
+    WholeWords,
+    Anything,
 }
 
 type Positions = BTreeSet<usize>;
@@ -96,12 +129,15 @@ impl Comparison<'_> {
     fn ends_of(&self, pasted: &[Atom]) -> Positions {
         let mut positions = self.with_omissions(Positions::from([0]));
         for &atom in pasted {
-            let Some(&first) = positions.first() else {
+            if positions.is_empty() {
                 break;
-            };
+            }
             let mut next = Positions::new();
             if atom == Atom::Gap {
-                next.extend(first..=self.name.atoms.len());
+                let can_border = |position: &usize| self.can_border_gap(*position);
+                if let Some(first) = positions.iter().copied().find(can_border) {
+                    next.extend((first..=self.name.atoms.len()).filter(can_border));
+                }
             } else {
                 for &position in &positions {
                     self.advance(position, atom, &mut next);
@@ -110,6 +146,17 @@ impl Comparison<'_> {
             positions = self.with_omissions(next);
         }
         positions
+    }
+
+    /// An underscore ends a word too, as it does in generated names.
+    fn can_border_gap(&self, position: usize) -> bool {
+        let around = self.name.atoms.get(position.saturating_sub(1)..=position);
+        let is_inside_word = matches!(
+            around,
+            Some(&[Atom::Character(before), Atom::Character(after)])
+                if before.is_alphanumeric() && is_word_character(after)
+        );
+        self.gaps == Gaps::Anything || !is_inside_word
     }
 
     fn with_omissions(&self, mut positions: Positions) -> Positions {

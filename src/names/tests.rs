@@ -133,6 +133,36 @@ fn a_name_from_our_own_tables_finds_its_kernels() {
 }
 
 #[test]
+fn an_ellipsis_stands_for_whole_words_where_it_can() {
+    let names = ["_Z1kIiLi8EiEvv", "_Z1kIiLi128EiEvv", "_Z1kIiLi80EiEvv"];
+    assert_eq!(select("k<…8…>", &names), names[..1]);
+    assert_eq!(select("k<…8…> (2)", &names), names[..1]);
+    assert_eq!(select("k<…8…>", &names[1..]), names[1..]);
+
+    let chars = ["_Z1kIiaEvv", "_Z1kIihEvv"];
+    assert_eq!(select("k<…signed char>", &chars), chars[..1]);
+}
+
+#[test]
+fn the_last_bracket_of_an_abridged_name_is_the_functions_own() {
+    let names = ["_Z1kI1AILb0EELb1EEvv", "_Z1kI1AILb1EELb0EEvv"];
+    assert_eq!(select("k<…true>", &names), names[..1]);
+}
+
+#[test]
+fn empty_brackets_find_the_functions_of_that_name() {
+    let names = ["_ZN1a1kEPf", "_Z1kIfEvPT_", "k", "_Z7gemm_okPf", "_Z2k2v"];
+    assert_eq!(select("k()", &names), names[..3]);
+    assert!(select("k()", &names[3..]).is_empty());
+}
+
+#[test]
+fn a_glob_is_answered_with_its_regular_expression() {
+    let error = "*gemm_*_tn*".parse::<NamePattern>().unwrap_err();
+    assert!(error.to_string().contains("not a glob; write 'gemm_.*_tn'"));
+}
+
+#[test]
 fn the_nearest_name_comes_first_and_a_far_one_never() {
     let names = ["_Z4axpyIdEvPT_", "_Z4axpyIfEvPT_", "_Z14softmax_kernelPf"];
     let nearest = |text: &str| text.parse::<NamePattern>().unwrap().nearest(names);

@@ -117,3 +117,19 @@ fn size_counts_only_that_kernels_bytes() {
     assert_eq!(named["rows"][0]["name"], "compute_80");
     assert_eq!(named["dropping"], serde_json::json!([]));
 }
+
+#[test]
+fn each_name_in_a_narrow_table_finds_its_own_row_alone() {
+    let shell = Shell::new();
+    let line = "kernels templates.o --sort name";
+    let table = shell.run_in_columns(80, line).stdout;
+    let shown = table
+        .lines()
+        .filter_map(|row| Some(&row[row.find("tiled_product")?..]));
+    let find = |name| {
+        let line = format!("kernels templates.o --name '{name}'");
+        shell.column(0, &line, "kernels", "name")
+    };
+    let found: Vec<_> = shown.map(find).collect();
+    assert_eq!(found.join(" "), shell.column(0, line, "kernels", "name"));
+}

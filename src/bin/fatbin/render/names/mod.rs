@@ -13,9 +13,6 @@ use fatbinkit::demangle;
 use super::fit;
 use tokens::{Kind, Name, Token};
 
-/// Where even the words that tell names apart do not fit, each is cut to one of these lengths.
-const CUT_WORD_LENGTHS: &[usize] = &[32, 28, 24, 20, 17, 14, 12, 10, SHORTEST_WORD];
-const SHORTEST_WORD: usize = 8;
 /// What the demangler prints around each lambda. It never says which one it is.
 const LAMBDA_WORDS: &[&str] = &["lambda", "operator", "const"];
 
@@ -55,25 +52,37 @@ impl<'a> NameSet<'a> {
 
     /// Each name in at most `columns`. Names that would still look alike get a number.
     pub fn shortened(&self, columns: usize) -> HashMap<&'a str, String> {
-        let mut by_text: HashMap<_, Vec<_>> = HashMap::new();
-        for name in &self.names {
-            by_text.entry(name.fitted(columns)).or_default().push(name);
-        }
         let mut shortened = HashMap::new();
-        for (text, mut alike) in by_text {
+        let mut ambiguous = Vec::new();
+        for (text, alike) in by_fitted_text(&self.names, columns) {
             if let [only] = alike[..] {
                 shortened.insert(only.whole, text);
-                continue;
+            } else {
+                ambiguous.extend(alike);
             }
+        }
+
+        let number = |count: usize| format!(" ({count})");
+        let room = columns.saturating_sub(number(ambiguous.len()).len());
+        for (text, mut alike) in by_fitted_text(ambiguous, room) {
             alike.sort_by_key(|name| name.whole);
             for (index, name) in alike.into_iter().enumerate() {
-                let number = format!(" ({})", index + 1);
-                let text = fit::cut_middle(&text, columns.saturating_sub(number.len()));
-                shortened.insert(name.whole, text + &number);
+                shortened.insert(name.whole, text.clone() + &number(index + 1));
             }
         }
         shortened
     }
+}
+
+fn by_fitted_text<'s, 'a>(
+    names: impl IntoIterator<Item = &'s RankedName<'a>>,
+    columns: usize,
+) -> HashMap<String, Vec<&'s RankedName<'a>>> {
+    let mut by_text: HashMap<_, Vec<_>> = HashMap::new();
+    for name in names {
+        by_text.entry(name.fitted(columns)).or_default().push(name);
+    }
+    by_text
 }
 
 /// Mangled names as prose mentions them together: demangled, and each in at most `columns`.
@@ -134,9 +143,23 @@ impl<'a> RankedName<'a> {
         Some(self.name.tokens[*self.ranking.get(rank)?].text)
     }
 
+    /// Adds the word at `rank` to those kept. So that it is not taken for an equal argument before
+    /// it in the same list, as the second of `Tile<8, 8>` would be, those come too.
+    fn add_with_twins(&self, rank: usize, kept: &mut Vec<usize>) {
+        let tokens = &self.name.tokens;
+        let index = self.ranking[rank];
+        let word = &tokens[index];
+        let is_twin = |&other: &usize| {
+            let other = &tokens[other];
+            word.depth > 0 && other.bracket == word.bracket && other.text == word.text
+        };
+        let after_kept = kept.iter().max().map_or(0, |last| last + 1);
+        kept.extend((after_kept..index).filter(is_twin));
+        kept.push(index);
+    }
+
     fn text(&self, token_count: usize) -> String {
-        self.name
-            .text_of(&self.ranking[..token_count], |_| usize::MAX)
+        self.name.text_of(&self.ranking[..token_count])
     }
 
     fn fitted(&self, columns: usize) -> String {
@@ -149,23 +172,35 @@ impl<'a> RankedName<'a> {
             let more = counts.partition_point(|&count| fits(&self.text(count)));
             return fit::cut_middle(&self.text(self.essential + more), columns);
         }
-        let mut text = String::new();
-        // The function's own name is cut only once its arguments can be cut no more.
-        let lengths = CUT_WORD_LENGTHS.iter().copied();
-        let of_arguments = lengths.clone().map(|length| (usize::MAX, length));
-        let of_function = lengths.map(|length| (length, SHORTEST_WORD));
-        for (function, argument) in of_arguments.chain(of_function) {
-            let length_at = |depth| if depth == 0 { function } else { argument };
-            text = tightened(
-                &self
-                    .name
-                    .text_of(&self.ranking[..self.essential], length_at),
-            );
-            if fits(&text) {
-                break;
+        fit::cut_middle(&self.squeezed(columns), columns)
+    }
+
+    /// The function, and as many of the words that part it from the others as fit beside it.
+    fn squeezed(&self, columns: usize) -> String {
+        let Some((&first, parting)) = self.ranking[..self.essential].split_first() else {
+            return self.text(0);
+        };
+        let function = self.name.tokens[first].text;
+        let text_of = |kept: &[usize]| tightened(&self.name.text_of(kept));
+        let mut kept = vec![first];
+
+        // A function that must be cut in any case gives up to half of the room to its arguments.
+        let mut room = columns;
+        if fit::width(&text_of(&kept)) > columns {
+            room += fit::width(function).saturating_sub(columns / 2);
+        }
+        // The last word parts it from the names that are most like it.
+        for &index in parting.iter().rev() {
+            kept.push(index);
+            if fit::width(&text_of(&kept)) > room {
+                kept.pop();
             }
         }
-        fit::cut_middle(&text, columns)
+
+        let text = text_of(&kept);
+        let excess = fit::width(&text).saturating_sub(columns);
+        let cut = cut_at_underscores(function, fit::width(function).saturating_sub(excess));
+        text.replacen(function, &cut, 1)
     }
 
     /// Puts `essential` first, and the other tokens after them by what they add.
@@ -208,6 +243,22 @@ enum Worth {
     },
     /// The innermost comes first.
     Namespace(Reverse<usize>),
+}
+
+/// Keeps the last part, and as many of the first as fit. Failing that, it cuts inside a part.
+fn cut_at_underscores(word: &str, columns: usize) -> String {
+    let parts: Vec<_> = word.split_inclusive('_').collect();
+    if fit::width(word) > columns
+        && let Some((last, others)) = parts.split_last()
+    {
+        for count in (1..others.len()).rev() {
+            let cut = format!("{}…{last}", others[..count].concat());
+            if fit::width(&cut) <= columns {
+                return cut;
+            }
+        }
+    }
+    fit::cut_middle(word, columns)
 }
 
 /// Without the commas beside an ellipsis, and the spaces after the others.
@@ -261,7 +312,7 @@ fn parting_words(family: &[RankedName<'_>]) -> Vec<Vec<usize>> {
             }
             if is_parting {
                 for &member in alike {
-                    parting[member].push(family[member].ranking[rank]);
+                    family[member].add_with_twins(rank, &mut parting[member]);
                 }
             }
             if alike.len() > 1 {
@@ -322,6 +373,27 @@ mod tests {
             "void backward<0, false, 1, true, 2>(int)",
         ];
         assert_eq!(shorten(&names, 22)[1], "backward<…true…false…>");
+    }
+
+    #[test]
+    fn whole_words_give_way_before_the_function_does() {
+        let names = [
+            "void cub::ReduceKernel<signed char, unsigned int, plus>(int)",
+            "void cub::ReduceKernel<signed char, unsigned int, maximum>(int)",
+            "void cub::ReduceKernel<signed char, unsigned long, plus>(int)",
+            "void cub::ReduceKernel<float, unsigned long, plus>(int)",
+        ];
+        assert_eq!(shorten(&names, 23)[1], "ReduceKernel<…maximum>");
+        assert_eq!(shorten(&names[1..3], 23)[1], "ReduceKernel<…> (2)");
+    }
+
+    #[test]
+    fn a_function_that_cannot_fit_is_cut_at_its_underscores() {
+        let names = [
+            "void gemm_forward_4bit_cuda_m128<64>(int)",
+            "void gemm_forward_4bit_cuda_m128<128>(int)",
+        ];
+        assert_eq!(shorten(&names, 25)[1], "gemm_forward_…m128<128>");
     }
 
     #[test]

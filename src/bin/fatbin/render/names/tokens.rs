@@ -1,7 +1,5 @@
 //! A C++ name as words, brackets and punctuation, and its text with some of them left out.
 
-use crate::render::fit;
-
 const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)::";
 /// Names that generators make, as in cuBLAS, list their parameters between underscores.
 const LONGEST_WHOLE_WORD: usize = 40;
@@ -92,8 +90,8 @@ impl<'a> Name<'a> {
     }
 
     /// The tokens at `kept`, with an ellipsis for each run of others. Qualifiers and the parameter
-    /// list leave none. A word is cut to the columns that `length_at` gives for its depth.
-    pub fn text_of(&self, kept: &[usize], length_at: impl Fn(usize) -> usize) -> String {
+    /// list leave none.
+    pub fn text_of(&self, kept: &[usize]) -> String {
         let is_shown = self.with_punctuation(kept);
         let end = if is_shown.get(self.parameters) == Some(&true) {
             self.tokens.len()
@@ -104,7 +102,7 @@ impl<'a> Name<'a> {
         for (token, is_shown) in self.tokens[..end].iter().zip(is_shown) {
             match token.kind {
                 Kind::Comma if is_shown => text += ", ",
-                _ if is_shown => text += &fit::cut_middle(token.text, length_at(token.depth)),
+                _ if is_shown => text += token.text,
                 Kind::Qualifier => {}
                 _ if text.ends_with('…') => {}
                 _ => text.push('…'),
