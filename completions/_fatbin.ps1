@@ -469,6 +469,7 @@ Register-ArgumentCompleter -Native -CommandName 'fatbin' -ScriptBlock {
             [CompletionResult]::new('--container', '--container', [CompletionResultType]::ParameterName, 'The one with this number in its file, as `list` shows it')
             [CompletionResult]::new('--source', '--source', [CompletionResultType]::ParameterName, 'The one compiled from this source file')
             [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'One in this file of a directory, or in this member of an archive')
+            [CompletionResult]::new('--member', '--member', [CompletionResultType]::ParameterName, 'One in the member at this place in its archive, where several have one name')
             [CompletionResult]::new('--format', '--format', [CompletionResultType]::ParameterName, 'How to print results [default: table]')
             [CompletionResult]::new('--exclude', '--exclude', [CompletionResultType]::ParameterName, 'Leave out matching files, directories and members')
             [CompletionResult]::new('-j', '-j', [CompletionResultType]::ParameterName, 'Threads to use [default: one for each core]')

@@ -729,7 +729,7 @@ _fatbin() {
             return 0
             ;;
         fatbin__subcmd__edit)
-            opts="-o -v -j -h --add --replace --remove --output --in-place --dry-run --force --compress --container --source --file --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
+            opts="-o -v -j -h --add --replace --remove --output --in-place --dry-run --force --compress --container --source --file --member --format --json --verbose --no-pager --exclude --no-scan --deep --jobs --max-image-size --max-unpacked-size --max-members --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -768,6 +768,10 @@ _fatbin() {
                     return 0
                     ;;
                 --file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --member)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

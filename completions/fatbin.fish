@@ -550,6 +550,7 @@ none\t''"
 complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -l container -d 'The one with this number in its file, as `list` shows it' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -l source -d 'The one compiled from this source file' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -l file -d 'One in this file of a directory, or in this member of an archive' -r
+complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -l member -d 'One in the member at this place in its archive, where several have one name' -r
 complete -c fatbin -n "__fish_fatbin_using_subcommand edit" -l format -d 'How to print results [default: table]' -r -f -a "table\t''
 json\t''
 csv\t''
