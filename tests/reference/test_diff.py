@@ -125,6 +125,14 @@ def test_a_name_keeps_all_that_bears_on_the_kernel(subtle_builds, kind, kernel, 
     assert changed in ([change["name"] for change in changes] or [None])
 
 
+def test_a_listing_shows_attributes(subtle_builds):
+    changes = changed_code(*subtle_builds, *SASS, "--name", "bounded|tiled|total")
+    lines = {change["name"]: changed_lines(change) for change in changes}
+    assert lines["bounded"] == ["- .max_threads 128", "+ .max_threads 256"]
+    assert lines["tiled"] == ["- .shared_bytes 128", "+ .shared_bytes 256"]
+    assert lines["total"] == ["+ .managed"]
+
+
 def test_kernels_that_no_longer_share_a_static_variable(tmp_path):
     counter = "static __device__ int counter;"
     bump = "__global__ void bump() { counter++; }"

@@ -62,7 +62,6 @@ pub(super) struct Part {
     /// Its own code may call through a pointer.
     pub calls_indirectly: bool,
     /// For a listing of a variable in machine code. `content` has it too.
-    #[cfg_attr(not(feature = "toolchain"), expect(dead_code))]
     pub storage: Option<Storage>,
     pub marks: Vec<Mark>,
 }

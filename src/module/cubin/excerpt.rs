@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use memchr::memmem;
-use object::elf::SHF_EXECINSTR;
+use object::elf::{SHF_EXECINSTR, SHT_NULL};
 
 use super::Cubin;
 use crate::elf;
@@ -11,6 +11,7 @@ use crate::elf;
 const TEXT_PREFIX: &[u8] = b".text.";
 /// In a section header of either class. Cubins are little-endian, so the low byte comes first.
 const SECTION_FLAGS_AT: u64 = 8;
+const SECTION_TYPE_AT: u64 = 4;
 /// How ptxas opens the names of the sections, and then again the names of the symbols.
 const STRING_TABLE_START: &[u8] = b"\0.shstrtab\0.strtab\0.symtab\0";
 
@@ -21,12 +22,22 @@ impl Cubin<'_> {
         let header = &self.elf.header;
         let sections = (0..).zip(&self.elf.sections);
         let texts = sections.filter(|(_, section)| self.elf.name(section).starts_with(TEXT_PREFIX));
+        let field = |section: u64, at: u64| {
+            (header.sections_offset + section * header.section_header_size() + at) as usize
+        };
 
         let mut copy = self.bytes.to_vec();
+        let mut hidden = BTreeSet::new();
         for (place, (index, _)) in texts.enumerate() {
             if !places.contains(&place) {
-                let section_header = header.sections_offset + index * header.section_header_size();
-                copy[(section_header + SECTION_FLAGS_AT) as usize] &= !(SHF_EXECINSTR.0 as u8);
+                copy[field(index, SECTION_FLAGS_AT)] &= !(SHF_EXECINSTR.0 as u8);
+                hidden.insert(index);
+            }
+        }
+        // nvdisasm now takes those for data, and refuses some relocations of instructions there.
+        for (index, section) in (0..).zip(&self.elf.sections) {
+            if section.relocation_table().is_some() && hidden.contains(&u64::from(section.info)) {
+                copy[field(index, SECTION_TYPE_AT)] = SHT_NULL.0 as u8;
             }
         }
         copy
