@@ -52,22 +52,27 @@ impl<'a> NameSet<'a> {
 
     /// Each name in at most `columns`. Names that would still look alike get a number.
     pub fn shortened(&self, columns: usize) -> HashMap<&'a str, String> {
-        let mut shortened = HashMap::new();
-        let mut ambiguous = Vec::new();
-        for (text, alike) in by_fitted_text(&self.names, columns) {
-            if let [only] = alike[..] {
-                shortened.insert(only.whole, text);
-            } else {
-                ambiguous.extend(alike);
-            }
-        }
-
         let number = |count: usize| format!(" ({count})");
-        let room = columns.saturating_sub(number(ambiguous.len()).len());
-        for (text, mut alike) in by_fitted_text(ambiguous, room) {
-            alike.sort_by_key(|name| name.whole);
-            for (index, name) in alike.into_iter().enumerate() {
-                shortened.insert(name.whole, text.clone() + &number(index + 1));
+        let mut shortened = HashMap::new();
+        let mut uses: HashMap<String, usize> = HashMap::new();
+        let mut unplaced: Vec<_> = self.names.iter().collect();
+        // Names that need a number are fitted again in less room, until it fits beside them.
+        for room in (0..=columns).rev() {
+            for (text, mut alike) in by_fitted_text(std::mem::take(&mut unplaced), room) {
+                let used = uses.entry(text.clone()).or_default();
+                let last = *used + alike.len();
+                if last == 1 {
+                    shortened.insert(alike[0].whole, text);
+                } else if fit::width(&text) + number(last).len() <= columns || room == 0 {
+                    alike.sort_by_key(|name| name.whole);
+                    for (count, name) in (*used + 1..).zip(alike) {
+                        shortened.insert(name.whole, text.clone() + &number(count));
+                    }
+                } else {
+                    unplaced.extend(alike);
+                    continue;
+                }
+                *used = last;
             }
         }
         shortened
@@ -184,10 +189,15 @@ impl<'a> RankedName<'a> {
         let text_of = |kept: &[usize]| tightened(&self.name.text_of(kept));
         let mut kept = vec![first];
 
-        // A function that must be cut in any case gives up to half of the room to its arguments.
         let mut room = columns;
         if fit::width(&text_of(&kept)) > columns {
-            room += fit::width(function).saturating_sub(columns / 2);
+            if fit::width(function) <= columns {
+                return function.to_owned();
+            }
+            // It must be cut in any case, and gives up to half of the room to its arguments.
+            let shortest = cuts_between_words(function).last();
+            let shortest = fit::width(shortest.as_deref().unwrap_or(function));
+            room += fit::width(function).saturating_sub(shortest.max(columns / 2));
         }
         // The last word parts it from the names that are most like it.
         for &index in parting.iter().rev() {
@@ -199,7 +209,12 @@ impl<'a> RankedName<'a> {
 
         let text = text_of(&kept);
         let excess = fit::width(&text).saturating_sub(columns);
-        let cut = cut_at_underscores(function, fit::width(function).saturating_sub(excess));
+        if excess == 0 {
+            return text;
+        }
+        let left = fit::width(function).saturating_sub(excess);
+        let cut = cuts_between_words(function).find(|cut| fit::width(cut) <= left);
+        let cut = cut.unwrap_or_else(|| fit::cut_middle(function, left));
         text.replacen(function, &cut, 1)
     }
 
@@ -245,20 +260,17 @@ enum Worth {
     Namespace(Reverse<usize>),
 }
 
-/// Keeps the last part, and as many of the first as fit. Failing that, it cuts inside a part.
-fn cut_at_underscores(word: &str, columns: usize) -> String {
-    let parts: Vec<_> = word.split_inclusive('_').collect();
-    if fit::width(word) > columns
-        && let Some((last, others)) = parts.split_last()
-    {
-        for count in (1..others.len()).rev() {
-            let cut = format!("{}…{last}", others[..count].concat());
-            if fit::width(&cut) <= columns {
-                return cut;
-            }
+/// An identifier in snake or camel case, with more and more of its inner words left out.
+fn cuts_between_words(identifier: &str) -> impl Iterator<Item = String> {
+    let mut word_starts = Vec::new();
+    for (before, (position, first)) in identifier.chars().zip(identifier.char_indices().skip(1)) {
+        if (before == '_' && first != '_') || (before.is_lowercase() && first.is_uppercase()) {
+            word_starts.push(position);
         }
     }
-    fit::cut_middle(word, columns)
+    let last_word = &identifier[word_starts.pop().unwrap_or(0)..];
+    let ends = word_starts.into_iter().rev();
+    ends.map(move |end| format!("{}…{last_word}", &identifier[..end]))
 }
 
 /// Without the commas beside an ellipsis, and the spaces after the others.
@@ -388,12 +400,15 @@ mod tests {
     }
 
     #[test]
-    fn a_function_that_cannot_fit_is_cut_at_its_underscores() {
+    fn a_function_that_cannot_fit_is_cut_between_its_words() {
         let names = [
             "void gemm_forward_4bit_cuda_m128<64>(int)",
             "void gemm_forward_4bit_cuda_m128<128>(int)",
         ];
         assert_eq!(shorten(&names, 25)[1], "gemm_forward_…m128<128>");
+        let name = ["void DeviceReduceKernel<int>(int)"];
+        assert_eq!(shorten(&name, 18), ["DeviceReduceKernel"]);
+        assert_eq!(shorten(&name, 17), ["Device…Kernel<…>"]);
     }
 
     #[test]
