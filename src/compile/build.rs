@@ -51,7 +51,7 @@ impl Builder<'_> {
     ) -> Result<(Image, CompiledBy), Failure> {
         let Compilation { target, stage, .. } = compilation;
         let job = job(target, compilation.toolkits, stage);
-        let ptxas = suitable(self.compiler.ptxas(job)?, job)?;
+        let ptxas = suitable("ptxas", self.compiler.ptxas(job)?, job)?;
         let (cubin, compiled_by) =
             self.compiler
                 .compile_with(ptxas, container, ptx, target.number, stage)?;
@@ -69,7 +69,7 @@ impl Builder<'_> {
         let nvlink = Compiler::nvlink(self.options.nvlink.as_deref(), job, cubins)?;
         let cubin = self
             .compiler
-            .link(suitable(nvlink, job)?, linking.target, cubins)?;
+            .link(suitable("nvlink", nvlink, job)?, linking.target, cubins)?;
         Ok(self.store(cubin, linking.target, model)?)
     }
 
@@ -104,11 +104,12 @@ fn job(target: Sm, able: Toolkits, stage: Stage) -> Job {
     }
 }
 
-fn suitable(tool: Tool, job: Job) -> Result<Tool, Failure> {
+fn suitable(name: &'static str, tool: Tool, job: Job) -> Result<Tool, Failure> {
     if tool.is_among(job.able) {
         return Ok(tool);
     }
     Err(Failure::Hindered(Hindrance::NoSuitableTool {
+        tool: name,
         needed: job.able,
         found_toolkit: tool.toolkit(),
         found: tool.path,

@@ -41,6 +41,8 @@ pub enum Hindrance {
     PartLacksCode,
     /// No installed program is from a toolkit that will do.
     NoSuitableTool {
+        /// `ptxas` or `nvlink`.
+        tool: &'static str,
         /// The toolkits that would.
         needed: Toolkits,
         /// The program that comes nearest.
@@ -91,12 +93,12 @@ impl fmt::Display for Hindrance {
                 f.write_str("it cannot be linked, since a source file has nothing for this GPU")
             }
             Self::NoSuitableTool {
+                tool,
                 needed,
                 found,
                 found_toolkit,
             } => {
-                let name = found.file_stem().unwrap_or_default().display();
-                write!(f, "it takes the {name} of {needed}")?;
+                write!(f, "it takes the {tool} of {needed}")?;
                 match found_toolkit {
                     Some(toolkit) => write!(f, ", and {} is {toolkit}", found.display()),
                     None => Ok(()),

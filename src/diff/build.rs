@@ -95,6 +95,7 @@ impl Build {
             library.add_bodies(&table);
         }
         library.image_hashes.sort_unstable();
+        library.definitions.shrink();
 
         let survey = Survey::of(
             task,

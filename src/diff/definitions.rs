@@ -90,6 +90,11 @@ impl Definitions {
         }
     }
 
+    /// Gives back spare room, which for many names with few definitions is half of all.
+    pub fn shrink(&mut self) {
+        self.by_name.values_mut().for_each(Vec::shrink_to_fit);
+    }
+
     pub fn add_opaque(&mut self, label: &Label, hash: u128) {
         self.opaque_images
             .entry(label.clone())
@@ -214,7 +219,7 @@ pub(super) struct Known<'a> {
     /// The new stable name of each kernel whose parameters changed, by its old one.
     pub renamed: &'a HashMap<String, String>,
     /// The mangled names of the kernels that only one build has.
-    pub lone_kernels: &'a HashSet<&'a str>,
+    pub lone_kernels: &'a HashSet<String>,
     /// The targets that only one build has.
     pub lone_targets: &'a BTreeSet<Label>,
 }
@@ -230,7 +235,8 @@ pub(super) fn compare(
     old: &Definitions,
     new: &Definitions,
     known: &Known<'_>,
-) -> Vec<Change> {
+    changes: &mut Vec<Change>,
+) {
     let mut differences = BTreeMap::new();
     let mut rebound = Vec::new();
     let mut shared_otherwise = HashSet::new();
@@ -264,7 +270,7 @@ pub(super) fn compare(
     );
 
     let mut users = users_of(new, &differences);
-    let mut changes = Vec::new();
+    changes.reserve(differences.len());
     for (key @ (_, label), difference) in differences {
         if let Some(mut change) = change_of(difference) {
             change.file = Some(file.to_owned());
@@ -276,7 +282,6 @@ pub(super) fn compare(
         }
     }
     changes.extend(compare_opaque_images(file, old, new, known));
-    changes
 }
 
 fn for_each_name<'a>(

@@ -105,7 +105,8 @@ pub fn diff_with(
     report
         .changes
         .retain(|change| concerns(&options.filter, change));
-    report.changes.sort_by_key(|change| {
+    // This sort moves the large rows in place, where the plain one needs room for half of them.
+    report.changes.sort_by_cached_key(|change| {
         (
             change.kind,
             !change.is_worse,
@@ -190,14 +191,19 @@ fn compare_content(
                 ChangeKind::KernelAdded | ChangeKind::KernelRemoved
             )
         })
-        .map(|change| change.name.as_str());
+        .map(|change| change.name.clone());
     let known = Known {
         renamed: &renamed,
         lone_kernels: &lone_kernels.collect(),
         lone_targets,
     };
-    let of_code = definitions::compare(&new.name, &old.definitions, &new.definitions, &known);
-    changes.extend(of_code);
+    definitions::compare(
+        &new.name,
+        &old.definitions,
+        &new.definitions,
+        &known,
+        changes,
+    );
     renamed
 }
 

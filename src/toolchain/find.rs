@@ -71,7 +71,7 @@ pub(super) fn find_all(
 
     let place = match given {
         Some(path) => format!("at {}", path.display()),
-        None => "on PATH or in CUDA_HOME".to_owned(),
+        None => "on PATH, in CUDA_HOME or among pip's packages".to_owned(),
     };
     let message = format!("{tool} was not found {place}; install it with `pip install {package}`");
     Err(Error::new(ErrorKind::ToolNotFound(tool), message))

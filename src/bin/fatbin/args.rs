@@ -10,7 +10,7 @@ use fatbinkit::edit::Destination;
 use fatbinkit::input::Filter;
 use fatbinkit::text::parse_size;
 use fatbinkit::toolchain::{self, Cache, Disassembler, ExpandedList};
-use fatbinkit::{Gpu, Kind, Location, PathGlob, Policy, ReadOptions, Role, Session};
+use fatbinkit::{Compression, Gpu, Kind, Location, PathGlob, Policy, ReadOptions, Role, Session};
 
 use crate::render::{Format, escape};
 
@@ -274,3 +274,6 @@ impl From<PolicyName> for Policy {
         }
     }
 }
+
+/// How a new image can be stored.
+pub const CODECS: &[Compression] = &[Compression::Zstd, Compression::Lz4, Compression::None];

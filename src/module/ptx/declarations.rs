@@ -138,11 +138,6 @@ impl<'a> Parser<'a> {
         self.tokens.next().ok_or_else(unfinished)
     }
 
-    /// Takes the next token if it is `token`.
-    fn accept(&mut self, token: &[u8]) -> bool {
-        self.tokens.peek() == Some(token) && self.tokens.next().is_some()
-    }
-
     /// Skips to the mark that closes the `open` just read.
     fn skip_to(&mut self, open: &[u8], close: &[u8]) -> Result<()> {
         let mut depth = 1u64;
@@ -189,15 +184,15 @@ impl<'a> Parser<'a> {
         let name = bytes::text(self.next()?);
         let mut size = declared.size;
         let mut is_sized_by_initialiser = false;
-        while self.accept(b"[") {
-            if self.accept(b"]") {
+        while self.tokens.accept(b"[") {
+            if self.tokens.accept(b"]") {
                 is_sized_by_initialiser = true;
             } else {
                 size = size.saturating_mul(number(self.next()?).unwrap_or(0));
                 self.skip_to(b"[", b"]")?;
             }
         }
-        let elements = if self.accept(b"=") {
+        let elements = if self.tokens.accept(b"=") {
             self.initialiser()?
         } else {
             0
@@ -228,7 +223,7 @@ impl<'a> Parser<'a> {
 
     fn variable_list(&mut self, declared: &Type) -> Result<Vec<Variable>> {
         let mut variables = vec![self.variable(declared)?];
-        while self.accept(b",") {
+        while self.tokens.accept(b",") {
             variables.push(self.variable(declared)?);
         }
         Ok(variables)
@@ -237,7 +232,7 @@ impl<'a> Parser<'a> {
     /// Reads one statement that declares variables in the state space of kind `space`.
     fn variables(&mut self, space: SymbolKind, linkage: Linkage) -> Result<()> {
         // Old PTX names a constant bank, as in `.const[2]`.
-        if self.accept(b"[") {
+        if self.tokens.accept(b"[") {
             self.skip_to(b"[", b"]")?;
         }
         let declared = self.declared_type()?;
@@ -262,7 +257,7 @@ impl<'a> Parser<'a> {
         let is_kernel = kind == FunctionKind::Kernel;
         let start = self.tokens.position;
         // A device function's attributes and result come before its name.
-        while self.accept(b".attribute") || self.tokens.peek() == Some(b"(") {
+        while self.tokens.accept(b".attribute") || self.tokens.peek() == Some(b"(") {
             self.next()?;
             self.skip_to(b"(", b")")?;
         }
@@ -274,7 +269,7 @@ impl<'a> Parser<'a> {
         if let Linkage::Defined(binding) = linkage {
             function.binding = binding;
         }
-        let parameters = if self.accept(b"(") {
+        let parameters = if self.tokens.accept(b"(") {
             self.parameters()?
         } else {
             Vec::new()
@@ -311,7 +306,7 @@ impl<'a> Parser<'a> {
 
     /// Whether the function ends here, without a body. A device function needs no semicolon for that.
     fn ends_prototype(&mut self, kind: FunctionKind, linkage: Linkage) -> bool {
-        if self.accept(b";") {
+        if self.tokens.accept(b";") {
             return true;
         }
         match self.tokens.peek() {
@@ -326,13 +321,13 @@ impl<'a> Parser<'a> {
     fn parameters(&mut self) -> Result<Vec<(u64, u64)>> {
         let mut parameters = Vec::new();
         let mut end = 0;
-        while !self.accept(b")") {
+        while !self.tokens.accept(b")") {
             let declared = self.declared_type()?;
             let size = self.variable(&declared)?.size.unwrap_or(0);
             let offset = declared.align(end);
             parameters.push((offset, size));
             end = offset.saturating_add(size);
-            self.accept(b",");
+            self.tokens.accept(b",");
         }
         Ok(parameters)
     }
@@ -343,7 +338,7 @@ impl<'a> Parser<'a> {
             if let Some(length) = self.tokens.next().and_then(number) {
                 *side = u32::try_from(length).unwrap_or(1);
             }
-            if !self.accept(b",") {
+            if !self.tokens.accept(b",") {
                 break;
             }
         }

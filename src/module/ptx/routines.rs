@@ -64,10 +64,6 @@ impl<'a> Parser<'a> {
         self.tokens.next().ok_or_else(unfinished)
     }
 
-    fn accept(&mut self, token: &[u8]) -> bool {
-        self.tokens.peek() == Some(token) && self.tokens.next().is_some()
-    }
-
     fn module(&mut self) -> Result<()> {
         // The function whose header has been read, and whose body may follow.
         let mut declared = None;
@@ -117,7 +113,7 @@ impl<'a> Parser<'a> {
 
     /// Reads the `[4] = {97, 98, 99, 0};` that follows a name where it is declared.
     fn string_literal(&mut self, name: &'a [u8]) -> Result<()> {
-        if !self.accept(b"[") {
+        if !self.tokens.accept(b"[") {
             return Ok(());
         }
         let mut characters = Vec::new();
@@ -144,7 +140,7 @@ impl<'a> Parser<'a> {
                 b"}" => depth -= 1,
                 b";" => {}
                 b"@" => {
-                    self.accept(b"!");
+                    self.tokens.accept(b"!");
                     let _predicate = self.next()?;
                 }
                 b".loc" => self.tokens.skip_source_location(),

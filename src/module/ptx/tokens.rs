@@ -25,6 +25,11 @@ impl<'a> Tokens<'a> {
         self.clone().next()
     }
 
+    /// Takes the next token if it is `token`.
+    pub fn accept(&mut self, token: &[u8]) -> bool {
+        self.peek() == Some(token) && self.next().is_some()
+    }
+
     /// After `.loc`: `1 2 3, function_name LABEL+4, inlined_at 1 2 3` has no semicolon.
     pub fn skip_source_location(&mut self) {
         while let Some([b'0'..=b'9', ..] | b"," | b"+" | b"inlined_at" | b"function_name") =

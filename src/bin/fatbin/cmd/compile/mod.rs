@@ -10,12 +10,10 @@ use anyhow::Result;
 use fatbinkit::text::parse_size;
 use fatbinkit::{Compression, Driver, compile};
 
-use crate::args::{ToolchainArgs, destination, expand_list, one_of};
+use crate::args::{CODECS, ToolchainArgs, destination, expand_list, one_of};
 use crate::console::{Console, ExitStatus};
 use crate::render::rewriting::{self, Rewriting};
 pub use rows::Report;
-
-const CODECS: &[Compression] = &[Compression::Zstd, Compression::Lz4, Compression::None];
 
 /// Add machine code, compiled from a file's own PTX, to end JIT
 #[derive(clap::Args)]

@@ -139,8 +139,8 @@ fn advice(unserved: &Unserved) -> Option<String> {
         | Hindrance::SeveralDeviceLinks
         | Hindrance::Format(_)
         | Hindrance::NotRegistered(_) => format!("build it from source with {flag}"),
-        Hindrance::NoSuitableTool { needed, found, .. } => {
-            if found.file_stem().is_some_and(|name| name == "ptxas") {
+        Hindrance::NoSuitableTool { tool, needed, .. } => {
+            if *tool == "ptxas" {
                 let package = toolchain::ptxas_package(*needed);
                 format!("pip install --upgrade {package}, or point to one with --ptxas")
             } else {

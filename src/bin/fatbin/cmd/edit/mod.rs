@@ -11,12 +11,10 @@ use fatbinkit::pack::Input;
 use fatbinkit::text::count;
 use fatbinkit::{Compression, Error, ErrorKind, Location, PathGlob};
 
-use crate::args::{arch_list, destination, one_of};
+use crate::args::{CODECS, arch_list, destination, one_of};
 use crate::console::{Console, ExitStatus};
 use crate::render::rewriting;
 pub use rows::Report;
-
-const CODECS: &[Compression] = &[Compression::Zstd, Compression::Lz4, Compression::None];
 
 /// Add, replace or remove images in one container of a built file
 #[derive(clap::Args)]

@@ -40,7 +40,7 @@ pub(super) fn add(
     }
     for (gpu, &gaps) in &report.gaps {
         console.note(format!(
-            "{} had nothing for {gpu} before; `fatbin check` names them",
+            "{} had nothing for {gpu} before; `fatbin check` says which",
             count(gaps, "container")
         ));
     }

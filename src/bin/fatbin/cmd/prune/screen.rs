@@ -132,11 +132,19 @@ fn print_binaries(console: &Console, mut binaries: Vec<&BinaryReport>) {
         table.row(total.row("total".into(), Tone::Heading));
     }
     table.finish();
-    let legend = "AFTER is KEPT images + EMBEDDED containers + BARE images + HOST code";
-    let zeros = if shows_zeros { " + ZEROS" } else { "" };
-    console
-        .out
-        .styled(Tone::Faint, &format!("{legend}{zeros}."));
+    let parts = [
+        (true, "KEPT images"),
+        (total.left.embedded > 0, "EMBEDDED containers"),
+        (total.left.bare > 0, "BARE images"),
+        (total.left.host > 0, "HOST code"),
+        (shows_zeros, "ZEROS"),
+    ];
+    let shown_parts: Vec<_> = parts
+        .iter()
+        .filter_map(|&(is_shown, name)| is_shown.then_some(name))
+        .collect();
+    let legend = format!("AFTER is {}.", shown_parts.join(" + "));
+    console.out.styled(Tone::Faint, &legend);
 }
 
 /// Why the rest is still there.
