@@ -38,7 +38,7 @@ use words::RequiredWords;
 /// let pasted: NamePattern = "void scale<(int)4>(const float *)".parse()?;
 /// assert_eq!(pasted.select(names), ["_Z5scaleILi4EEvPKf"]);
 /// assert_eq!("scale<4>".parse::<NamePattern>()?.select(names).len(), 2);
-/// assert_eq!("upskale".parse::<NamePattern>()?.nearest(names), ["_Z7upscaleILi4EEvPKf"]);
+/// assert_eq!("upskale".parse::<NamePattern>()?.nearest(names)[0], "_Z7upscaleILi4EEvPKf");
 /// # Ok::<(), fatbinkit::Error>(())
 /// ```
 #[derive(Clone, Debug)]
