@@ -73,6 +73,15 @@ fn a_function_index_past_the_table_says_where_to_look() {
 }
 
 #[test]
+fn a_function_index_is_not_sought_in_a_cubin_without_functions() {
+    Shell::new().says(
+        0,
+        "cuobjdump -res-usage -findex 6 whole.so",
+        &["Function kb:", "arch = sm_75"],
+    );
+}
+
+#[test]
 fn a_missing_nvdisasm_says_how_to_get_it() {
     let shell = Shell::new();
     shell.says(

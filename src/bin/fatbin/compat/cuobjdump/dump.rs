@@ -253,7 +253,8 @@ impl Wanted<'_> {
             });
         }
         if let Some(index) = self.function_index {
-            let prints_functions = self.resources || self.nvdisasm.is_some();
+            let prints_functions =
+                (self.resources || self.nvdisasm.is_some()) && !cubin.functions().is_empty();
             ensure!(
                 !prints_functions || (index as usize) < cubin.symbols().count(),
                 "The {} image of '{}' has no symbol {index}; -elf lists its symbols",
