@@ -29,7 +29,8 @@ fi
     cuda-version=12.9 cuda-nvcc-impl cuda-cuobjdump cuda-nvprune cuda-cudart-dev cuda-cudart-static >/dev/null
 [ -x "$tools/cuda12/bin/cu++filt" ] || micromamba install -q -y -p "$tools/cuda12" -c conda-forge \
     cuda-version=12.9 cuda-cuxxfilt >/dev/null
-[ -x "$tools/lint/bin/rattler-build" ] || micromamba create -q -y -p "$tools/lint" -c conda-forge actionlint rattler-build >/dev/null
+[ -x "$tools/lint/bin/rattler-build" ] || micromamba create -q -y -p "$tools/lint" -c conda-forge \
+    actionlint rattler-build patchelf >/dev/null
 [ -x "$tools/venv/bin/pip" ] || python3 -m venv "$tools/venv"
 "$tools/venv/bin/pip" install -q --disable-pip-version-check \
     pytest pytest-xdist ruff mypy maturin ninja pyyaml 'cibuildwheel==4.3.*'
@@ -37,5 +38,6 @@ fi
 
 cat >"$tools/env" <<END
 export CUDA13="$tools/cuda13/nvidia/cu13" CUDA12="$tools/cuda12" LLVM=/usr/lib/llvm-19 FATBIN_WHEELS="$tools/wheels"
+export OLD_PATCHELF=/usr/bin/patchelf NEW_PATCHELF="$tools/lint/bin/patchelf"
 export PATH="$tools/venv/bin:$tools/lint/bin:$tools/node/node_modules/.bin:\$PATH"
 END

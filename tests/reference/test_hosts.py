@@ -12,7 +12,7 @@ from collections import Counter
 
 import pytest
 from awkward import EXPECTED, RUNTIME
-from tools import CUDA13, CUOBJDUMP, FIXTURES, LLVM, NVCC, fatbin, gencode, run
+from tools import CUDA13, CUOBJDUMP, FIXTURES, LLVM, NVCC, PATCHELFS, fatbin, gencode, run, with_long_rpath
 
 
 def test_every_awkward_file_is_read(awkward):
@@ -31,7 +31,7 @@ def test_a_section_that_patchelf_moved_is_damage(awkward, tmp_path):
     library = tmp_path / "moved.so"
     run("g++", "-shared", f"-Wl,--build-id,-z,noseparate-code,-T,{script}", awkward / "a.o", "-o", library)
     fatbin("check", library, "--arch", "9.0")
-    run("patchelf", "--set-rpath", "$ORIGIN/" + "x" * 300, library)
+    run(*with_long_rpath("old"), library)
     assert "points at no container" in fatbin("check", library, "--arch", "9.0", status=2)["problems"][0]["message"]
 
 
@@ -84,12 +84,12 @@ def test_a_pruned_linked_file_is_shorter_and_still_works(linker, kind, objects, 
     is_library = kind in ("-shared", "patchelf")
     run("g++", "-shared" if is_library else kind, "-Wl,--build-id", *LINKS[linker], *objects, *RUNTIME, "-o", whole)
     if kind == "patchelf":
-        run("patchelf", "--set-rpath", "$ORIGIN/" + "y" * 200, whole)
+        run(*with_long_rpath("old", 200), whole)
     report = fatbin("prune", whole, "--arch", "9.0", "-o", pruned)
     assert report["after"] == pruned.stat().st_size < whole.stat().st_size - 20000
     assert layout(pruned) == layout(whole)
     assert_works(pruned, is_library)
-    for change in (["strip"], [LLVM / "bin/llvm-strip"], ["patchelf", "--set-rpath", "$ORIGIN/" + "x" * 300]):
+    for change in (["strip"], [LLVM / "bin/llvm-strip"], *map(with_long_rpath, PATCHELFS)):
         changed, control = shutil.copy(pruned, tmp_path / "changed"), shutil.copy(whole, tmp_path / "control")
         # These tools spoil some files all by themselves, and those prove nothing about pruning.
         probe = [sys.executable, "-c", f"import ctypes; ctypes.CDLL('{control}')"] if is_library else [control]
@@ -97,7 +97,7 @@ def test_a_pruned_linked_file_is_shorter_and_still_works(linker, kind, objects, 
             assert run(*change, changed).stderr == b""
             assert_works(changed, is_library)
         else:
-            assert kind == "patchelf" or change[0] == "patchelf"
+            assert kind == "patchelf" or change[0] in PATCHELFS.values()
 
 
 @pytest.mark.parametrize("archiver", [["ar"], [LLVM / "bin/llvm-ar", "--format=bsd"]], ids=["gnu", "bsd"])
@@ -148,7 +148,7 @@ def test_a_library_of_nvidias_gets_shorter(codec, nvjpeg, tmp_path):
     report = fatbin("prune", nvjpeg[codec], "--arch", "9.0", "-o", tmp_path / "pruned.so")
     assert report["after"] < report["before"]
     assert layout(tmp_path / "pruned.so") == layout(nvjpeg[codec])
-    for number, change in enumerate([["true"], ["strip"], ["patchelf", "--set-rpath", "$ORIGIN/" + "x" * 300]]):
+    for number, change in enumerate([["true"], ["strip"], *map(with_long_rpath, PATCHELFS)]):
         changed = shutil.copy(tmp_path / "pruned.so", tmp_path / f"{number}.so")
         assert run(*change, changed).stderr == b""
         assert ctypes.CDLL(str(changed)).nvjpegGetProperty(0, ctypes.byref(ctypes.c_int())) == 0

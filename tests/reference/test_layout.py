@@ -1,5 +1,6 @@
 """Pruned and grown ELF files of every linker, as loaders, `strip`, `patchelf` and cuobjdump see them."""
 
+import contextlib
 import re
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from tools import CUOBJDUMP, LLVM, NVCC, fatbin, gencode, run
+from tools import CUOBJDUMP, LLVM, NVCC, PATCHELFS, fatbin, gencode, run, with_long_rpath
 
 HOST = Path(__file__).with_name("host.cpp")
 BUILT = ["80", "86", "90", "120"]
@@ -25,7 +26,6 @@ TABLE_SIZE = 80_000
 # Each of two sections may leave a part of a page at both ends, and the headers and the new segment take some.
 PAGES_FOR_MOVING = 7
 REGISTERED = ["first", "second", "unnamed", "third"]
-LONG_PATH = ["patchelf", "--set-rpath", "$ORIGIN/" + "x" * 300]
 
 
 @dataclass(frozen=True)
@@ -178,14 +178,14 @@ def assert_no_permission_is_gained(whole, pruned):
 def tools_that_work_on(program):
     """patchelf 0.14 spoils some files all by itself, and those prove nothing about an edit."""
     tools = {"strip": [f"{program.machine.prefix}strip"], "llvm-strip": [LLVM / "bin/llvm-strip"]}
-    try:
-        control = program.changed_by("control", LONG_PATH)
-        assert control.output() == program.output()
-        # In mold's fixed executables it points this into .rodata, where the loader protects it by luck.
-        assert control.relro_address() == program.relro_address()
-    except (AssertionError, subprocess.SubprocessError):
-        return tools
-    return {**tools, "patchelf": LONG_PATH}
+    for age in PATCHELFS:
+        with contextlib.suppress(AssertionError, subprocess.SubprocessError):
+            control = program.changed_by("control", with_long_rpath(age))
+            assert control.output() == program.output()
+            # In mold's fixed executables it points this into .rodata, where the loader protects it by luck.
+            assert control.relro_address() == program.relro_address()
+            tools[f"{age}-patchelf"] = with_long_rpath(age)
+    return tools
 
 
 def assert_survives_everything(whole):
@@ -255,10 +255,11 @@ def test_other_ways_to_link(kind, flags, workshop, tmp_path):
     assert_survives_everything(workshop.link(X86_64, kind, tmp_path / "libhost.so", linker_flags=flags))
 
 
+@pytest.mark.parametrize("age", PATCHELFS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_file_that_patchelf_has_been_through(kind, workshop, tmp_path):
+def test_a_file_that_patchelf_has_been_through(kind, age, workshop, tmp_path):
     whole = workshop.link(X86_64, kind, tmp_path / "libhost.so")
-    assert_survives_everything(whole.changed_by("patched", ["patchelf", "--set-rpath", "y" * 200]))
+    assert_survives_everything(whole.changed_by("patched", with_long_rpath(age, 200)))
 
 
 def test_the_end_of_a_string_is_not_taken_for_an_address(workshop, tmp_path):

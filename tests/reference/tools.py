@@ -10,6 +10,8 @@ FIXTURES = ROOT / "tests/fixtures"
 FATBIN = Path(os.environ.get("FATBIN", ROOT / "target/release/fatbin"))
 CUDA13, CUDA12, LLVM, WHEELS = (Path(os.environ[name]) for name in ("CUDA13", "CUDA12", "LLVM", "FATBIN_WHEELS"))
 CUOBJDUMP, FATBINARY, NVCC = (CUDA13 / "bin" / name for name in ("cuobjdump", "fatbinary", "nvcc"))
+# The old one moves sections that the new one leaves in place, and wheels are made with both.
+PATCHELFS = {age: Path(os.environ[f"{age.upper()}_PATCHELF"]) for age in ("old", "new")}
 
 
 def environment(*directories, **variables):
@@ -40,6 +42,11 @@ def downloaded_wheel(name, *requirement):
 
 def contents(directory):
     return {path.name: path.read_bytes() for path in directory.iterdir()}
+
+
+def with_long_rpath(age, length=300):
+    """A command that leaves a file's own tables no room for the path."""
+    return [PATCHELFS[age], "--set-rpath", "$ORIGIN/" + "x" * length]
 
 
 def gencode(*pairs):
