@@ -132,17 +132,22 @@ mod volta {
     /// The forms in which an operand comes from a constant bank.
     const CONSTANT_FORMS: RangeInclusive<u64> = 3..=5;
 
-    /// What counting does with an instruction.
+    /// Code that was just unpacked has mostly left the cache. The CPU fetches it sooner when it is
+    /// read in several places at once.
+    const INTERLEAVED_RUNS: usize = 4;
+
+    /// What an instruction counts as.
     #[derive(Clone, Copy)]
     enum Tally {
-        Nothing,
         Class(InstructionClass),
         Call,
     }
 
-    /// Every instruction of a library passes through this, so it is worked out for each opcode.
-    static TALLIES: [Tally; OPCODE_MASK as usize + 1] = {
-        let mut tallies = [Tally::Nothing; OPCODE_MASK as usize + 1];
+    /// Every instruction of a library is looked up, so the answer is worked out for each opcode.
+    type Tallies = [Option<Tally>; OPCODE_MASK as usize + 1];
+
+    static EARLY_TALLIES: Tallies = {
+        let mut tallies = [None; _];
         let mut opcode = 0;
         while opcode <= OPCODE_MASK {
             tallies[opcode as usize] = tally_of(opcode);
@@ -151,17 +156,24 @@ mod volta {
         tallies
     };
 
-    fn tally(opcode: u64, sm: u32) -> Tally {
-        if opcode == FIRST_HMMA && sm > LAST_SM_WITH_FIRST_HMMA {
-            return Tally::Nothing;
+    static LATER_TALLIES: Tallies = {
+        let mut tallies = EARLY_TALLIES;
+        tallies[FIRST_HMMA as usize] = None;
+        tallies
+    };
+
+    fn tallies(sm: u32) -> &'static Tallies {
+        if sm <= LAST_SM_WITH_FIRST_HMMA {
+            &EARLY_TALLIES
+        } else {
+            &LATER_TALLIES
         }
-        TALLIES[opcode as usize]
     }
 
-    const fn tally_of(opcode: u64) -> Tally {
+    const fn tally_of(opcode: u64) -> Option<Tally> {
         let class = match (opcode, opcode & OPERATION_MASK) {
             (RELATIVE_CALL | RELATIVE_CALL_BY_REGISTER, _) | (_, ABSOLUTE_CALL) => {
-                return Tally::Call;
+                return Some(Tally::Call);
             }
             // HMMA (two), IMMA, BMMA, DMMA. Their other forms mean something else.
             (FIRST_HMMA | 0x23c | 0x237 | 0x23d | 0x23f, _) => InstructionClass::Mma,
@@ -185,9 +197,9 @@ mod volta {
             }
             // RED or REDG (two), UREDGR.
             (_, 0x18e | 0x1a6 | 0x178) => InstructionClass::Atomics,
-            _ => return Tally::Nothing,
+            _ => return None,
         };
-        Tally::Class(class)
+        Some(Tally::Class(class))
     }
 
     type OperationSet = [bool; OPERATION_MASK as usize + 1];
@@ -243,8 +255,8 @@ mod volta {
 
     fn is_matrix_multiply(opcode: u64, sm: u32) -> bool {
         matches!(
-            tally(opcode, sm),
-            Tally::Class(class) if InstructionClass::TENSOR_CORE.contains(&class)
+            tallies(sm)[opcode as usize],
+            Some(Tally::Class(class)) if InstructionClass::TENSOR_CORE.contains(&class)
         )
     }
 
@@ -257,26 +269,43 @@ mod volta {
             ..InstructionMix::default()
         };
         let mut calls = Vec::new();
-        for (position, word) in words(code).enumerate() {
-            let opcode = word & OPCODE_MASK;
-            let offset = (start + position * INSTRUCTION_SIZE) as u64;
-            match tally(opcode, sm) {
-                Tally::Nothing => {}
-                Tally::Class(class) => mix.counts[class as usize] += 1,
-                Tally::Call => calls.push(match opcode {
-                    RELATIVE_CALL_BY_REGISTER => Call::Pointer,
-                    ABSOLUTE_CALL_BY_REGISTER => Call::PointerOrExtern,
-                    RELATIVE_CALL => Call::Near {
-                        target: relative_target(word, offset, sm),
-                    },
-                    _ => Call::Relocated { offset },
-                }),
+        let tallies = tallies(sm);
+        each_word_interleaved(code, |offset, word| {
+            match tallies[(word & OPCODE_MASK) as usize] {
+                None => {}
+                Some(Tally::Class(class)) => mix.counts[class as usize] += 1,
+                Some(Tally::Call) => calls.push(call(word, (start + offset) as u64, sm)),
             }
-        }
+        });
         if mix.count(InstructionClass::Wgmma) > 0 && !words(code).any(is_wgmma_with_result) {
             mix.counts[InstructionClass::Wgmma as usize] = 0;
         }
         (mix, calls)
+    }
+
+    /// Visits each of the [`words`] with its offset, out of order.
+    fn each_word_interleaved(code: &[u8], mut visit: impl FnMut(usize, u64)) {
+        let (instructions, _) = code.as_chunks::<INSTRUCTION_SIZE>();
+        let run_length = instructions.len().div_ceil(INTERLEAVED_RUNS);
+        for step in 0..run_length {
+            for run in 0..INTERLEAVED_RUNS {
+                let position = run * run_length + step;
+                if let Some(instruction) = instructions.get(position) {
+                    visit(position * INSTRUCTION_SIZE, instruction.u64_at(0));
+                }
+            }
+        }
+    }
+
+    fn call(word: u64, offset: u64, sm: u32) -> Call {
+        match word & OPCODE_MASK {
+            RELATIVE_CALL_BY_REGISTER => Call::Pointer,
+            ABSOLUTE_CALL_BY_REGISTER => Call::PointerOrExtern,
+            RELATIVE_CALL => Call::Near {
+                target: relative_target(word, offset, sm),
+            },
+            _ => Call::Relocated { offset },
+        }
     }
 
     /// Where the relative call at `offset` leads. It holds a signed distance from the next
@@ -292,8 +321,8 @@ mod volta {
 
     /// `wgmma.commit_group` can become an `HGMMA` without a result, even where nothing multiplies.
     fn is_wgmma_with_result(word: u64) -> bool {
-        let tally = TALLIES[(word & OPCODE_MASK) as usize];
-        matches!(tally, Tally::Class(InstructionClass::Wgmma))
+        let tally = LATER_TALLIES[(word & OPCODE_MASK) as usize];
+        matches!(tally, Some(Tally::Class(InstructionClass::Wgmma)))
             && bits(word, 16..=23) != ZERO_REGISTER
     }
 
@@ -381,6 +410,16 @@ mod maxwell {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_instruction_counts_once_whatever_their_number() {
+        const LOAD_LOCAL: u128 = 0x983;
+        for length in 0..10 {
+            let code = LOAD_LOCAL.to_le_bytes().repeat(length);
+            let (mix, _) = count_instructions(&code, 0..code.len(), 80);
+            assert_eq!(mix.count(InstructionClass::Local) as usize, length);
+        }
+    }
 
     #[test]
     fn an_opcode_that_multiplies_on_sm_75_only_adds_on_sm_120() {
