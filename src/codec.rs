@@ -122,7 +122,7 @@ pub(crate) fn decode(
                 .map_err(|error| damaged(compression, error))?;
             output.truncate(length);
         }
-        Compression::Zstd => decode_zstd(&stored.read_all()?, size, output)?,
+        Compression::Zstd => stored.with_all(|frame| decode_zstd(frame, size, output))?,
         Compression::Zlib => {
             source::reserve(output, size)?;
             // One byte more shows a stream that is too long.

@@ -1,6 +1,7 @@
 //! Checked reads by position, from a file or from memory.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -109,6 +110,27 @@ impl Source {
 
     pub(crate) fn read_all(&self) -> Result<Cow<'_, [u8]>> {
         self.read(0, self.len)
+    }
+
+    /// Lends `work` all the bytes. Those of a file go through a buffer that each thread keeps, since
+    /// a new one has to be zeroed.
+    pub(crate) fn with_all<R>(&self, work: impl FnOnce(&[u8]) -> Result<R>) -> Result<R> {
+        const LARGEST_KEPT: u64 = 4 << 20;
+        thread_local! {
+            static KEPT: Cell<Vec<u8>> = Cell::default();
+        }
+
+        if self.len > LARGEST_KEPT || matches!(*self.store, Store::Memory(_)) {
+            return work(&self.read_all()?);
+        }
+        let mut buffer = KEPT.take();
+        if (buffer.len() as u64) < self.len {
+            resize(&mut buffer, self.len)?;
+        }
+        let bytes = &mut buffer[..self.len as usize];
+        let result = self.read_into(0, bytes).and_then(|()| work(bytes));
+        KEPT.set(buffer);
+        result
     }
 
     /// Reads up to `len` bytes at `offset`: fewer near the end, none past it.

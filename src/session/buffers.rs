@@ -4,7 +4,10 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-const MOST_IDLE_BYTES: usize = 64 << 20;
+use super::workers::USUAL_BYTES_IN_FLIGHT;
+
+/// With less, buffers that were in use together would not all be kept.
+const MOST_IDLE_BYTES: usize = USUAL_BYTES_IN_FLIGHT as usize;
 
 /// The idle buffers, smallest first.
 #[derive(Default)]
@@ -27,11 +30,16 @@ impl BufferPool {
         {
             return idle.remove(index);
         }
-        let largest = idle.pop().unwrap_or_default();
         // A huge image is decoded alone, so the others would only add to the peak.
         if size > MOST_IDLE_BYTES as u64 {
             idle.clear();
+            return Vec::new();
         }
+        let mut largest = idle.pop().unwrap_or_default();
+        drop(idle);
+        // Growing keeps the pages that it has. A lack of memory is for the decoder to report.
+        largest.clear();
+        let _ = largest.try_reserve_exact(size as usize);
         largest
     }
 

@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-const USUAL_BYTES_IN_FLIGHT: u64 = 96 << 20;
+pub(super) const USUAL_BYTES_IN_FLIGHT: u64 = 96 << 20;
 /// What even the smallest item is taken to weigh.
 const ITEM_OVERHEAD: u64 = 1 << 10;
 /// Enough that no worker waits for the thread that hands out the work.
