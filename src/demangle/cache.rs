@@ -1,8 +1,9 @@
 //! Demangling each distinct name once: a library repeats its names for every target.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use twox_hash::XxHash3_128;
 
 /// Repeats lie close together, so forgetting everything at this size costs little.
 const MOST_BYTES: usize = 16 << 20;
@@ -10,13 +11,12 @@ const MOST_BYTES: usize = 16 << 20;
 /// Names are long, so they are hashed, compared and demangled while no lock is held.
 #[derive(Default)]
 pub(crate) struct Cache {
-    hasher: RandomState,
     known: Mutex<Known>,
 }
 
 #[derive(Default)]
 struct Known {
-    by_hash: HashMap<u64, Name>,
+    by_hash: HashMap<u128, Name>,
     bytes: usize,
 }
 
@@ -28,7 +28,7 @@ struct Name {
 
 impl Cache {
     pub fn full(&self, mangled: &str) -> Arc<str> {
-        let hash = self.hasher.hash_one(mangled);
+        let hash = XxHash3_128::oneshot(mangled.as_bytes());
         let found = self.lock().by_hash.get(&hash).cloned();
         if let Some(name) = found.filter(|name| *name.mangled == *mangled) {
             return name.demangled;

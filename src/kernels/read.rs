@@ -10,7 +10,7 @@ use crate::demangle;
 use crate::error::{Error, Result};
 use crate::input::{ImageRef, Task};
 use crate::module::body::FunctionCode;
-use crate::module::{Function, InstructionMix};
+use crate::module::{Body, Function, InstructionMix};
 use crate::names::{Fit, NameSearch};
 use crate::session::Session;
 
@@ -130,7 +130,7 @@ impl RowMaker<'_> {
         let mut unknown_uses = 0;
         for FunctionCode {
             function,
-            body,
+            verdict,
             mix,
         } in functions
         {
@@ -140,7 +140,8 @@ impl RowMaker<'_> {
             let Some(fit) = self.search.fit(&function.name) else {
                 continue;
             };
-            if options.hollow_only && !body.as_ref().is_some_and(|found| found.body.is_hollow()) {
+            let body = verdict.as_ref().map(|verdict| verdict.body);
+            if options.hollow_only && !body.is_some_and(Body::is_hollow) {
                 continue;
             }
             if !uses_each_class(mix, options) {
@@ -154,8 +155,8 @@ impl RowMaker<'_> {
                 occupancy: hardware.and_then(|hardware| block.occupancy(&function, hardware)),
                 demangled: self.names.full(&function.name),
                 function,
-                body: body.as_ref().map(|found| found.body),
-                message: body.and_then(|found| found.message),
+                body,
+                message: verdict.and_then(|verdict| verdict.message),
                 mix,
                 block_size: block.threads,
                 dynamic_shared: block.dynamic_shared,

@@ -80,14 +80,37 @@ pub struct KernelBody {
     pub(crate) mix: Option<InstructionMix>,
 }
 
+/// A [`KernelBody`] without the name, which is long.
+pub(crate) struct Verdict {
+    pub body: Body,
+    pub message: Option<String>,
+    has_trap: bool,
+}
+
+impl Verdict {
+    const UNKNOWN: Self = Self {
+        body: Body::Unknown,
+        message: None,
+        has_trap: false,
+    };
+}
+
 impl KernelBody {
-    fn unknown(name: String) -> Self {
+    fn new(name: String, verdict: Verdict, mix: Option<InstructionMix>) -> Self {
         Self {
             name,
-            body: Body::Unknown,
-            message: None,
-            has_trap: false,
-            mix: None,
+            body: verdict.body,
+            message: verdict.message,
+            has_trap: verdict.has_trap,
+            mix,
+        }
+    }
+
+    fn into_verdict(self) -> Verdict {
+        Verdict {
+            body: self.body,
+            message: self.message,
+            has_trap: self.has_trap,
         }
     }
 
@@ -119,14 +142,18 @@ pub(crate) fn of_cubin(cubin: &cubin::Cubin<'_>) -> Vec<KernelBody> {
 /// For a kind of image whose code is not read.
 pub(crate) fn unknown_in(module: &Module) -> Vec<KernelBody> {
     let names = module.kernels().map(|kernel| kernel.name.clone());
-    names.map(KernelBody::unknown).collect()
+    names
+        .map(|name| KernelBody::new(name, Verdict::UNKNOWN, None))
+        .collect()
 }
 
 /// The same, with each kernel's instruction mix where that can be read.
 pub(crate) fn read_with_mixes(kind: Kind, image: &[u8]) -> Result<Vec<KernelBody>> {
     let mut bodies = Vec::new();
-    for FunctionCode { body, mix, .. } in read_functions(kind, image)? {
-        bodies.extend(body.map(|body| KernelBody { mix, ..body }));
+    for code in read_functions(kind, image)? {
+        if let Some(verdict) = code.verdict {
+            bodies.push(KernelBody::new(code.function.name, verdict, code.mix));
+        }
     }
     Ok(bodies)
 }
@@ -135,36 +162,44 @@ pub(crate) fn read_with_mixes(kind: Kind, image: &[u8]) -> Result<Vec<KernelBody
 pub(crate) struct FunctionCode {
     pub function: Function,
     /// `None` for a device function.
-    pub body: Option<KernelBody>,
+    pub verdict: Option<Verdict>,
     pub mix: Option<InstructionMix>,
 }
 
 /// The functions of a decoded image, in the order of [`Module::functions`].
 pub(crate) fn read_functions(kind: Kind, image: &[u8]) -> Result<Vec<FunctionCode>> {
-    let (functions, bodies, mixes) = if kind == Kind::Cubin && !text_cubin::is_text_cubin(image) {
-        let cubin = cubin::Cubin::parse(image)?;
-        let mixes = cubin.instruction_mixes().unwrap_or_default();
-        (cubin.figures(), classify(cubin.routines()), mixes)
-    } else {
-        let functions = Module::parse(kind, image)?.into_functions();
-        (functions, read(kind, image)?, Vec::new())
-    };
-
-    let mut bodies = bodies.into_iter().peekable();
+    if kind == Kind::Cubin && !text_cubin::is_text_cubin(image) {
+        return Ok(functions_of_cubin(&cubin::Cubin::parse(image)?));
+    }
+    let functions = Module::parse(kind, image)?.into_functions();
+    let mut bodies = read(kind, image)?.into_iter().peekable();
     let mut found = Vec::with_capacity(functions.len());
-    for (index, function) in functions.into_iter().enumerate() {
-        let body = function.is_kernel.then(|| {
-            bodies
-                .next_if(|body| body.name == function.name)
-                .unwrap_or_else(|| KernelBody::unknown(function.name.clone()))
+    for function in functions {
+        let verdict = function.is_kernel.then(|| {
+            let body = bodies.next_if(|body| body.name == function.name);
+            body.map_or(Verdict::UNKNOWN, KernelBody::into_verdict)
         });
         found.push(FunctionCode {
             function,
-            body,
-            mix: mixes.get(index).copied(),
+            verdict,
+            mix: None,
         });
     }
     Ok(found)
+}
+
+fn functions_of_cubin(cubin: &cubin::Cubin<'_>) -> Vec<FunctionCode> {
+    let mut mixes = cubin.instruction_mixes().unwrap_or_default().into_iter();
+    let mut routines = cubin.routines();
+    add_effects_of_callees(&mut routines);
+    let functions = cubin.figures().zip(routines);
+    functions
+        .map(|(function, routine)| FunctionCode {
+            function,
+            verdict: routine.is_kernel.then(|| routine.effects.verdict()),
+            mix: mixes.next(),
+        })
+        .collect()
 }
 
 const PRINTF_SYMBOL: &[u8] = b"vprintf";
@@ -223,6 +258,19 @@ impl Effects {
         }
     }
 
+    fn verdict(&self) -> Verdict {
+        let body = self.body();
+        let message = match &self.message {
+            Some(message) if body.is_hollow() && body != Body::Empty => Some(message.text()),
+            _ => None,
+        };
+        Verdict {
+            body,
+            message,
+            has_trap: self.traps,
+        }
+    }
+
     fn body(&self) -> Body {
         if self.writes {
             if self.is_gutted() {
@@ -255,19 +303,8 @@ fn classify(mut routines: Vec<Routine<'_>>) -> Vec<KernelBody> {
     add_effects_of_callees(&mut routines);
     let mut kernels = Vec::new();
     for routine in routines.iter().filter(|routine| routine.is_kernel) {
-        let effects = &routine.effects;
-        let body = effects.body();
-        let message = match &effects.message {
-            Some(message) if body.is_hollow() && body != Body::Empty => Some(message.text()),
-            _ => None,
-        };
-        kernels.push(KernelBody {
-            name: bytes::text(routine.name),
-            body,
-            message,
-            has_trap: effects.traps,
-            mix: None,
-        });
+        let name = bytes::text(routine.name);
+        kernels.push(KernelBody::new(name, routine.effects.verdict(), None));
     }
     kernels
 }

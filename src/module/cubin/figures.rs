@@ -29,6 +29,8 @@ mod parameter {
     /// Flags take the bits below the size. In a large parameter they take those above it.
     pub const SIZE_SHIFT: u32 = 18;
     pub const SIZE_MASK: u32 = 0xffff;
+    /// Few kernels have more.
+    pub const USUAL_COUNT: usize = 32;
 }
 
 /// An annotation is a kind and the offset of an instruction.
@@ -38,20 +40,19 @@ const SPILL_ANNOTATION: u32 = 1;
 impl Cubin<'_> {
     pub(crate) fn module(&self) -> Module {
         Module {
-            functions: self.figures(),
+            functions: self.figures().collect(),
             symbols: self.variables(),
         }
     }
 
     /// One for each of [`functions`](Self::functions).
-    pub(in crate::module) fn figures(&self) -> Vec<Function> {
+    pub(in crate::module) fn figures(&self) -> impl Iterator<Item = Function> {
         let elf_header = &self.elf.header;
         let has_reserve =
             header::sm_in_flags(elf_header).number >= 90 && elf_header.kind == ET_EXEC;
         let records_spills = header::records_spills(&self.elf, self.bytes);
 
-        let mut functions = Vec::with_capacity(self.functions.len());
-        for recorded in &self.functions {
+        self.functions.iter().map(move |recorded| {
             let mut function = recorded.figures();
             if has_reserve {
                 function.shared = Some(recorded.shared.saturating_sub(RESERVED_SHARED));
@@ -65,9 +66,8 @@ impl Cubin<'_> {
                     .parameters
                     .take_if(|parameters| parameters.is_empty());
             }
-            functions.push(function);
-        }
-        functions
+            function
+        })
     }
 }
 
@@ -104,7 +104,7 @@ impl CubinFunction<'_> {
     }
 
     fn read_attributes(&self, function: &mut Function) {
-        let mut parameters = Vec::new();
+        let mut parameters = Vec::with_capacity(parameter::USUAL_COUNT);
         for record in Records(self.info) {
             let payload = record.payload;
             match record.attribute {
