@@ -341,7 +341,7 @@ impl Console {
     /// Prints as JSON or CSV the rows that `produce` gives, as they come. It may add notes.
     pub fn stream_rows<R: Record>(&self, produce: impl FnOnce(Emit<'_, R>)) -> Result<()> {
         self.stream_batches(|emit| {
-            produce(&mut |row| emit(Batch::new(self.out.format, std::slice::from_ref(row))));
+            produce(&mut |row| emit(Batch::<R>::new(self.out.format, std::iter::once(row))));
         })
     }
 

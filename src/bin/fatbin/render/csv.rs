@@ -1,5 +1,6 @@
 //! A command's main list as CSV, with the keys of its JSON rows as columns.
 
+use std::borrow::Borrow;
 use std::ops::ControlFlow;
 
 use anyhow::Result;
@@ -26,10 +27,10 @@ pub fn write<R: Record>(out: &Output, produce: impl FnOnce(EmitBatch<'_, R>)) ->
     written
 }
 
-pub(super) fn encode(rows: &[impl Record]) -> Result<Vec<u8>> {
+pub(super) fn encode<R: Record>(rows: impl Iterator<Item = impl Borrow<R>>) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     for row in rows {
-        let row = serde_json::to_value(row)?;
+        let row = serde_json::to_value(row.borrow())?;
         let values = row.as_object().into_iter().flat_map(|row| row.values());
         writer.write_record(values.map(cell))?;
     }

@@ -15,6 +15,11 @@ fn is_plain_ascii(text: &str) -> bool {
     })
 }
 
+/// Whether a JSON string can hold `text` as it is.
+pub fn is_plain_json(text: &str) -> bool {
+    is_plain_ascii(text) && memchr::memchr2(b'"', b'\\', text.as_bytes()).is_none()
+}
+
 /// `text`, with `escape` applied to each character that `is_special`.
 fn replace(
     text: &str,

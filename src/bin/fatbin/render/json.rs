@@ -1,5 +1,6 @@
 //! The one JSON object of a command, written as it is made so that long listings take no memory.
 
+use std::borrow::Borrow;
 use std::cell::Cell;
 use std::io::{self, Write};
 use std::marker::PhantomData;
@@ -100,22 +101,46 @@ impl<R: Record, F: FnOnce(EmitBatch<'_, R>)> Serialize for Sequence<'_, R, F> {
 }
 
 /// The text of `rows`, as it stands in the list of a listing.
-pub(super) fn encode(rows: &[impl Record]) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    for (index, row) in rows.iter().enumerate() {
+pub(super) fn encode<R: Record>(
+    rows: impl ExactSizeIterator<Item = impl Borrow<R>>,
+) -> anyhow::Result<Vec<u8>> {
+    const USUAL_ROW_SIZE: usize = 2 << 10;
+
+    let mut bytes = Vec::with_capacity(rows.len() * USUAL_ROW_SIZE);
+    for (index, row) in rows.enumerate() {
         if index > 0 {
             bytes.push(b',');
             bytes.extend_from_slice(ITEM_MARGIN);
         }
-        let layout = Layout {
-            depth: ITEM_DEPTH,
-            has_items: false,
-        };
-        row.serialize(&mut serde_json::Serializer::with_formatter(
-            &mut bytes, layout,
-        ))?;
+        let mut serializer = serde_json::Serializer::with_formatter(&mut bytes, RowLayout);
+        row.borrow().serialize(&mut serializer)?;
     }
     Ok(bytes)
+}
+
+/// The inside of a row, which is compact.
+struct RowLayout;
+
+impl Formatter for RowLayout {
+    /// Only [`LongText`](super::LongText) is serialized as bytes.
+    fn write_byte_array<W: ?Sized + Write>(
+        &mut self,
+        writer: &mut W,
+        text: &[u8],
+    ) -> io::Result<()> {
+        self.begin_string(writer)?;
+        writer.write_all(text)?;
+        self.end_string(writer)
+    }
+
+    /// JSON allows some characters raw that a terminal would act on.
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        writer: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
+        writer.write_all(escape::json_printable(fragment).as_bytes())
+    }
 }
 
 /// What [`encode`] made. [`Layout`] writes it as it is.
@@ -201,12 +226,11 @@ impl Formatter for Layout {
         writer.write_all(bytes)
     }
 
-    /// JSON allows some characters raw that a terminal would act on.
     fn write_string_fragment<W: ?Sized + Write>(
         &mut self,
         writer: &mut W,
         fragment: &str,
     ) -> io::Result<()> {
-        writer.write_all(escape::json_printable(fragment).as_bytes())
+        RowLayout.write_string_fragment(writer, fragment)
     }
 }

@@ -32,7 +32,7 @@ use anstyle::{AnsiColor, Style};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use batch::{Batch, EmitBatch};
+pub use batch::{Batch, EmitBatch, LongText};
 use pager::Pager;
 use progress::Progress;
 pub use table::{Cell, Column, Need, Table, styled};

@@ -5,12 +5,11 @@ mod screen;
 
 use anyhow::Result;
 use fatbinkit::AnyClass;
-use fatbinkit::kernels::{self, Kernel, Listing, NamePattern, Options};
+use fatbinkit::kernels::{self, Listing, NamePattern, Options};
 use fatbinkit::text::{count, parse_size};
 
 use crate::args::{FilterArgs, NAME_HELP, Paths};
 use crate::console::{Console, ExitStatus};
-use crate::render::Batch;
 pub use rows::Row;
 
 const MOST_LAUNCH_FILES_SHOWN: usize = 3;
@@ -107,11 +106,7 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
     }
 
     let format = console.out.format;
-    let row_of = if args.mix { Row::with_mix } else { Row::from };
-    let encode = |kernels: Vec<Kernel>| {
-        let rows: Vec<_> = kernels.into_iter().map(row_of).collect();
-        Batch::new(format, &rows)
-    };
+    let encode = |kernels| rows::encode(kernels, format, args.mix);
     let mut status = ExitStatus::No;
     console.stream_batches(|emit| {
         let paths = &args.input.paths;

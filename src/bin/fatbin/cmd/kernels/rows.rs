@@ -1,24 +1,28 @@
 //! The JSON of `kernels`.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
+use fatbinkit::input::ImageInfo;
 use fatbinkit::kernels::Kernel;
 use fatbinkit::{Body, InstructionClass, InstructionMix};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::render::Record;
+use crate::render::{Batch, Format, LongText, Record};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Row {
-    file: String,
+    file: Rc<str>,
     container: usize,
     index: usize,
-    arch: Option<String>,
+    arch: Option<Rc<str>>,
     /// Mangled.
-    name: String,
-    demangled: Arc<str>,
+    #[schemars(with = "String")]
+    name: LongText<String>,
+    #[schemars(with = "String")]
+    demangled: LongText<Arc<str>>,
     /// On AMD, vector registers.
     registers: Option<u32>,
     /// Static shared memory as declared; on AMD, LDS.
@@ -47,7 +51,7 @@ pub struct Row {
     cluster: Option<String>,
     /// Each as `offset:bytes`.
     parameters: Option<Vec<String>>,
-    source: Option<String>,
+    source: Option<Rc<str>>,
     /// `real`, `unknown`, or for a hollow kernel `empty`, `printf`, `assert`, `trap` or `gutted`.
     /// Null for a device function.
     body: Option<&'static str>,
@@ -72,17 +76,41 @@ impl Record for Row {
     const KEY: &'static str = "kernels";
 }
 
-impl Row {
-    pub(super) fn with_mix(kernel: Kernel) -> Self {
+/// Each row is written and dropped before the next is made, which spares the allocator much work.
+pub(super) fn encode(kernels: Vec<Kernel>, format: Format, has_mix: bool) -> Batch<Row> {
+    let mut last_texts: Option<ImageTexts> = None;
+    let rows = kernels.into_iter().map(|kernel| {
+        last_texts.take_if(|texts| !Arc::ptr_eq(&texts.image, &kernel.image));
+        let texts = last_texts.get_or_insert_with(|| ImageTexts::new(&kernel.image));
+        Row {
+            mix: kernel.mix.filter(|_| has_mix).map(counts_by_class),
+            ..Row::new(kernel, texts, format)
+        }
+    });
+    Batch::new(format, rows)
+}
+
+/// What the rows of one image share.
+struct ImageTexts {
+    image: Arc<ImageInfo>,
+    file: Rc<str>,
+    arch: Option<Rc<str>>,
+    source: Option<Rc<str>>,
+}
+
+impl ImageTexts {
+    fn new(image: &Arc<ImageInfo>) -> Self {
         Self {
-            mix: kernel.mix.map(counts_by_class),
-            ..kernel.into()
+            image: image.clone(),
+            file: image.container.location.to_string().into(),
+            arch: image.label.arch().map(Rc::from),
+            source: image.container.source_name.as_deref().map(Rc::from),
         }
     }
 }
 
-impl From<Kernel> for Row {
-    fn from(kernel: Kernel) -> Self {
+impl Row {
+    fn new(kernel: Kernel, texts: &ImageTexts, format: Format) -> Self {
         let Kernel {
             image,
             function,
@@ -91,12 +119,12 @@ impl From<Kernel> for Row {
             ..
         } = kernel;
         Self {
-            file: image.container.location.to_string(),
+            file: texts.file.clone(),
             container: image.container.number,
             index: image.index,
-            arch: image.label.arch(),
-            name: function.name,
-            demangled: kernel.demangled,
+            arch: texts.arch.clone(),
+            name: LongText::new(format, function.name),
+            demangled: LongText::new(format, kernel.demangled),
             registers: function.registers,
             shared: function.shared,
             stack: function.stack,
@@ -115,7 +143,7 @@ impl From<Kernel> for Row {
             required_threads: function.required_threads,
             cluster: function.cluster.map(cluster_shape),
             parameters: function.parameters.as_deref().map(pairs),
-            source: image.container.source_name.clone(),
+            source: texts.source.clone(),
             body: kernel.body.map(Body::name),
             message: kernel.message,
             uses: mix.map(class_names),
@@ -131,10 +159,11 @@ impl From<Kernel> for Row {
 }
 
 /// Banks or parameters, each as `place:bytes`.
-pub(super) fn pairs(pairs: &[(impl std::fmt::Display, u64)]) -> Vec<String> {
+pub(super) fn pairs(pairs: &[(impl itoa::Integer, u64)]) -> Vec<String> {
+    let [mut first, mut second] = [itoa::Buffer::new(); 2];
     pairs
         .iter()
-        .map(|(place, bytes)| format!("{place}:{bytes}"))
+        .map(|&(place, bytes)| [first.format(place), ":", second.format(bytes)].concat())
         .collect()
 }
 
