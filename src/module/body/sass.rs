@@ -136,18 +136,17 @@ mod volta {
     /// read in several places at once.
     const INTERLEAVED_RUNS: usize = 4;
 
-    /// What an instruction counts as.
-    #[derive(Clone, Copy)]
-    enum Tally {
-        Class(InstructionClass),
-        Call,
-    }
+    /// What an instruction counts as: the number of its class, or one of those below. Counting all
+    /// alike takes no branch.
+    type Tally = u8;
+    const CALL: Tally = InstructionClass::ALL.len() as Tally;
+    const OTHER: Tally = CALL + 1;
 
     /// Every instruction of a library is looked up, so the answer is worked out for each opcode.
-    type Tallies = [Option<Tally>; OPCODE_MASK as usize + 1];
+    type Tallies = [Tally; OPCODE_MASK as usize + 1];
 
     static EARLY_TALLIES: Tallies = {
-        let mut tallies = [None; _];
+        let mut tallies = [OTHER; _];
         let mut opcode = 0;
         while opcode <= OPCODE_MASK {
             tallies[opcode as usize] = tally_of(opcode);
@@ -158,7 +157,7 @@ mod volta {
 
     static LATER_TALLIES: Tallies = {
         let mut tallies = EARLY_TALLIES;
-        tallies[FIRST_HMMA as usize] = None;
+        tallies[FIRST_HMMA as usize] = OTHER;
         tallies
     };
 
@@ -170,11 +169,9 @@ mod volta {
         }
     }
 
-    const fn tally_of(opcode: u64) -> Option<Tally> {
+    const fn tally_of(opcode: u64) -> Tally {
         let class = match (opcode, opcode & OPERATION_MASK) {
-            (RELATIVE_CALL | RELATIVE_CALL_BY_REGISTER, _) | (_, ABSOLUTE_CALL) => {
-                return Some(Tally::Call);
-            }
+            (RELATIVE_CALL | RELATIVE_CALL_BY_REGISTER, _) | (_, ABSOLUTE_CALL) => return CALL,
             // HMMA (two), IMMA, BMMA, DMMA. Their other forms mean something else.
             (FIRST_HMMA | 0x23c | 0x237 | 0x23d | 0x23f, _) => InstructionClass::Mma,
             // QMMA, then QMMA and OMMA with block scales.
@@ -197,9 +194,9 @@ mod volta {
             }
             // RED or REDG (two), UREDGR.
             (_, 0x18e | 0x1a6 | 0x178) => InstructionClass::Atomics,
-            _ => return None,
+            _ => return OTHER,
         };
-        Some(Tally::Class(class))
+        class as Tally
     }
 
     type OperationSet = [bool; OPERATION_MASK as usize + 1];
@@ -254,10 +251,9 @@ mod volta {
     }
 
     fn is_matrix_multiply(opcode: u64, sm: u32) -> bool {
-        matches!(
-            tallies(sm)[opcode as usize],
-            Some(Tally::Class(class)) if InstructionClass::TENSOR_CORE.contains(&class)
-        )
+        let tally = tallies(sm)[opcode as usize];
+        let mut classes = InstructionClass::TENSOR_CORE.iter();
+        classes.any(|&class| class as Tally == tally)
     }
 
     /// The mix of one part of a section's code alone, and the calls in it.
@@ -270,33 +266,45 @@ mod volta {
         };
         let mut calls = Vec::new();
         let tallies = tallies(sm);
-        each_word_interleaved(code, |offset, word| {
-            match tallies[(word & OPCODE_MASK) as usize] {
-                None => {}
-                Some(Tally::Class(class)) => mix.counts[class as usize] += 1,
-                Some(Tally::Call) => calls.push(call(word, (start + offset) as u64, sm)),
+        // With counts of its own, no run waits for another.
+        let mut counts_by_run = [[0u32; OTHER as usize + 1]; INTERLEAVED_RUNS];
+        each_word_interleaved(code, |run, position, word| {
+            let tally = tallies[(word & OPCODE_MASK) as usize];
+            counts_by_run[run][usize::from(tally)] += 1;
+            if tally == CALL {
+                calls.push(call(word, (start + position * INSTRUCTION_SIZE) as u64, sm));
             }
         });
+        for (class, count) in mix.counts.iter_mut().enumerate() {
+            *count = counts_by_run.iter().map(|counts| counts[class]).sum();
+        }
         if mix.count(InstructionClass::Wgmma) > 0 && !words(code).any(is_wgmma_with_result) {
             mix.counts[InstructionClass::Wgmma as usize] = 0;
         }
         (mix, calls)
     }
 
-    /// Visits each of the [`words`] with its offset, out of order.
-    fn each_word_interleaved(code: &[u8], mut visit: impl FnMut(usize, u64)) {
+    /// Visits each of the [`words`], out of order, with its run and its position in `code`.
+    fn each_word_interleaved(code: &[u8], mut visit: impl FnMut(usize, usize, u64)) {
         let (instructions, _) = code.as_chunks::<INSTRUCTION_SIZE>();
-        let run_length = instructions.len().div_ceil(INTERLEAVED_RUNS);
-        for step in 0..run_length {
-            for run in 0..INTERLEAVED_RUNS {
-                let position = run * run_length + step;
-                if let Some(instruction) = instructions.get(position) {
-                    visit(position * INSTRUCTION_SIZE, instruction.u64_at(0));
-                }
+        let length = instructions.len() / INTERLEAVED_RUNS;
+        let runs: [_; INTERLEAVED_RUNS] =
+            std::array::from_fn(|run| &instructions[run * length..][..length]);
+        for step in 0..length {
+            for (run, instructions) in runs.iter().enumerate() {
+                visit(run, run * length + step, instructions[step].u64_at(0));
             }
+        }
+        let left_over = instructions
+            .iter()
+            .enumerate()
+            .skip(INTERLEAVED_RUNS * length);
+        for (position, instruction) in left_over {
+            visit(0, position, instruction.u64_at(0));
         }
     }
 
+    #[cold]
     fn call(word: u64, offset: u64, sm: u32) -> Call {
         match word & OPCODE_MASK {
             RELATIVE_CALL_BY_REGISTER => Call::Pointer,
@@ -322,8 +330,7 @@ mod volta {
     /// `wgmma.commit_group` can become an `HGMMA` without a result, even where nothing multiplies.
     fn is_wgmma_with_result(word: u64) -> bool {
         let tally = LATER_TALLIES[(word & OPCODE_MASK) as usize];
-        matches!(tally, Some(Tally::Class(InstructionClass::Wgmma)))
-            && bits(word, 16..=23) != ZERO_REGISTER
+        tally == InstructionClass::Wgmma as Tally && bits(word, 16..=23) != ZERO_REGISTER
     }
 
     fn address_slot(word: u64) -> Option<u64> {

@@ -1,6 +1,6 @@
 //! The instruction mix of each function of a cubin, with the functions that it calls.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -23,6 +23,7 @@ enum Callee {
     InSection { offset: u64 },
     Function(usize),
     PrintfOrAssert,
+    PointerOrExtern,
     Unknown,
 }
 
@@ -107,6 +108,7 @@ impl Cubin<'_> {
         let mut own = OwnCode::default();
         let mut is_counted = vec![false; parts.later_starts.len() + 1];
         let mut pending = vec![0];
+        let externs_are_known = LazyCell::new(|| self.lists_only_printf_or_assert(function));
         while let Some(part) = pending.pop() {
             if std::mem::replace(&mut is_counted[part], true) {
                 continue;
@@ -118,6 +120,7 @@ impl Cubin<'_> {
                     Callee::InSection { offset } => pending.push(parts.index_at(offset)),
                     Callee::Function(index) => own.callees.push(index),
                     Callee::PrintfOrAssert => {}
+                    Callee::PointerOrExtern => own.mix.has_unread_calls |= !*externs_are_known,
                     Callee::Unknown => own.mix.has_unread_calls = true,
                 }
             }
@@ -133,10 +136,8 @@ impl Cubin<'_> {
     ) -> Callee {
         match call {
             Call::Near { target } => Callee::InSection { offset: target },
-            Call::PointerOrExtern if self.lists_only_printf_or_assert(caller) => {
-                Callee::PrintfOrAssert
-            }
-            Call::Pointer | Call::PointerOrExtern => Callee::Unknown,
+            Call::PointerOrExtern => Callee::PointerOrExtern,
+            Call::Pointer => Callee::Unknown,
             Call::Relocated { offset } => {
                 let targets = targets.get_or_init(|| self.call_targets());
                 self.relocated_callee(offset, caller, targets)
