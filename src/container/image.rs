@@ -193,7 +193,13 @@ impl Image {
 
     /// Decodes it, and reads each function's figures, body and instructions.
     pub(crate) fn functions_with(&self, buffer: &mut Vec<u8>) -> Result<Vec<body::FunctionCode>> {
-        self.decode_into(buffer)?;
+        if self.kind() == Kind::Cubin {
+            // Its padding is never looked at, and to find it the tables would be read twice.
+            let unpacked = self.payload.unpack(buffer);
+            unpacked.map_err(|error| self.add_context(error))?;
+        } else {
+            self.decode_into(buffer)?;
+        }
         body::read_functions(self.kind(), buffer).map_err(|error| self.add_context(error))
     }
 
