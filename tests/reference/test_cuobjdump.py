@@ -20,7 +20,6 @@ FLAGS = [
     "-ptx -symbols -res-usage --gpu-architecture=sm_100",
     "-res-usage -fun ka,tiled",
     "-res-usage -sort",
-    "-res-usage -findex 06",
     "-xelf all",
     "-xptx all -all",
     "-xelf sm_90,3 -xptx 1",
@@ -74,6 +73,13 @@ def test_elf_matches_on_nvjpeg(wheel, arch, nvjpeg, tmp_path):
 @pytest.mark.parametrize("flags", ["-sass -sort", "-sass -sort -fun tiled,hungry", "-sass -findex 0x1e", "-findex x"])
 def test_functions_are_sorted_and_chosen_alike(flags, tmp_path):
     assert_same(flags, FIXTURES / "v2.fatbin", tmp_path)
+
+
+def test_a_function_index_must_be_in_each_cubin_that_has_functions(tmp_path):
+    assert_same("-res-usage -findex 06", FIXTURES / "whole.so", tmp_path)
+    # The original starts the image's block before it stops, so only the status is the same.
+    for program in ([CUOBJDUMP], [FATBIN, "cuobjdump"]):
+        run(*program, "-res-usage", "-findex", "9", FIXTURES / "whole.so", status=1)
 
 
 @pytest.mark.parametrize("flags", ["-sass", "-sass -res-usage -symbols -ptx", "-sass -fun tiled,ka"])

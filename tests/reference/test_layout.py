@@ -180,7 +180,7 @@ def tools_that_work_on(program):
     tools = {"strip": [f"{program.machine.prefix}strip"], "llvm-strip": [LLVM / "bin/llvm-strip"]}
     for age in PATCHELFS:
         with contextlib.suppress(AssertionError, subprocess.SubprocessError):
-            control = program.changed_by("control", with_long_rpath(age))
+            control = program.changed_by(f"{age}-control", with_long_rpath(age))
             assert control.output() == program.output()
             # In mold's fixed executables it points this into .rodata, where the loader protects it by luck.
             assert control.relro_address() == program.relro_address()
