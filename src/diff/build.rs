@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use twox_hash::XxHash3_128;
 
-use super::Options;
 use super::bodies::{self, Bodies};
 use super::code::{Code, Fingerprint, Graph};
 use super::definitions::{Definitions, Origin};
+use super::{Options, push_tightly};
 use crate::arch::Hardware;
 use crate::codec::Compression;
 use crate::container::Image;
@@ -62,7 +62,13 @@ pub(super) struct Figures {
 }
 
 impl Build {
-    pub fn add(&mut self, task: &Task<'_>, binary: &Binary, options: &Options) {
+    pub fn read(task: &Task<'_>, path_index: usize, options: &Options) -> Self {
+        let mut build = Self::default();
+        task.for_each_binary_under(path_index, |binary| build.add(task, &binary, options));
+        build
+    }
+
+    fn add(&mut self, task: &Task<'_>, binary: &Binary, options: &Options) {
         let filter = &options.filter;
         let name = stable_name(
             &binary.location().to_string(),
@@ -95,7 +101,6 @@ impl Build {
             library.add_bodies(&table);
         }
         library.image_hashes.sort_unstable();
-        library.definitions.shrink();
 
         let survey = Survey::of(
             task,
@@ -179,7 +184,7 @@ impl Library {
             let targets = &mut self.kernels.entry(kernel.name.clone()).or_default().targets;
             match targets.iter_mut().find(|known| known.arch == arch) {
                 Some(known) => known.keep_worst(&figures),
-                None => targets.push(figures),
+                None => push_tightly(targets, figures),
             }
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::code::{self, Fingerprint};
 use super::sharing;
 use super::sides::Sides;
-use super::{Change, ChangeKind, Subject, Value};
+use super::{Change, ChangeKind, Subject, Value, push_tightly};
 use crate::container::Image;
 use crate::demangle;
 use crate::input::ImageRef;
@@ -83,16 +83,8 @@ impl Definitions {
                 holds_function: found.holds_function,
             };
             let stable_name = self.intern(&found.stable_name);
-            self.by_name
-                .entry(stable_name)
-                .or_default()
-                .push(definition);
+            push_tightly(self.by_name.entry(stable_name).or_default(), definition);
         }
-    }
-
-    /// Gives back spare room, which for many names with few definitions is half of all.
-    pub fn shrink(&mut self) {
-        self.by_name.values_mut().for_each(Vec::shrink_to_fit);
     }
 
     pub fn add_opaque(&mut self, label: &Label, hash: u128) {

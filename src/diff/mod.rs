@@ -69,9 +69,8 @@ pub fn diff_with(
     options: &Options,
 ) -> Report {
     let task = Task::new(session, &[old.as_ref(), new.as_ref()]);
-    let mut builds = [Build::default(), Build::default()];
-    task.for_each_binary(|binary| builds[binary.path_index()].add(&task, &binary, options));
-    let [old, new] = builds;
+    // In turn, so that the tables of only one large file are in memory at a time.
+    let [old, new] = [0, 1].map(|path_index| Build::read(&task, path_index, options));
 
     let mut libraries = pairing::pair_libraries(&old, &new);
     let is_selected =
@@ -320,4 +319,12 @@ fn compare_images(old: &Library, new: &Library) -> Option<Change> {
         .filter(|hash| old.image_hashes.binary_search(hash).is_err());
     change.magnitude = differing.count() as u64;
     Some(change)
+}
+
+/// A build has a short list for each of its names, so their spare room would be half of all memory.
+fn push_tightly<T>(list: &mut Vec<T>, item: T) {
+    if list.len() == list.capacity() {
+        list.reserve_exact(list.len() / 4 + 1);
+    }
+    list.push(item);
 }

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::open::Content;
-use super::walker::{PlainFiles, Walker};
+use super::walker::{PlainFiles, Visit, Walker};
 use super::{Binary, directory};
 use crate::error::{Error, Result};
 use crate::location::Location;
@@ -130,18 +130,33 @@ impl<'s> Task<'s> {
         });
     }
 
+    /// As [`for_each_binary`](Self::for_each_binary), for one path. The others are not read ahead.
+    pub fn for_each_binary_under(&self, path_index: usize, visit: impl FnMut(Binary)) {
+        self.for_each_binary_of(visit, |walker, visit| walker.walk_path(path_index, visit));
+    }
+
     /// As [`for_each_binary`](Self::for_each_binary), where the one path is already open.
     pub fn for_each_binary_in(&self, source: &Source, visit: impl FnMut(Binary)) {
         self.for_each_binary_at(&self.paths[0], source, visit);
     }
 
     /// The same, for the open file at `path`, which is the one path or lies under it.
-    pub fn for_each_binary_at(&self, path: &Path, source: &Source, mut visit: impl FnMut(Binary)) {
+    pub fn for_each_binary_at(&self, path: &Path, source: &Source, visit: impl FnMut(Binary)) {
+        self.for_each_binary_of(visit, |walker, visit| {
+            walker.walk_source(path, source, visit)
+        });
+    }
+
+    fn for_each_binary_of(
+        &self,
+        mut visit: impl FnMut(Binary),
+        walk: impl FnOnce(Walker<'_>, Visit<'_>) -> ControlFlow<()>,
+    ) {
         let walker = Walker {
             task: self,
             plain_files: PlainFiles::Drop,
         };
-        let _ = walker.walk_source(path, source, &mut |binary| {
+        let _ = walk(walker, &mut |binary| {
             self.note(&binary);
             if binary.has_device_code() {
                 visit(binary);

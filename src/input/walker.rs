@@ -22,7 +22,7 @@ pub(crate) enum PlainFiles {
     Keep,
 }
 
-type Visit<'a> = &'a mut dyn FnMut(Binary) -> ControlFlow<()>;
+pub(super) type Visit<'a> = &'a mut dyn FnMut(Binary) -> ControlFlow<()>;
 
 pub(super) struct Walker<'a> {
     pub task: &'a Task<'a>,
@@ -36,6 +36,11 @@ impl Walker<'_> {
             &mut paths.flat_map(|(index, path)| self.files_of(path, index)),
             visit,
         )
+    }
+
+    pub fn walk_path(&self, path_index: usize, visit: Visit<'_>) -> ControlFlow<()> {
+        let files = self.files_of(&self.task.paths[path_index], path_index);
+        self.walk(&mut files.into_iter(), visit)
     }
 
     /// Walks `source` as the content of `path`, which is the task's first path or lies under it.
