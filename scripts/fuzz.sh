@@ -18,6 +18,7 @@ echo "-gencode arch=compute_80,code=[sm_80,compute_80] -arch=sm_100f" >fuzz/corp
 echo "535.104.05" >fuzz/corpus/lists/driver
 echo "-O2 -maxrregcount=32 --fmad false -c /* .version 8.0 */" >fuzz/corpus/lists/options
 printf _ZN2at6native4fillILi4EfZNS_1gEvEUlT_E_JiiEEEDTclfp_EEPT0_NSt5arrayIPcLm3EEEDpT2_ >fuzz/corpus/names/template
+printf 'void ns::gemm<Tile<8, 8>, 4>(float*)\nvoid ns::gemm<Tile<8, 16>, 4>(float*)\n_Z1kPi\n_Z1kPf' >fuzz/corpus/names/family
 printf 'void at::native::fill<(int)4, float, g()::{lambda(auto:1)#1}>(T2 *, std::array<char*, 3ul>, ...' >fuzz/corpus/patterns/pasted
 printf '^(anonymous namespace)::fill<true, d[a-z]+>|upscale' >fuzz/corpus/patterns/regex
 printf -- "-lelf\n--function=a,b\n-optf\n-fun \"x y\"" >fuzz/corpus/arguments/flags

@@ -1,4 +1,4 @@
-//! Seeded with mangled names. A stall shows as a timeout.
+//! Seeded with names, one on each line. A stall shows as a timeout.
 #![no_main]
 #![allow(dead_code, unused_imports)]
 
@@ -6,9 +6,16 @@
 mod demangle;
 #[path = "../../src/bin/fatbin/render/fit.rs"]
 mod fit;
+#[path = "../../src/bin/fatbin/render/names/mod.rs"]
+mod names;
 
-libfuzzer_sys::fuzz_target!(|name: &str| {
-    fit::cpp_name(&demangle::without_hashes(&demangle::full(name)), 40);
-    demangle::template(name);
-    fit::kernel_name(name, 40);
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    for name in text.lines() {
+        fit::cpp_name(&demangle::without_hashes(&demangle::full(name)), 40);
+        demangle::template(name);
+        fit::kernel_name(name, 40);
+    }
+    for columns in [0, 12, 40] {
+        names::KernelNames::new(text.lines(), columns);
+    }
 });
