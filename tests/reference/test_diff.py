@@ -19,6 +19,7 @@ struct dim3 { unsigned x, y, z; };
 extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, __SIZE_TYPE__, void *);
 """
 SUBTLE_SOURCE = r"""
+#include <cassert>
 #include <cstdio>
 #define KERNEL extern "C" __global__ void
 __device__ float target(float x) { return x * EITHER(3, 4); }
@@ -30,6 +31,8 @@ KERNEL report(int x) { printf(EITHER("%d/dims.h", "%x/dims.h"), x); }
 KERNEL __launch_bounds__(EITHER(128, 256)) bounded(float *x) { *x = 1; }
 KERNEL tiled(int *x) { __shared__ int s[EITHER(32, 64)]; s[threadIdx.x] = *x; __syncthreads(); *x = s[3]; }
 __device__ EITHER(, __managed__) int total;
+KERNEL excused(const char **why, int i) { if (i) { *why = EITHER("overflow", "bad size"); assert(0); } }
+KERNEL reworded(int i) { assert(EITHER(i > 0, 0 < i)); }
 KERNEL unchanged(float *x) { *x = 2; }
 """
 
@@ -118,7 +121,14 @@ def subtle_builds(tmp_path_factory):
 @pytest.mark.parametrize("kind", ["cubin", "ptx"])
 @pytest.mark.parametrize(
     ("kernel", "changed"),
-    [("apply", "chosen"), ("stage", "buffer"), ("report", "report"), ("unchanged", None)],
+    [
+        ("apply", "chosen"),
+        ("stage", "buffer"),
+        ("report", "report"),
+        ("excused", "excused"),
+        ("reworded", None),
+        ("unchanged", None),
+    ],
 )
 def test_a_name_keeps_all_that_bears_on_the_kernel(subtle_builds, kind, kernel, changed):
     changes = changed_code(*subtle_builds, "--kind", kind, "--name", kernel, status=1 if changed else 0)

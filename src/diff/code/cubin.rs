@@ -400,7 +400,7 @@ impl Reader<'_> {
             if let Some(line) = assertion.line {
                 function.clear(line, sass::IMMEDIATE, MarkKind::Line, None);
             }
-            failing.extend(assertion.instructions);
+            failing.extend(assertion.without_effect);
         }
         function.references.retain(|reference| {
             parts[reference.target.0].role != Role::Literal

@@ -10,8 +10,8 @@ use crate::diff::Subject;
 use crate::error::{Error, Result};
 use crate::module::body::ASSERT_SYMBOL;
 use crate::module::ptx::declarations::{number, scalar_size};
-use crate::module::ptx::starts_declaration;
 use crate::module::ptx::tokens::Tokens;
+use crate::module::ptx::{instructions, starts_declaration};
 
 type Token<'a> = &'a [u8];
 
@@ -369,7 +369,12 @@ fn forget_assertions(tokens: &mut [Token<'_>]) {
                     && operands.next() == Some(ASSERT_SYMBOL)
                     && let Some(line) = operands.nth(LINE_ARGUMENT)
                 {
-                    forget_arguments(&mut tokens[block_start..index], line);
+                    let block = &mut tokens[block_start..index];
+                    forget_line(block, line);
+                    // Otherwise any string that it names may end up in memory.
+                    if !instructions::has_write(block) {
+                        forget_strings(block);
+                    }
                 }
                 block_start = index;
             }
@@ -379,14 +384,17 @@ fn forget_assertions(tokens: &mut [Token<'_>]) {
     }
 }
 
-/// `block` leads straight to the call, and stores `__LINE__` in the parameter `line`.
-fn forget_arguments<'a>(block: &mut [Token<'a>], mut line: Token<'a>) {
-    let is_string =
-        |token: Token<'_>| token.starts_with(b"$str") || token.starts_with(b"__unnamed_");
-    for statement in block.rsplit_mut(|token| *token == b";") {
-        for token in statement.iter_mut().filter(|token| is_string(token)) {
+fn forget_strings(block: &mut [Token<'_>]) {
+    for token in block {
+        if token.starts_with(b"$str") || token.starts_with(b"__unnamed_") {
             *token = FORGOTTEN;
         }
+    }
+}
+
+/// `block` leads straight to the call, and stores `__LINE__` in the parameter `line`.
+fn forget_line<'a>(block: &mut [Token<'a>], mut line: Token<'a>) {
+    for statement in block.rsplit_mut(|token| *token == b";") {
         // Either `st.param.b32 [param2+0], 12`, or a `mov` to the register that is stored there.
         if let [start @ .., b",", value] = statement
             && start.contains(&line)

@@ -217,7 +217,8 @@ fn last_move_to(code: &[Instruction], end: usize, register: u32) -> Option<usize
 
 /// The instructions that lead to a call of `__assertfail`, and so run only as the kernel fails.
 pub(super) struct Assertion {
-    pub instructions: Range<usize>,
+    /// Empty if one of them writes to memory, where any string that they name may end up.
+    pub without_effect: Range<usize>,
     /// The one whose immediate is `__LINE__`.
     pub line: Option<usize>,
 }
@@ -236,8 +237,10 @@ pub(super) fn assertion_at(code: &[u8], sm: u32, index: usize) -> Option<Asserti
             .position(may_branch)?;
     let always_calls =
         OPERATION.of(&code[call]) == ABSOLUTE_CALL && PREDICATE.of(&code[call]) == ALWAYS;
+    let block = block_before(code, call);
+    let writes = Encoding::Volta.writes(code[block.clone()].as_flattened());
     always_calls.then(|| Assertion {
-        instructions: block_before(code, call),
+        without_effect: if writes { call..call } else { block },
         line: last_move_to(code, call, LINE_REGISTER),
     })
 }

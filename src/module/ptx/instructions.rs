@@ -43,6 +43,12 @@ pub(super) fn classify(name: &[u8], modifiers: &[&[u8]]) -> Instruction {
     }
 }
 
+/// Whether any instruction among these tokens can write to global memory.
+pub(crate) fn has_write(tokens: &[&[u8]]) -> bool {
+    let mut words = tokens.chunk_by(|_, next| next.starts_with(b"."));
+    words.any(|word| classify(word[0], &word[1..]) == Instruction::Write)
+}
+
 /// `None` for a generic address, which may be a global one.
 fn first_state_space<'a>(modifiers: &[&'a [u8]]) -> Option<&'a [u8]> {
     let is_state_space =

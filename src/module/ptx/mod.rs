@@ -2,7 +2,7 @@
 
 pub(crate) mod declarations;
 pub(crate) mod extent;
-mod instructions;
+pub(crate) mod instructions;
 pub(super) mod routines;
 pub(crate) mod text;
 pub(crate) mod tokens;
