@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         demangle::template(name);
         fit::kernel_name(name, 40);
     }
-    for columns in [0, 12, 40] {
+    for columns in [0, 12, 40, usize::MAX] {
         names::KernelNames::new(text.lines(), columns);
     }
 });

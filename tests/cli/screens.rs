@@ -10,6 +10,8 @@ macro_rules! screens {
                 Shell::new().snapshot(stringify!($name), $line);
             }
         )*
+
+        const LINES: &[&str] = &[$($line),*];
     };
 }
 
@@ -33,10 +35,20 @@ screens! {
     size: "size whole.so",
     size_template: "size repeated.so --by template",
     diff: "diff v1.fatbin v2.fatbin",
+    diff_verbose: "diff changes_none.fatbin changes_constant.fatbin --verbose",
     pack: "pack cuda12.cubin cuda12.ptx -o k.fatbin",
     prune: "prune whole.so --arch 9.0 --dry-run",
     link: "link caller.o b.o --arch 9.0 --dry-run",
     help: "--help",
+}
+
+#[test]
+fn verbose_changes_no_status() {
+    for line in LINES.iter().filter(|line| !line.contains("--verbose")) {
+        let [plain, verbose] =
+            ["", "--verbose"].map(|flag| Shell::new().run(&format!("{line} {flag}")));
+        assert_eq!(verbose.status, plain.status, "{line}");
+    }
 }
 
 #[test]

@@ -74,6 +74,9 @@ impl<'a> NameSet<'a> {
                 }
                 *used = last;
             }
+            if unplaced.is_empty() {
+                break;
+            }
         }
         shortened
     }
@@ -409,6 +412,12 @@ mod tests {
         let name = ["void DeviceReduceKernel<int>(int)"];
         assert_eq!(shorten(&name, 18), ["DeviceReduceKernel"]);
         assert_eq!(shorten(&name, 17), ["Device…Kernel<…>"]);
+    }
+
+    #[test]
+    fn names_stay_whole_where_the_room_has_no_limit() {
+        let names = ["void k<1>(int)", "void k<2>(int)"];
+        assert_eq!(shorten(&names, usize::MAX), names);
     }
 
     #[test]
