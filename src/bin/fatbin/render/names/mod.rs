@@ -15,6 +15,8 @@ use tokens::{Kind, Name, Token};
 
 /// What the demangler prints around each lambda. It never says which one it is.
 const LAMBDA_WORDS: &[&str] = &["lambda", "operator", "const"];
+/// A longer function is still known with some of its inner words left out.
+const LONGEST_UNCUT_FUNCTION: usize = 24;
 
 /// Demangled names that are shown together, as in one column.
 pub struct NameSet<'a> {
@@ -192,15 +194,15 @@ impl<'a> RankedName<'a> {
         let text_of = |kept: &[usize]| tightened(&self.name.text_of(kept));
         let mut kept = vec![first];
 
+        let is_long = fit::width(function) > LONGEST_UNCUT_FUNCTION && !parting.is_empty();
         let mut room = columns;
-        if fit::width(&text_of(&kept)) > columns {
-            if fit::width(function) <= columns {
-                return function.to_owned();
-            }
-            // It must be cut in any case, and gives up to half of the room to its arguments.
+        if is_long || fit::width(function) > columns {
+            // It gives up to half of the room to its arguments.
             let shortest = cuts_between_words(function).last();
             let shortest = fit::width(shortest.as_deref().unwrap_or(function));
             room += fit::width(function).saturating_sub(shortest.max(columns / 2));
+        } else if fit::width(&text_of(&kept)) > columns {
+            return function.to_owned();
         }
         // The last word parts it from the names that are most like it.
         for &index in parting.iter().rev() {
@@ -400,6 +402,16 @@ mod tests {
         ];
         assert_eq!(shorten(&names, 23)[1], "ReduceKernel<…maximum>");
         assert_eq!(shorten(&names[1..3], 23)[1], "ReduceKernel<…> (2)");
+    }
+
+    #[test]
+    fn a_long_function_gives_way_to_the_words_that_tell_rows_apart() {
+        let names = [
+            "void cmyk_or_ycck_to_format_kernel_roi<0, 1>(int)",
+            "void cmyk_or_ycck_to_format_kernel_roi<0, 2>(int)",
+            "void cmyk_or_ycck_to_format_kernel_roi<1, 2>(int)",
+        ];
+        assert_eq!(shorten(&names, 36)[1], "cmyk_or_ycck_to_format_…roi<0,2>");
     }
 
     #[test]
