@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::incoming::Incoming;
-use super::interface::without_hashes;
+use super::interface::portable_name;
 use super::{Options, Outcome, Request};
 use crate::container::Container;
 use crate::edit::{EditPlan, Editor};
@@ -187,7 +187,7 @@ impl Candidate {
 
 fn kernels_of(module: &Module) -> BTreeSet<String> {
     let kernels = module.kernels();
-    kernels.map(|kernel| without_hashes(&kernel.name)).collect()
+    kernels.map(|kernel| portable_name(&kernel.name)).collect()
 }
 
 /// `own` are the kernels of the container's image that is nearest to the new one.
@@ -195,7 +195,7 @@ fn likeness(container: &Container, own: &BTreeSet<String>, wanted: &BTreeSet<Str
     // A source file may have more kernels for some targets than for others.
     let has_all_wanted = || {
         let names = container.all_kernel_names();
-        wanted.is_subset(&names.iter().map(|name| without_hashes(name)).collect())
+        wanted.is_subset(&names.iter().map(|name| portable_name(name)).collect())
     };
     if own.is_disjoint(wanted) {
         Likeness::None

@@ -39,7 +39,7 @@ fn items_of(module: &Module) -> Items {
 }
 
 /// A mangled name, without what depends on where its source file lay.
-pub(super) fn without_hashes(name: &str) -> String {
+pub(super) fn portable_name(name: &str) -> String {
     const MARKS: [&str; 3] = ["_GLOBAL__N_", "_INTERNAL_", "__nv_static_"];
 
     if MARKS.iter().any(|mark| name.contains(mark)) {
@@ -82,10 +82,10 @@ pub(super) fn differences(
         }
     }
 
-    let mut new_names: BTreeSet<_> = unmatched.keys().map(|name| without_hashes(name)).collect();
+    let mut new_names: BTreeSet<_> = unmatched.keys().map(|name| portable_name(name)).collect();
     for (name, item) in missing {
         let cause = match item {
-            _ if new_names.remove(&without_hashes(name)) => Cause::OtherHash,
+            _ if new_names.remove(&portable_name(name)) => Cause::OtherHash,
             Item::Kernel(_) => Cause::MissingKernel,
             Item::Variable(..) => Cause::MissingVariable,
         };
@@ -93,7 +93,7 @@ pub(super) fn differences(
     }
     for (name, item) in unmatched {
         let cause = match item {
-            _ if !new_names.contains(&without_hashes(&name)) => continue,
+            _ if !new_names.contains(&portable_name(&name)) => continue,
             Item::Kernel(_) => Cause::NewKernel,
             Item::Variable(..) => Cause::NewVariable,
         };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::interface::without_hashes;
+use super::interface::portable_name;
 use crate::container::{Container, Image};
 use crate::error::Result;
 use crate::module::ptx::declarations::used_names;
@@ -13,12 +13,12 @@ pub(super) fn lost_exports(old: &Module, new: &Module) -> Vec<String> {
     let callable = new.functions().iter();
     let callable: BTreeSet<_> = callable
         .filter(|function| function.binding != Binding::Local)
-        .map(|function| without_hashes(&function.name))
+        .map(|function| portable_name(&function.name))
         .collect();
     let functions = old.functions().iter();
     functions
         .filter(|function| !function.is_kernel && function.binding == Binding::Global)
-        .filter(|function| !callable.contains(&without_hashes(&function.name)))
+        .filter(|function| !callable.contains(&portable_name(&function.name)))
         .map(|function| function.name.clone())
         .collect()
 }
