@@ -82,14 +82,17 @@ pub fn collapse(demangled: &str, depth: usize, [open, close]: [char; 2]) -> Stri
 }
 
 fn demangle_or_keep(name: &str, options: DemangleOptions) -> String {
-    let mangled = strip_static_prefix(name).unwrap_or(name);
+    let mangled = without_static_prefix(name);
     demangle(mangled, options).unwrap_or_else(|| mangled.to_owned())
 }
 
 /// `-rdc` puts a prefix, whose length it states, before the names of static things.
-fn strip_static_prefix(name: &str) -> Option<&str> {
-    let (length, rest) = name.strip_prefix("__nv_static_")?.split_once('_')?;
-    rest.get(length.parse::<usize>().ok()?.checked_add(1)?..)
+pub(crate) fn without_static_prefix(name: &str) -> &str {
+    let mangled = name.strip_prefix("__nv_static_").and_then(|rest| {
+        let (length, rest) = rest.split_once('_')?;
+        rest.get(length.parse::<usize>().ok()?.checked_add(1)?..)
+    });
+    mangled.unwrap_or(name)
 }
 
 fn demangle(mangled: &str, options: DemangleOptions) -> Option<String> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::code::{self, Fingerprint};
+use super::code::Fingerprint;
 use super::sharing;
 use super::sides::Sides;
 use super::{Change, ChangeKind, Subject, Value, push_tightly};
@@ -348,7 +348,7 @@ fn change_of(difference @ Sides { old, new }: Difference<'_>) -> Option<Change> 
         old: old.map(|old| Value::Number(old.size)),
         new: new.map(|new| Value::Number(new.size)),
         magnitude: size(old).abs_diff(size(new)),
-        demangled: Some(demangle::full(code::without_prefix(&latest.name))),
+        demangled: Some(demangle::full(&latest.name)),
         subject: Some(latest.subject),
         kept_code: difference.map(kept),
         ..Change::new(ChangeKind::CodeChanged, &*latest.name)

@@ -112,11 +112,7 @@ impl LaunchStubs {
 
     /// Notes that some image has the kernel of this name.
     pub fn resolve(&mut self, kernel: &str) {
-        // Relocatable code puts a prefix before the name of a static kernel.
-        let mangled = match kernel.strip_prefix("__nv_static_") {
-            Some(rest) => rest.find("__Z").map_or(kernel, |start| &rest[start + 1..]),
-            None => kernel,
-        };
+        let mangled = demangle::without_static_prefix(kernel);
         self.by_mangled_name.remove(mangled);
         if !mangled.starts_with("_Z") {
             // The stub of an `extern "C"` kernel has a mangled name all the same.

@@ -14,12 +14,10 @@ use crate::diff::Subject;
 use crate::error::Result;
 use crate::module::StackSize;
 use crate::module::body::ASSERT_SYMBOL;
+use crate::module::cubin::{ADDRESS_SIZE, ADDRESS_TABLE_SECTION, TEXT_PREFIX};
 use crate::module::cubin::{Cubin, CubinFunction, CubinRelocation, CubinSection, CubinSymbol};
 
 const CONSTANTS_SECTION: &[u8] = b".nv.constant3";
-const ADDRESSES_SECTION: &[u8] = b".nv.constant4";
-const ADDRESS_SIZE: u64 = 8;
-const SHARED_SPACE: u8 = 2;
 /// Code, memory without values, notes, and the second copy of everything that sm_100 cubins have.
 const SECTIONS_WITHOUT_DATA: [&str; 6] = [
     ".text.",
@@ -150,7 +148,7 @@ impl Reader<'_> {
 
     fn add_section_of_function(&mut self, index: usize, function: usize) -> Result<()> {
         let section = self.sections[index];
-        if section.name.starts_with(b".text.") {
+        if section.name.starts_with(TEXT_PREFIX) {
             self.memory.assign((index, 0), section.size, function);
             // In the old ABI they hold the count of barriers.
             self.graph.parts[function].content.add(section.flags);
@@ -200,9 +198,7 @@ impl Reader<'_> {
                 }
                 _ if names::is_tag(symbol.name, symbol.size, is_zeros) => Role::Extern,
                 _ if names::is_literal(symbol.name) => Role::Literal,
-                _ if symbol.memory_space() == SHARED_SPACE && symbol.binding == STB_LOCAL.0 => {
-                    Role::Literal
-                }
+                _ if symbol.is_in_shared_memory() && symbol.binding == STB_LOCAL.0 => Role::Literal,
                 _ => Role::Named(Subject::Variable),
             };
 
@@ -265,7 +261,7 @@ impl Reader<'_> {
             let Some(&relocated) = self.sections.get(info as usize) else {
                 continue;
             };
-            let matters = holds_data(&relocated) || relocated.name.starts_with(b".text.");
+            let matters = holds_data(&relocated) || relocated.name.starts_with(TEXT_PREFIX);
             if ![SHT_REL.0, SHT_RELA.0].contains(&kind)
                 || !matters
                 || !self.graph.afford(data.len())
@@ -278,7 +274,7 @@ impl Reader<'_> {
                     kind: relocation.kind,
                     target: self.target_of(&relocation),
                 };
-                if relocated.name == ADDRESSES_SECTION {
+                if relocated.name == ADDRESS_TABLE_SECTION {
                     self.addresses.insert(relocation.offset, reference);
                 } else {
                     let (part, place) = self.resolve((info as usize, relocation.offset));

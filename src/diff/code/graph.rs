@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use twox_hash::XxHash3_128;
 
-use super::{Fingerprint, names};
+use super::{Fingerprint, names, strings};
 use crate::diff::Subject;
 
 /// Real images need a few times their size. One that was made to need more is compared whole.
@@ -152,7 +152,7 @@ impl Graph {
         if self.afford(bytes.len()) {
             let part = &mut self.parts[part];
             match part.role {
-                Role::Literal => part.content.add_bytes(&names::without_paths(bytes)),
+                Role::Literal => part.content.add_bytes(&strings::without_paths(bytes)),
                 _ => part.content.add_bytes(bytes),
             }
         }

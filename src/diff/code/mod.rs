@@ -10,6 +10,7 @@ mod memory;
 mod names;
 mod ptx;
 mod sass;
+mod strings;
 #[cfg(feature = "toolchain")]
 pub(super) mod text;
 
@@ -19,7 +20,7 @@ use crate::error::Result;
 use crate::module::cubin::Cubin;
 use crate::module::{KernelBody, Kind, Module, body, text_cubin};
 pub(super) use graph::Graph;
-pub(super) use names::{without_hashes, without_prefix};
+pub(super) use names::without_hashes;
 
 /// One thing in an image that a report can name.
 pub(super) struct Fingerprint {

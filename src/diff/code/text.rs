@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, NoExpand, Regex};
 
 use super::graph::{Graph, Mark, MarkKind, Part, Role};
-use super::{Code, names};
+use super::{Code, names, strings};
 use crate::bytes;
 use crate::container::Image;
 use crate::diff::Subject;
@@ -252,7 +252,7 @@ fn data_lines(part: &Part, data: &[u8]) -> Vec<String> {
         match data.split_last() {
             None => return lines,
             Some((0, string)) if string.iter().all(is_text) => {
-                let string = names::without_paths(data);
+                let string = strings::without_paths(data);
                 return vec![format!(
                     "literal: \"{}\"",
                     bytes::until_nul(&string).escape_ascii()

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use memchr::memmem;
 use object::elf::{SHF_EXECINSTR, SHT_NULL};
 
-use super::Cubin;
+use super::{Cubin, TEXT_PREFIX};
 use crate::elf;
 
-const TEXT_PREFIX: &[u8] = b".text.";
 /// In a section header of either class. Cubins are little-endian, so the low byte comes first.
 const SECTION_FLAGS_AT: u64 = 8;
 const SECTION_TYPE_AT: u64 = 4;

@@ -29,7 +29,11 @@ const DEVICE_FUNCTIONS_ABI: u8 = 3;
 /// The ELF ABI of CUDA 4. From it on, parameters are recorded.
 const MODERN_ABI: u8 = 7;
 
-const TEXT_PREFIX: &[u8] = b".text.";
+/// The constant bank that holds the addresses of variables, strings and externs.
+pub(crate) const ADDRESS_TABLE_SECTION: &[u8] = b".nv.constant4";
+pub(crate) const ADDRESS_SIZE: u64 = 8;
+
+pub(crate) const TEXT_PREFIX: &[u8] = b".text.";
 /// A text section's `sh_info` holds a symbol's index, and above it a register count.
 const SYMBOL_INDEX_MASK: u32 = 0xff_ffff;
 const REGISTER_COUNT_SHIFT: u32 = 24;

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use object::elf::STT_FUNC;
 
 use super::records::Records;
-use super::{Cubin, CubinFunction, header};
+use super::{ADDRESS_SIZE, ADDRESS_TABLE_SECTION, Cubin, CubinFunction, header};
 use crate::bytes::Fields;
 use crate::elf;
 use crate::module::body::sass::{Encoding, Instructions};
@@ -17,8 +17,6 @@ const EXTERNS_ATTRIBUTE: u8 = 0x0f;
 const SYMBOL_INDEX_SIZE: usize = 4;
 
 const STRINGS_SECTION: &str = ".nv.global.init";
-const ADDRESS_TABLE_SECTION: &[u8] = b".nv.constant4";
-const ADDRESS_SIZE: u64 = 8;
 
 /// What the relocations say. Symbols are given by their index.
 #[derive(Default)]

@@ -63,6 +63,10 @@ impl CubinSymbol<'_> {
     pub fn memory_space(&self) -> u8 {
         self.other >> MEMORY_SPACE_SHIFT
     }
+
+    pub(crate) fn is_in_shared_memory(&self) -> bool {
+        self.memory_space() == SHARED_SPACE
+    }
 }
 
 pub(super) fn is_entry(symbol: &elf::Symbol) -> bool {
@@ -117,7 +121,7 @@ impl<'a> Cubin<'a> {
         // The host can look up none of these.
         variable.is_compiler_made |= symbol.kind == STT_NOTYPE
             || record.visibility() == INTERNAL_VISIBILITY
-            || record.memory_space() == SHARED_SPACE
+            || record.is_in_shared_memory()
             || matches!(bank, Some(ConstantBank::OfFunction(_)));
         Some(variable)
     }
