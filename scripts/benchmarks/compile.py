@@ -25,12 +25,12 @@ def compiling(bench: Bench) -> None:
     print(f"On {cores} cores, that cannot take less than {floor:.1f} s.\n")
 
     print("| `compile --arch 9.0` | Time | Of that | MiB |\n|---|--:|--:|--:|")
-    command: Command = [FATBIN, "compile", "--arch", "9.0", "--ptxas", PTXAS, "-o", bench.scratch / "out"]
-    cached: Command = [*command, library, "--cache", work / "cache"]
+    command: Command = [FATBIN, "compile", "--arch", "9.0", "--ptxas", PTXAS]
+    cached: Command = [*command, library, "--cache", work / "cache", "-o", bench.scratch / "out.so"]
     rows: list[tuple[str, Command]] = [
         ("the library", cached),
         ("the library again, from the cache", cached),
-        ("the wheel", [*command, wheel, "--no-cache"]),
+        ("the wheel", [*command, wheel, "--no-cache", "-o", "out.whl"]),
     ]
     for name, row in rows:
         ours = bench.measure(row)
