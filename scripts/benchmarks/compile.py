@@ -24,7 +24,7 @@ def compiling(bench: Bench) -> None:
     print(f"ptxas alone: {len(runs)} runs take {sum(runs):.1f} s, and the longest {max(runs):.1f} s.")
     print(f"On {cores} cores, that cannot take less than {floor:.1f} s.\n")
 
-    print("| `compile --arch 9.0` | Time | Of that | MiB |\n|---|--:|--:|--:|")
+    print("| `compile --arch 9.0` | Time | Of the floor | MiB |\n|---|--:|--:|--:|")
     command: Command = [FATBIN, "compile", "--arch", "9.0", "--ptxas", PTXAS]
     cached: Command = [*command, library, "--cache", work / "cache", "-o", bench.scratch / "out.so"]
     rows: list[tuple[str, Command]] = [
