@@ -144,3 +144,13 @@ def test_newer_ptx_that_a_cubin_hides_can_be_compiled_afterwards(flags, tmp_path
     assert stale(library, "8.9", status=1) == ["_Z5gatedPi"]
     assert [(row["arch"], row["from"]) for row in compile_for(library, "8.9")["compiled"]] == [("sm_89", "compute_89")]
     assert stale(library, "8.9", status=0) == []
+
+
+def test_a_required_instruction_is_sought_in_the_cubin_of_a_compiled_device_link(tmp_path):
+    source, library = tmp_path / "k.cu", tmp_path / "libk.so"
+    source.write_text("__global__ void count(int *total) { atomicAdd(total, 1); }")
+    targets = gencode("80,compute_80", "89,sm_89")
+    run(NVCC, *targets, "-rdc=true", "-shared", "-Xcompiler", "-fPIC", source, "-o", library)
+    compile_for(library, "9.0")
+    fatbin("check", library, "--arch", "9.0", "--require-instruction", "count*=atomics")
+    fatbin("check", library, "--arch", "9.0", "--require-instruction", "count*=fp64", status=1)

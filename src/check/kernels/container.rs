@@ -51,6 +51,10 @@ impl<'a> JudgedContainer<'a> {
         self.binary.containers[self.row]
     }
 
+    fn is_replaced_by_link(&self, column: usize) -> bool {
+        self.get().role == Role::Relocatable && self.binary.is_met_by_device_link(column)
+    }
+
     /// The device link's own images are judged in place of a part's. But where the link compiled the
     /// part's PTX, only the part has the images that show its kernels to be stale.
     fn supply_through_link(&self, column: usize) -> Option<Supply<'a>> {
@@ -74,7 +78,7 @@ impl<'a> JudgedContainer<'a> {
     fn supply(&self, column: usize, options: &Options) -> Option<Supply<'a>> {
         let container = self.get().get();
         let cell = self.binary.grid.rows()[self.row].cell(column)?;
-        if container.role == Role::Relocatable && self.binary.is_met_by_device_link(column) {
+        if self.is_replaced_by_link(column) {
             return self.supply_through_link(column);
         }
         if cell.status == Status::LinkedAtLoad && cell.images.is_empty() {
@@ -127,8 +131,13 @@ impl<'a> JudgedContainer<'a> {
 
     /// Whether it is what some such requirement gets, or fails to get. If not, a device link is.
     pub fn supplies_gpus(&self) -> bool {
-        let mut supplies = self.supplies.iter();
-        supplies.any(|(column, _)| self.binary.requirements[*column].is_machine_code())
+        self.supplies_for_gpus().next().is_some()
+    }
+
+    fn supplies_for_gpus(&self) -> impl Iterator<Item = &(usize, Supply<'a>)> {
+        self.supplies.iter().filter(|&&(column, _)| {
+            self.binary.requirements[column].is_machine_code() && !self.is_replaced_by_link(column)
+        })
     }
 
     /// Each such requirement, with the indices of the images that its GPUs take. There are none
@@ -136,10 +145,9 @@ impl<'a> JudgedContainer<'a> {
     pub fn images_taken_by_gpus(&self) -> Vec<(&Requirement, Vec<usize>)> {
         let row = &self.binary.grid.rows()[self.row];
         let mut taken = Vec::new();
-        for (column, supply) in &self.supplies {
+        for (column, supply) in self.supplies_for_gpus() {
             let requirement = &self.binary.requirements[*column];
             let indices = match (supply, row.cell(*column)) {
-                _ if !requirement.is_machine_code() => continue,
                 (Supply::Images(choices), Some(cell)) if choices.is_empty() => cell.images.clone(),
                 (Supply::Images(choices), _) => choices.iter().map(|choice| choice.taken).collect(),
                 (Supply::Gap(_) | Supply::Unreadable(_), _) => Vec::new(),
