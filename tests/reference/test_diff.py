@@ -1,7 +1,7 @@
 """`diff` on what other compilers and modes make of the planted changes, and its listings."""
 
 import pytest
-from tools import CUDA13, FIXTURES, LLVM, NVCC, fatbin, gencode, run
+from tools import CUDA13, FATBIN, FIXTURES, LLVM, NVCC, fatbin, gencode, run
 
 SOURCES = FIXTURES / "src"
 ALL_CHANGES = ["-DSIGN=-", "-DGAIN=3.0f", "-DSEED=8", "-DBIAS=2.0f", '-DGREETING="hallo"']
@@ -157,3 +157,14 @@ def test_kernels_that_no_longer_share_a_static_variable(tmp_path):
     (change,) = changed_code(together, apart)
     assert change["subject"] == "variable" and "counter" in change["name"]
     assert changed_code(apart, reordered, status=0) == []
+
+
+def test_rows_name_their_file_where_those_left_out_are_of_another(tmp_path):
+    for side, value in (("old", 1), ("new", 2)):
+        (tmp_path / side).mkdir()
+        for name, count in (("first", 9), ("second", 1)):
+            kernels = [f"__global__ void {name}{number}(int *p) {{ *p = {value}; }}" for number in range(count)]
+            compile_source(tmp_path / side / name, "\n".join(kernels), *gencode("90,sm_90"))
+    screen = run(FATBIN, "diff", tmp_path / "old", tmp_path / "new", status=1).stdout.decode()
+    (row,) = (line for line in screen.splitlines() if "first0(" in line)
+    assert "first.fatbin" in row

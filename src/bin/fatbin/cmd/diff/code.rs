@@ -65,14 +65,14 @@ pub(super) fn print_changed(console: &Console, report: &Report, options: &Option
         return;
     }
     let total = groups.len();
+    let has_several_files = groups
+        .iter()
+        .any(|changes| changes[0].file != groups[0][0].file);
     if !console.verbose {
         groups = first_rows(groups);
     }
 
     console.out.blank();
-    let has_several_files = groups
-        .iter()
-        .any(|changes| changes[0].file != groups[0][0].file);
     let columns = vec![
         Column::left("CHANGED"),
         Column::path("FILE").shown_if(has_several_files),
@@ -185,7 +185,7 @@ pub(super) fn print_listings(
         if change.is_shared_otherwise {
             console
                 .out
-                .line("Its value is the same; its copies are not.");
+                .line("Its value is the same, but it has more or fewer copies, or other kernels share them.");
         } else if lines.is_empty() {
             console.out.line(
                 "Its listing is the same. What changed is its scheduling, a rare attribute, \
