@@ -39,7 +39,7 @@ pub(super) fn warn_of_suffixes(console: &Console, report: &Report, listed: &[Req
             && let Some(cubin) = report.cubins.iter().find(is_plain)
         {
             console.warning(&format!(
-                "{} gives {} and not {requirement}: a cubin has the suffix of its PTX",
+                "{} gives {} and not {requirement}: that takes PTX built for it",
                 cubin.from, cubin.label
             ));
         }

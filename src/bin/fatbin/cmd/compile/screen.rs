@@ -226,7 +226,8 @@ fn print_verdict(console: &Console, rewriting: Rewriting<'_>, report: &Report, g
     } else if report.has_link_out() {
         out.styled(
             Tone::Bad,
-            "What lies behind the links was not compiled; name their targets too, or --exclude them.",
+            "Symbolic links lead out of the directory. What lies behind the links was not \
+             compiled; pass those paths too, or --exclude them.",
         );
     } else if !report.is_complete() || console.has_problems() {
         out.styled(

@@ -10,9 +10,8 @@ use fatbinkit::text::{count, parse_size};
 
 use crate::args::{FilterArgs, NAME_HELP, Paths};
 use crate::console::{Console, ExitStatus};
+use crate::render::rewriting::note_some;
 pub use rows::Row;
-
-const MOST_LAUNCH_FILES_SHOWN: usize = 3;
 
 /// List each kernel's registers, memory, occupancy and instructions
 #[derive(clap::Args)]
@@ -130,15 +129,9 @@ fn conclude(console: &Console, args: &Args, listing: &Listing) -> ExitStatus {
             "left out {kernels} whose instructions are not all known, as in PTX"
         ));
     }
-    let ignored = &listing.ignored_launch_files;
-    let shown = console.at_most(MOST_LAUNCH_FILES_SHOWN);
-    for error in ignored.iter().take(shown) {
-        console.note(format!("{error}; occupancy is without it"));
-    }
-    if ignored.len() > shown {
-        let more = count(ignored.len() - shown, "more such file");
-        console.note(format!("and {more}; --verbose names them"));
-    }
+    let ignored = listing.ignored_launch_files.iter();
+    let ignored = ignored.map(|error| format!("{error}; occupancy ignores this file"));
+    note_some(console, &ignored.collect::<Vec<_>>());
     let noun = if args.hollow {
         "hollow kernel"
     } else {
