@@ -219,13 +219,14 @@ fn judge(
     (library.verdict, library.diagnosis) = match Stale::find(task, &suspects, gpu) {
         Some(stale) => stale.verdict(has_other_code),
         None => {
-            let offers = Cures::offers(
-                &containers,
-                &Requirement::from(gpu),
-                options.driver.as_ref(),
-            );
-            library.is_cured_by_compiling = findings.are_cured_by(&offers);
-            findings.verdict(gpu, options.driver.as_ref())
+            let driver = options.driver.as_ref();
+            library.is_cured_by_compiling = findings.ailing().next().is_some()
+                && findings.are_cured_by(&Cures::offers(
+                    &containers,
+                    &Requirement::from(gpu),
+                    driver,
+                ));
+            findings.verdict(gpu, driver)
         }
     };
 }
@@ -247,10 +248,12 @@ impl Findings<'_> {
         }
     }
 
-    /// Whether some containers are compiled, in doubt or refused, and each of those has an offer.
+    fn ailing(&self) -> impl Iterator<Item = &Finding<'_>> {
+        self.jit.iter().chain(&self.uncertain).chain(&self.refused)
+    }
+
     fn are_cured_by(&self, offers: &[bool]) -> bool {
-        let ailing = || self.jit.iter().chain(&self.uncertain).chain(&self.refused);
-        ailing().next().is_some() && ailing().all(|finding| offers[finding.position])
+        self.ailing().all(|finding| offers[finding.position])
     }
 
     fn verdict(&self, gpu: &Gpu, driver: Option<&Driver>) -> (Verdict, Option<Diagnosis>) {

@@ -209,16 +209,12 @@ impl Resolution<'_> {
         let is_asked = |container: &ContainerRef<'_>| {
             options.containers.is_empty() || options.containers.contains(&container.number())
         };
-        let mut offers = Vec::new();
-        for requirement in &self.requirements {
-            offers.push(Cures::offers(
-                &containers,
-                requirement,
-                options.driver.as_ref(),
-            ));
-        }
         // Under the other policies, the driver would pass a finished cubin over, or refuse it.
         let takes_new_cubins = matches!(options.policy, Policy::Load | Policy::NoJit);
+        let offers_for =
+            |requirement| Cures::offers(&containers, requirement, options.driver.as_ref());
+        let offers: Option<Vec<_>> =
+            takes_new_cubins.then(|| self.requirements.iter().map(offers_for).collect());
         let mut described_gaps = 0;
         let mut running_choices = Vec::new();
         let mut running_images = Vec::new();
@@ -240,7 +236,9 @@ impl Resolution<'_> {
                     cell.selection.clone(),
                 );
                 choice.path_index = binary.path_index();
-                choice.is_cured_by_compiling = takes_new_cubins && offers[column][position];
+                choice.is_cured_by_compiling = offers
+                    .as_ref()
+                    .is_some_and(|offers| offers[column][position]);
                 choice.column = column;
                 choice.sequence = self.choices.len();
 

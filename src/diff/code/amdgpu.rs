@@ -258,11 +258,13 @@ impl<'a> Reader<'a> {
             || words
                 .iter()
                 .any(|word| CALL.contains(&(word & !SOURCE_MASK)));
+        if self.elf.header.is_relocatable() {
+            self.graph.add_content(part, &code);
+            return;
+        }
         let address = self.elf.sections[section].address.wrapping_add(start);
         for index in 0..words.len() {
-            let Some([low, high]) =
-                distance_after(&words, index).filter(|_| !self.elf.header.is_relocatable())
-            else {
+            let Some([low, high]) = distance_after(&words, index) else {
                 continue;
             };
             let distance = u64::from(words[high]) << u32::BITS | u64::from(words[low]);

@@ -45,6 +45,12 @@ pub(super) enum Role {
     Extern,
 }
 
+impl Role {
+    pub fn is_code(self) -> bool {
+        matches!(self, Self::Function | Self::Named(Subject::Kernel))
+    }
+}
+
 pub(super) struct Part {
     pub name: String,
     pub role: Role,
@@ -187,7 +193,6 @@ impl Graph {
             .map(|name| XxHash3_128::oneshot(name.as_bytes()))
             .collect();
 
-        let mut digests = HashMap::new();
         let mut is_covered = vec![false; self.parts.len()];
         let mut roots = Vec::new();
         for root in 0..self.parts.len() {
@@ -202,10 +207,13 @@ impl Graph {
                     is_covered[part] = !self.parts[part].is_exported;
                 }
             }
-            digests.insert(root, self.digest(&reach, &name_digests));
             roots.push((root, subject, reach));
         }
         roots.retain(|(root, ..)| !is_covered[*root]);
+        let digests: HashMap<_, _> = roots
+            .iter()
+            .map(|(root, _, reach)| (*root, self.digest(reach, &name_digests)))
+            .collect();
 
         let mut users = vec![Vec::new(); self.parts.len()];
         for (root, _, reach) in &roots {

@@ -64,7 +64,7 @@ pub(super) fn read(text: &[u8], options: &[u8]) -> Result<Graph> {
     reader.add(&mut declaration)?;
 
     for part in &mut reader.graph.parts {
-        if matches!(part.role, Role::Function | Role::Named(Subject::Kernel)) {
+        if part.role.is_code() {
             part.content.add(reader.common.value());
         }
     }

@@ -10,7 +10,6 @@ use super::graph::{Graph, Mark, MarkKind, Part, Role};
 use super::{Code, names, strings};
 use crate::bytes;
 use crate::container::Image;
-use crate::diff::Subject;
 use crate::error::{Error, Result};
 use crate::module::{Function, Kind, Module};
 use crate::toolchain::{Disassembler, Line};
@@ -38,7 +37,7 @@ pub(in crate::diff) fn read(
     let drawn_in: Vec<_> = names.iter().map(|name| graph.drawn_in_by(name)).collect();
 
     let mut functions: Vec<_> = drawn_in.iter().flatten().copied().collect();
-    functions.retain(|&part| image.kind() != Kind::Ptx && is_code(&graph.parts[part]));
+    functions.retain(|&part| image.kind() != Kind::Ptx && graph.parts[part].role.is_code());
     functions.sort_unstable();
     functions.dedup();
     let places = functions
@@ -71,10 +70,6 @@ pub(in crate::diff) fn read(
     };
     let whole_text = |parts: &Vec<usize>| parts.iter().copied().flat_map(text_of).collect();
     Ok(drawn_in.iter().map(whole_text).collect())
-}
-
-fn is_code(part: &Part) -> bool {
-    matches!(part.role, Role::Function | Role::Named(Subject::Kernel))
 }
 
 fn place_in(module: &Module, graph: &Graph, kind: Kind, part: usize) -> Result<usize> {

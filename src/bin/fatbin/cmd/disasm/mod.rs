@@ -12,8 +12,8 @@ use fatbinkit::text::count;
 
 use crate::args::{DisassemblerArgs, FilterArgs, NAME_HELP, Paths};
 use crate::console::{Console, ExitStatus};
-use crate::render::Format;
 use crate::render::units::join;
+use crate::render::{Batch, Format};
 use rows::CsvRow;
 pub use rows::Row;
 
@@ -77,8 +77,8 @@ pub fn run(console: &Console, args: Args) -> Result<ExitStatus> {
 
     match console.out.format {
         Format::Json => console.stream_rows(|emit| list(&mut |code| emit(&Row::from(code))))?,
-        Format::Csv => console.stream_rows(|emit| {
-            list(&mut |code| CsvRow::all_of(code).try_for_each(|row| emit(&row)));
+        Format::Csv => console.stream_batches(|emit| {
+            list(&mut |code| emit(Batch::<CsvRow>::new(Format::Csv, CsvRow::all_of(code))));
         })?,
         _ => {
             let mut is_first = true;

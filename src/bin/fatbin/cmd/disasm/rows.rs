@@ -111,7 +111,7 @@ impl From<Code> for Row {
 }
 
 impl CsvRow {
-    pub fn all_of(code: Code) -> impl Iterator<Item = Self> {
+    pub fn all_of(code: Code) -> impl ExactSizeIterator<Item = Self> {
         let identity = Identity::from(&code);
         code.lines.into_iter().map(move |line| Self {
             identity: identity.clone(),
