@@ -1,4 +1,4 @@
-//! The work on one image: found the wanted functions in it, and reading their code.
+//! The work on one image: finding the wanted functions in it, and reading their code.
 
 use std::sync::Arc;
 

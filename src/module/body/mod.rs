@@ -81,13 +81,13 @@ pub struct KernelBody {
 }
 
 /// A [`KernelBody`] without the name, which is long.
-pub(crate) struct Verdict {
+pub(crate) struct BodyVerdict {
     pub body: Body,
     pub message: Option<String>,
     has_trap: bool,
 }
 
-impl Verdict {
+impl BodyVerdict {
     const UNKNOWN: Self = Self {
         body: Body::Unknown,
         message: None,
@@ -96,7 +96,7 @@ impl Verdict {
 }
 
 impl KernelBody {
-    fn new(name: String, verdict: Verdict, mix: Option<InstructionMix>) -> Self {
+    fn new(name: String, verdict: BodyVerdict, mix: Option<InstructionMix>) -> Self {
         Self {
             name,
             body: verdict.body,
@@ -106,8 +106,8 @@ impl KernelBody {
         }
     }
 
-    fn into_verdict(self) -> Verdict {
-        Verdict {
+    fn into_verdict(self) -> BodyVerdict {
+        BodyVerdict {
             body: self.body,
             message: self.message,
             has_trap: self.has_trap,
@@ -143,7 +143,7 @@ pub(crate) fn of_cubin(cubin: &cubin::Cubin<'_>) -> Vec<KernelBody> {
 pub(crate) fn unknown_in(module: &Module) -> Vec<KernelBody> {
     let names = module.kernels().map(|kernel| kernel.name.clone());
     names
-        .map(|name| KernelBody::new(name, Verdict::UNKNOWN, None))
+        .map(|name| KernelBody::new(name, BodyVerdict::UNKNOWN, None))
         .collect()
 }
 
@@ -162,7 +162,7 @@ pub(crate) fn read_with_mixes(kind: Kind, image: &[u8]) -> Result<Vec<KernelBody
 pub(crate) struct FunctionCode {
     pub function: Function,
     /// `None` for a device function.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<BodyVerdict>,
     pub mix: Option<InstructionMix>,
 }
 
@@ -177,7 +177,7 @@ pub(crate) fn read_functions(kind: Kind, image: &[u8]) -> Result<Vec<FunctionCod
     for function in functions {
         let verdict = function.is_kernel.then(|| {
             let body = bodies.next_if(|body| body.name == function.name);
-            body.map_or(Verdict::UNKNOWN, KernelBody::into_verdict)
+            body.map_or(BodyVerdict::UNKNOWN, KernelBody::into_verdict)
         });
         found.push(FunctionCode {
             function,
@@ -258,13 +258,13 @@ impl Effects {
         }
     }
 
-    fn verdict(&self) -> Verdict {
+    fn verdict(&self) -> BodyVerdict {
         let body = self.body();
         let message = match &self.message {
             Some(message) if body.is_hollow() && body != Body::Empty => Some(message.text()),
             _ => None,
         };
-        Verdict {
+        BodyVerdict {
             body,
             message,
             has_trap: self.traps,
