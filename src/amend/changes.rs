@@ -1,6 +1,6 @@
 //! What becomes of each image of the chosen container. What cannot be done at all is an error here.
 
-use super::entry::{Entry, is_link_input};
+use super::entry::Entry;
 use super::incoming::{Incoming, Intent};
 use super::{Action, Change, Request};
 use crate::container::fatbin::write::may_repeat_label;
@@ -176,7 +176,7 @@ impl<'a> Changes<'a> {
             location, label, ..
         } = incoming;
         let mut places: Vec<_> = self.container.images().collect();
-        places.retain(|image| image.kind() == label.kind && !is_link_input(image));
+        places.retain(|image| image.kind() == label.kind && !image.is_link_input());
         if incoming.stated.is_some() || places.iter().any(|image| image.label() == label) {
             places.retain(|image| image.label() == label);
         } else if let Some(content) = &label.target {

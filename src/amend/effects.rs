@@ -6,11 +6,10 @@ use super::changes::{Changes, Step};
 use super::incoming::{Incoming, is_for_linker};
 use super::{Cause, Objection, interface, linkage};
 use crate::arch::{Gpu, MinDriver};
-use crate::container::{Container, Image, Role};
+use crate::container::{Container, Image};
 use crate::coverage::{gpus_to_ask, is_loose};
 use crate::demangle;
 use crate::error::Result;
-use crate::host::HostKind;
 use crate::input::Binary;
 use crate::location::Location;
 use crate::module::ptx::Header;
@@ -350,7 +349,7 @@ fn is_for(incoming: &Incoming, gpu: &Gpu) -> bool {
 /// Whether the container is an input of a device link that has been done for `gpu`, for good.
 fn is_linked_already(binary: &Binary, changes: &Changes<'_>, gpu: &Gpu) -> bool {
     let container = changes.container;
-    if container.role() != Role::Relocatable || container.file().host().kind() != HostKind::Linked {
+    if !container.is_relocatable_copy() {
         return false;
     }
     let mut registered: Vec<_> = binary.containers().map(|it| it.get()).collect();

@@ -2,8 +2,8 @@
 
 use super::incoming::{Incoming, is_for_linker};
 use crate::codec::Compression;
+use crate::container::fatbin::EntryHeader;
 use crate::container::fatbin::write::{EntryBuilder, Origin};
-use crate::container::fatbin::{EntryHeader, EntryKind};
 use crate::container::{Container, Format, Image};
 use crate::error::{Error, Result};
 use crate::module::Kind;
@@ -34,7 +34,7 @@ impl Entry {
         }
 
         let mut alike: Vec<_> = container.images().iter().collect();
-        alike.retain(|image| image.kind() == incoming.label.kind && !is_link_input(image));
+        alike.retain(|image| image.kind() == incoming.label.kind && !image.is_link_input());
         if let Some(replaced) = replaced {
             alike = vec![replaced];
         }
@@ -50,12 +50,6 @@ impl Entry {
             image,
         })
     }
-}
-
-/// Whether it is PTX that a device link keeps of its inputs, under their module ids.
-pub(super) fn is_link_input(image: &Image) -> bool {
-    let header = image.entry();
-    header.is_some_and(|header| header.kind() == EntryKind::RELOCATABLE_PTX)
 }
 
 /// An entry with the container's identifier, and the options of `alike`, which is of its kind.

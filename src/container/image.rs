@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use super::fatbin::EntryHeader;
+use super::fatbin::{EntryHeader, EntryKind};
 use super::payload::Payload;
 use crate::arch::{Platform, Sm, Suffix, Target, Vendor, Version};
 use crate::bytes;
@@ -239,6 +239,12 @@ impl Image {
     /// Its header, if it is an entry of a fatbin.
     pub fn entry(&self) -> Option<&EntryHeader> {
         self.entry.as_ref()
+    }
+
+    /// Whether it is PTX that a device link keeps of its inputs, under their module ids.
+    pub(crate) fn is_link_input(&self) -> bool {
+        self.entry()
+            .is_some_and(|entry| entry.kind() == EntryKind::RELOCATABLE_PTX)
     }
 
     /// Whether it is a member of a `--concat` group.

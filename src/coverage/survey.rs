@@ -8,7 +8,6 @@ use std::collections::{BTreeSet, HashMap};
 use super::cell::Criteria;
 use super::{Coverage, Grid, Relevance, Scope};
 use crate::arch::{Gpu, Hardware, MinDriver, Platform, Requirement, Target};
-use crate::container::fatbin::EntryKind;
 use crate::container::{Container, Format, Image, Role};
 use crate::error::Result;
 use crate::input::{ContainerRef, Task};
@@ -95,9 +94,7 @@ impl Make {
             images.push(ImageMake {
                 label: image.label.clone(),
                 true_label: image.true_label(),
-                is_for_linker: image
-                    .entry()
-                    .is_some_and(|entry| entry.kind() == EntryKind::RELOCATABLE_PTX),
+                is_for_linker: image.is_link_input(),
                 is_refused_by_linker: is_linked_cubin && !image.is_relocatable()?,
                 features: min_driver::features(container, image, Precision::Estimate)?,
             });

@@ -16,7 +16,7 @@ use crate::coverage::Survey;
 use crate::coverage::kernels::{KernelTable, KernelTables};
 use crate::error::Result;
 use crate::input::names::stable_name;
-use crate::input::{Binary, Filter, ImageRef, Task};
+use crate::input::{Binary, ImageRef, Task};
 use crate::module::{Function, KernelBody, Label, Module, StackSize};
 
 /// Where code is kept, that of a file up to this size is read into memory. A directory of objects
@@ -113,8 +113,7 @@ impl Build {
 
         // nvcc's link stub has a target of its own, which says nothing about the build.
         let is_own = |image: &ImageRef<'_>| !image.container().is_link_stub();
-        let everything = Filter::default();
-        for image in everything.images(binary).filter(is_own) {
+        for image in binary.images().filter(is_own) {
             self.all_targets.insert(image.label().clone());
         }
         for image in filter.images(binary).filter(is_own) {

@@ -7,7 +7,6 @@ use std::collections::HashMap;
 
 use crate::arch::{Vendor, Version};
 use crate::codec::Compression;
-use crate::container::fatbin::EntryKind;
 use crate::container::{Container, Format, Image, Role};
 use crate::coverage::{Relevance, is_loose};
 use crate::input::{Binary, ContainerRef, Task};
@@ -51,9 +50,7 @@ impl<'a> Make<'a> {
             version: image.version,
             compression: image.compression(),
             is_grouped: image.is_grouped(),
-            is_for_linker: image
-                .entry()
-                .is_some_and(|entry| entry.kind() == EntryKind::RELOCATABLE_PTX),
+            is_for_linker: image.is_link_input(),
         };
         Self {
             format: container.format,

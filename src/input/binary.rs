@@ -4,8 +4,8 @@ use std::ops::Deref;
 
 use super::package::PackageFormat;
 use super::{ContainerInfo, ImageInfo};
-use crate::container::{Container, Image};
-use crate::host::HostFile;
+use crate::container::{Container, Image, Role};
+use crate::host::{HostFile, HostKind};
 use crate::location::Location;
 use crate::source::Source;
 
@@ -138,6 +138,11 @@ impl<'a> ContainerRef<'a> {
     /// Its place in the file, from 0.
     pub fn number(self) -> usize {
         self.number
+    }
+
+    /// A linked file keeps its relocatable code, whose kernels are in the linked image too.
+    pub(crate) fn is_relocatable_copy(self) -> bool {
+        self.role() == Role::Relocatable && self.file.host.kind() == HostKind::Linked
     }
 
     /// Its images, in stored order.

@@ -9,7 +9,6 @@ use super::min_driver::{self, DriverFeature, Precision};
 use super::{CudaError, Outcome, Policy, Reason, Rejection, RejectionCause, Selection};
 use crate::arch::runs_on::{self, Fit};
 use crate::arch::{Device, Doubt, Driver, Gpu, MinDriver, Platform, Suffix, Target};
-use crate::container::fatbin::EntryKind;
 use crate::container::{Container, Image, Role};
 use crate::error::Result;
 use crate::module::Kind;
@@ -162,9 +161,7 @@ impl<'a> Query<'a> {
         match self.policy {
             Policy::Link => false,
             Policy::ForcePtx if image.kind() == Kind::Cubin => true,
-            _ => image
-                .entry()
-                .is_some_and(|entry| entry.kind() == EntryKind::RELOCATABLE_PTX),
+            _ => image.is_link_input(),
         }
     }
 

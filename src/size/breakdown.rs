@@ -318,7 +318,8 @@ impl<'a> SizeBreakdown<'a> {
         let task = self.task;
         let mut finder = DuplicateFinder::default();
         let read = |account: &Account<'_>, buffer: &mut Vec<u8>| {
-            let is_wanted = account.image.has_module() && !is_relocatable_copy(account.image);
+            let is_wanted =
+                account.image.has_module() && !account.image.container().is_relocatable_copy();
             is_wanted
                 .then(|| account.image.module_with(buffer))
                 .transpose()
@@ -327,7 +328,7 @@ impl<'a> SizeBreakdown<'a> {
             .for_each_image(accounts.into_iter(), read, |account, module| {
                 if let Some(Some(module)) = task.ok_or_report(account.image.location(), module) {
                     self.enter_module(&account, &module, &mut finder);
-                } else if is_relocatable_copy(account.image) {
+                } else if account.image.container().is_relocatable_copy() {
                     self.enter_rest_of_image(&account, Remainder::RelocatableCopy, account.bytes);
                 } else {
                     self.enter_rest_of_image(&account, Remainder::OpaqueImages, account.bytes);
@@ -459,12 +460,6 @@ impl<'a> SizeBreakdown<'a> {
             total.unpacked = total.unpacked.saturating_add(bytes.unpacked);
         }
     }
-}
-
-/// A linked file keeps its relocatable code, whose kernels are in the linked image too.
-fn is_relocatable_copy(image: ImageRef<'_>) -> bool {
-    let container = image.container();
-    container.role() == Role::Relocatable && container.file().host().kind() == HostKind::Linked
 }
 
 fn target_name(image: ImageRef<'_>) -> Name {

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::find::{find_all, package_of, ptxas_package};
+use super::tool_failed;
 use crate::arch::{Toolkits, Version};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 
 /// An installed program that runs.
 #[derive(Clone)]
@@ -63,12 +64,11 @@ pub(super) fn choose(tool: &'static str, given: Option<&Path>, job: Job) -> Resu
 
 impl Tool {
     fn at(path: PathBuf) -> Result<Self> {
-        let failed = |message| Error::new(ErrorKind::ToolFailed, message);
         let output = Command::new(&path).arg("--version").output();
-        let output =
-            output.map_err(|error| failed(format!("cannot run {}: {error}", path.display())))?;
+        let output = output
+            .map_err(|error| tool_failed(format!("cannot run {}: {error}", path.display())))?;
         if !output.status.success() {
-            return Err(failed(format!("{} --version failed", path.display())));
+            return Err(tool_failed(format!("{} --version failed", path.display())));
         }
         Ok(Self {
             path,

@@ -8,11 +8,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::cache::{CacheEntry, Compiled};
 use super::choose::{Job, Tool, choose};
 use super::ptxas_options::RecordedOptions;
-use super::{Cache, CompiledBy, Options, Remark};
+use super::{Cache, CompiledBy, Options, Remark, tool_failed};
 use crate::arch::Sm;
 use crate::container::legacy::Descriptor;
 use crate::container::{Container, Image};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::module::{BuildInfo, Kind, Module, Stage};
 use crate::output;
 use crate::session::Session;
@@ -33,10 +33,6 @@ struct State {
     ptxas: HashMap<Job, Tool>,
     log: String,
     remarks: Vec<Remark>,
-}
-
-fn tool_failed(message: String) -> Error {
-    Error::new(ErrorKind::ToolFailed, message)
 }
 
 impl<'a> Compiler<'a> {

@@ -20,7 +20,7 @@ mod ptxas_options;
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 pub(crate) use choose::{Job, Tool};
 pub(crate) use compiler::Compiler;
 pub use disassembler::{Disassembler, Line, SourceLine};
@@ -83,4 +83,8 @@ impl fmt::Display for Remark {
             Self::NotCached(error) => write!(f, "the result was not cached: {error}"),
         }
     }
+}
+
+fn tool_failed(message: String) -> Error {
+    Error::new(ErrorKind::ToolFailed, message)
 }

@@ -8,8 +8,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::tool_failed;
 use crate::container::Image;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::module::{Kind, text_cubin};
 use crate::output;
 
@@ -138,10 +139,6 @@ fn run(program: &Path, arguments: &[OsString], input: &Path) -> Result<String> {
         )));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
-fn tool_failed(message: String) -> Error {
-    Error::new(ErrorKind::ToolFailed, message)
 }
 
 /// A function that comes back without an instruction must not pass for an empty one.

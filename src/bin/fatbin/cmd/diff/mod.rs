@@ -224,8 +224,7 @@ pub fn run(console: &Console, args: &Args) -> Result<ExitStatus> {
 
 fn note_targets(console: &Console, path: &Path, targets: &[Label]) {
     if !targets.is_empty() {
-        let targets: Vec<_> = targets.iter().map(Label::to_string).collect();
-        console.note(format!("{} has {}", path.display(), targets.join(", ")));
+        console.note(format!("{} has {}", path.display(), units::join(targets)));
     }
 }
 

@@ -26,7 +26,7 @@ impl Omissions {
             notes.push(format!("In every row: {}.", join(self.uniform.values())));
         }
         if !self.titles.is_empty() {
-            let titles = self.titles.join(", ");
+            let titles = join(&self.titles);
             notes.push(format!("No room for {titles}; a pipe gets every column."));
         }
         notes
