@@ -103,7 +103,7 @@ impl Paths {
     /// The same, and empty for the given file itself, so that a table can leave the column out.
     pub fn name_if_needed(&self, location: &Location) -> String {
         match &self.paths[..] {
-            [only] if *location == Location::new(only) => String::new(),
+            [only] if location.members().is_empty() && location.path() == only => String::new(),
             _ => self.short_name(location),
         }
     }

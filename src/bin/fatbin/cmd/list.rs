@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use anyhow::Result;
+use compact_str::format_compact;
 use fatbinkit::Kind;
 use fatbinkit::input::{self, Filter, ImageInfo};
 
@@ -86,7 +87,7 @@ fn cells(image: &ImageInfo, input: &Paths) -> Vec<Cell> {
     };
     cells![
         input.name_if_needed(&container.location),
-        format!("{}:{}", container.number, image.index),
+        format_compact!("{}:{}", container.number, image.index),
         container.role.name(),
         image.label.kind.name(),
         or_dash(image.label.arch()),
@@ -94,8 +95,8 @@ fn cells(image: &ImageInfo, input: &Paths) -> Vec<Cell> {
         image.compression.name(),
         size(image.stored_size),
         size(image.size),
-        or_dash(container.section.as_ref()),
-        format!("{:#x}", image.offset),
-        or_dash(container.source_name.as_ref()),
+        container.section.as_deref().unwrap_or("-"),
+        format_compact!("{:#x}", image.offset),
+        container.source_name.as_deref().unwrap_or("-"),
     ]
 }

@@ -14,7 +14,7 @@ pub(super) fn print_row(out: &Output, layout: &Layout, cells: &[Cell]) {
     let mut fitted = Vec::new();
     for ((cell, column), &width) in cells.iter().zip(&layout.columns).zip(&layout.widths) {
         fitted.push(match column.content {
-            Content::Word | Content::Number | Content::CppName => vec![cell.text.clone()],
+            Content::Word | Content::Number | Content::CppName => vec![cell.text.to_string()],
             Content::Path => vec![fit::cut_middle(&cell.text, width)],
             Content::Prose => fit::wrap_words(&cell.text, width),
         });
@@ -33,7 +33,9 @@ fn print_line<'a>(
     cells: &[Cell],
     text_of: impl Fn(usize) -> &'a str,
 ) {
-    let mut line = String::with_capacity(layout.widths.iter().map(|width| width + GAP).sum());
+    let widths = cells.iter().zip(&layout.widths);
+    let length = widths.map(|(cell, &width)| width.max(cell.text.len()) + GAP);
+    let mut line = String::with_capacity(length.sum());
     for (index, cell) in cells.iter().enumerate() {
         let text = text_of(index);
         let padding = layout.widths[index].saturating_sub(fit::width(text));
@@ -46,5 +48,6 @@ fn print_line<'a>(
         line += &out.paint(text, cell.tone);
         line.extend(repeat_n(' ', padding - before + GAP));
     }
-    out.rendered_line(line.trim_end());
+    line.truncate(line.trim_end().len());
+    out.rendered_line(line);
 }

@@ -31,7 +31,7 @@ pub(super) fn table_head(out: &Output, layout: &Layout) {
             "---|"
         };
     }
-    out.rendered_line(&rule);
+    out.rendered_line(rule);
 }
 
 pub(super) fn table_row(out: &Output, cells: &[Cell]) {
@@ -39,5 +39,5 @@ pub(super) fn table_row(out: &Output, cells: &[Cell]) {
     for cell in cells {
         row += &format!(" {} |", escape::markdown(&cell.text));
     }
-    out.rendered_line(&row);
+    out.rendered_line(row);
 }

@@ -253,9 +253,9 @@ impl Output {
         let line = escape::printable(line);
         match self.format {
             Format::Json | Format::Csv | Format::Junit => {}
-            Format::Markdown => self.rendered_line(&markdown::line(tone, &line)),
+            Format::Markdown => self.rendered_line(markdown::line(tone, &line)),
             Format::Table | Format::Github => {
-                self.rendered_line(&self.paint(&fit::wrap(&line, self.width), tone))
+                self.rendered_line(self.paint(&fit::wrap(&line, self.width), tone))
             }
         }
     }
@@ -269,8 +269,8 @@ impl Output {
         let command = escape::printable(command);
         match self.format {
             Format::Json | Format::Csv | Format::Junit => {}
-            Format::Markdown => self.rendered_line(&format!("\n    {command}\n")),
-            Format::Table | Format::Github => self.rendered_line(&format!("  {command}")),
+            Format::Markdown => self.rendered_line(format!("\n    {command}\n")),
+            Format::Table | Format::Github => self.rendered_line(format!("  {command}")),
         }
     }
 
@@ -294,12 +294,11 @@ impl Output {
     }
 
     /// A line that is escaped and painted already.
-    fn rendered_line(&self, line: &str) {
-        let line = if self.format == Format::Github {
-            github::log_line(line)
-        } else {
-            line.to_owned()
-        };
+    fn rendered_line(&self, line: impl Into<String>) {
+        let mut line = line.into();
+        if self.format == Format::Github {
+            line = github::log_line(&line);
+        }
         self.raw((line + "\n").as_bytes());
     }
 

@@ -4,17 +4,21 @@ use fatbinkit::text::join_truncated;
 
 /// `812 B`, `4.2 kB`, `518 MB`.
 pub fn size(bytes: u64) -> String {
-    let mut value = bytes as f64;
-    let mut unit = "B";
-    for larger in ["kB", "MB", "GB", "TB"] {
-        // From here on it would round to four digits.
-        if value >= 999.5 {
-            value /= 1000.0;
-            unit = larger;
-        }
+    const UNITS: [&str; 5] = ["B", "kB", "MB", "GB", "TB"];
+
+    // In whole numbers, since a listing has thousands of sizes, and fractions are slow to print.
+    let rounded_to = |step: u64| bytes.saturating_add(step / 2) / step;
+    let mut unit_size = 1;
+    let mut index = 0;
+    while rounded_to(unit_size) >= 1000 && index + 1 < UNITS.len() {
+        unit_size *= 1000;
+        index += 1;
     }
-    let decimals = if unit == "B" || value >= 99.95 { 0 } else { 1 };
-    format!("{value:.decimals$} {unit}")
+    let unit = UNITS[index];
+    match (index > 0).then(|| rounded_to(unit_size / 10)) {
+        Some(tenths) if tenths < 1000 => format!("{}.{} {unit}", tenths / 10, tenths % 10),
+        _ => format!("{} {unit}", rounded_to(unit_size)),
+    }
 }
 
 pub fn percent(part: u64, whole: u64) -> String {
@@ -23,7 +27,7 @@ pub fn percent(part: u64, whole: u64) -> String {
 
 /// A value for a table, or a dash when it is unknown.
 pub fn or_dash(value: Option<impl ToString>) -> String {
-    value.map_or("-".into(), |value| value.to_string())
+    value.map_or_else(|| "-".into(), |value| value.to_string())
 }
 
 /// All the items, with commas between them.
@@ -44,6 +48,14 @@ mod tests {
         assert_eq!(
             [999, 1000, 99_949, 99_950, 999_500].map(size),
             ["999 B", "1.0 kB", "99.9 kB", "100 kB", "1.0 MB"]
+        );
+    }
+
+    #[test]
+    fn a_size_is_rounded_half_up_whatever_its_unit() {
+        assert_eq!(
+            [0, 1149, 1150, 1250, 518_137_633, u64::MAX].map(size),
+            ["0 B", "1.1 kB", "1.2 kB", "1.3 kB", "518 MB", "18446744 TB"]
         );
     }
 }

@@ -46,13 +46,13 @@ pub(super) fn print(out: &Output, layout: &Layout, rows: Vec<Vec<Cell>>) {
 fn wrap_paths(layout: &Layout, cells: &mut [Cell]) {
     for ((cell, column), &width) in cells.iter_mut().zip(&layout.columns).zip(&layout.widths) {
         if column.content == Content::Path {
-            cell.text = fit::wrap_path(&cell.text, width);
+            cell.text = fit::wrap_path(&cell.text, width).into();
         }
     }
 }
 
 fn convert(Cell { text, tone }: Cell) -> comfy_table::Cell {
-    let cell = comfy_table::Cell::new_owned(text);
+    let cell = comfy_table::Cell::new_owned(text.into());
     match tone {
         Tone::Plain => cell,
         Tone::Heading => cell.add_attribute(Attribute::Bold),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use fatbinkit::input::ImageInfo;
 use fatbinkit::kernels::Kernel;
 use fatbinkit::{Body, InstructionClass, InstructionMix};
@@ -44,13 +45,15 @@ pub struct Row {
     sgprs: Option<u32>,
     barriers: Option<u32>,
     /// Each as `bank:bytes`.
-    constant_banks: Vec<String>,
+    #[schemars(with = "Vec<String>")]
+    constant_banks: Vec<CompactString>,
     max_threads: Option<u64>,
     required_threads: Option<u64>,
     /// As `XxYxZ`.
     cluster: Option<String>,
     /// Each as `offset:bytes`.
-    parameters: Option<Vec<String>>,
+    #[schemars(with = "Option<Vec<String>>")]
+    parameters: Option<Vec<CompactString>>,
     source: Option<Rc<str>>,
     /// `real`, `unknown`, or for a hollow kernel `empty`, `printf`, `assert`, `trap` or `gutted`.
     /// Null for a device function.
@@ -159,11 +162,13 @@ impl Row {
 }
 
 /// Banks or parameters, each as `place:bytes`.
-pub(super) fn pairs(pairs: &[(impl itoa::Integer, u64)]) -> Vec<String> {
+pub(super) fn pairs(pairs: &[(impl itoa::Integer, u64)]) -> Vec<CompactString> {
     let [mut first, mut second] = [itoa::Buffer::new(); 2];
     pairs
         .iter()
-        .map(|&(place, bytes)| [first.format(place), ":", second.format(bytes)].concat())
+        .map(|&(place, bytes)| {
+            CompactString::from_iter([first.format(place), ":", second.format(bytes)])
+        })
         .collect()
 }
 

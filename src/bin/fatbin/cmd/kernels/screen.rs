@@ -21,6 +21,34 @@ enum View {
     Hollow,
 }
 
+/// A kernel's cells, and what the notes under the table must explain of them.
+struct Row {
+    cells: Vec<Cell>,
+    /// `None` without occupancy.
+    launch: Option<Launch>,
+    has_unread_calls: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Launch {
+    Assumed,
+    Tritons,
+}
+
+impl Row {
+    fn new(view: View, kernel: &Kernel, args: &Args) -> Self {
+        let launch = match kernel.triton {
+            Some(_) => Launch::Tritons,
+            None => Launch::Assumed,
+        };
+        Self {
+            cells: cells(view, kernel, args),
+            launch: kernel.occupancy.and(Some(launch)),
+            has_unread_calls: kernel.mix.is_some_and(|mix| mix.has_unread_calls()),
+        }
+    }
+}
+
 /// What the rows' occupancy rests on.
 #[derive(Default)]
 struct Launches {
@@ -48,13 +76,21 @@ pub(super) fn print(console: &Console, args: &Args, options: &Options) -> Listin
     let mut table = Table::listing(out, columns(view, args, console.verbose));
     let mut launches = Launches::default();
     let mut has_unread_calls = false;
-    let listing = kernels::kernels(&console.session, paths, options, |kernel| {
-        launches.are_tritons |= kernel.occupancy.is_some() && kernel.triton.is_some();
-        launches.are_assumed |= kernel.occupancy.is_some() && kernel.triton.is_none();
-        has_unread_calls |= kernel.mix.is_some_and(|mix| mix.has_unread_calls());
-        table.row(cells(view, &kernel, args));
-        out.flow()
-    });
+    // The threads that read the kernels make their cells too.
+    let make_rows = |kernels: Vec<Kernel>| {
+        let rows = kernels.iter().map(|kernel| Row::new(view, kernel, args));
+        rows.collect::<Vec<_>>()
+    };
+    let listing =
+        kernels::kernels_in_batches(&console.session, paths, options, make_rows, |rows| {
+            for row in rows {
+                launches.are_tritons |= row.launch == Some(Launch::Tritons);
+                launches.are_assumed |= row.launch == Some(Launch::Assumed);
+                has_unread_calls |= row.has_unread_calls;
+                table.row(row.cells);
+            }
+            out.flow()
+        });
 
     let mut notes = table.finish_with_notes();
     match view {

@@ -4,6 +4,8 @@ mod room;
 
 use std::borrow::Cow;
 
+use compact_str::CompactString;
+
 use super::names::NameSet;
 use super::{Format, Output, Tone, aligner, escape, fit, markdown, wrapping};
 use room::{Omissions, Room};
@@ -137,18 +139,19 @@ impl Column {
 
 #[derive(Clone)]
 pub struct Cell {
-    pub(super) text: String,
+    /// Thousands of rows are held, and most cells are short enough to need no allocation.
+    pub(super) text: CompactString,
     pub(super) tone: Tone,
 }
 
-pub fn styled(text: impl Into<String>, tone: Tone) -> Cell {
+pub fn styled(text: impl Into<CompactString>, tone: Tone) -> Cell {
     Cell {
         text: text.into(),
         tone,
     }
 }
 
-impl<T: Into<String>> From<T> for Cell {
+impl<T: Into<CompactString>> From<T> for Cell {
     fn from(text: T) -> Self {
         styled(text, Tone::Plain)
     }
@@ -235,7 +238,7 @@ impl<'a> Table<'a> {
         }
         for cell in &mut cells {
             if let Cow::Owned(escaped) = escape::printable(&cell.text) {
-                cell.text = escaped;
+                cell.text = escaped.into();
             }
         }
         self.held.push(cells);
@@ -301,7 +304,7 @@ impl<'a> Table<'a> {
             let shortened = NameSet::new(names()).shortened(width);
             let texts: Vec<_> = names().map(|name| shortened[name].clone()).collect();
             for (row, text) in rows.iter_mut().zip(texts) {
-                row[index].text = text;
+                row[index].text = text.into();
             }
         }
     }
