@@ -126,36 +126,25 @@ impl RowMaker<'_> {
                 Err(error) => (None, Some(error)),
             };
 
-        let mut kernels = Vec::with_capacity(functions.len());
-        let mut unknown_uses = 0;
-        for FunctionCode {
-            function,
-            verdict,
-            mix,
-        } in functions
-        {
-            if !function.is_kernel && !options.device_functions {
-                continue;
-            }
-            let Some(fit) = self.search.fit(&function.name) else {
-                continue;
-            };
-            let body = verdict.as_ref().map(|verdict| verdict.body);
-            if options.hollow_only && !body.is_some_and(Body::is_hollow) {
-                continue;
-            }
-            if !uses_each_class(mix, options) {
-                unknown_uses += usize::from(mix.is_none_or(|mix| mix.has_unread_calls()));
-                continue;
-            }
+        let (listed, unknown_uses) = self.choose(functions);
+        let mangled = listed.iter().map(|(_, code)| code.function.name.as_str());
+        let names = self.names.all_in_full(mangled);
+
+        let mut kernels = Vec::with_capacity(listed.len());
+        for ((fit, code), demangled) in listed.into_iter().zip(names) {
+            let FunctionCode {
+                function,
+                verdict,
+                mix,
+            } = code;
             let triton = triton.clone().filter(|launch| launch.is_for(&function));
             let block = Block::new(&function, triton.as_ref(), options);
             let kernel = Kernel {
                 image: info.clone(),
                 occupancy: hardware.and_then(|hardware| block.occupancy(&function, hardware)),
-                demangled: self.names.full(&function.name),
+                demangled,
                 function,
-                body,
+                body: verdict.as_ref().map(|verdict| verdict.body),
                 message: verdict.and_then(|verdict| verdict.message),
                 mix,
                 block_size: block.threads,
@@ -169,6 +158,31 @@ impl RowMaker<'_> {
             unknown_uses,
             ignored_launch_file,
         })
+    }
+
+    /// The functions to list, and how many were left out although they may use the wanted classes.
+    fn choose(&self, functions: Vec<FunctionCode>) -> (Vec<(Fit, FunctionCode)>, usize) {
+        let options = self.options;
+        let mut listed = Vec::with_capacity(functions.len());
+        let mut unknown_uses = 0;
+        for code in functions {
+            if !code.function.is_kernel && !options.device_functions {
+                continue;
+            }
+            let Some(fit) = self.search.fit(&code.function.name) else {
+                continue;
+            };
+            let body = code.verdict.as_ref().map(|verdict| verdict.body);
+            if options.hollow_only && !body.is_some_and(Body::is_hollow) {
+                continue;
+            }
+            if uses_each_class(code.mix, options) {
+                listed.push((fit, code));
+            } else if code.mix.is_none_or(|mix| mix.has_unread_calls()) {
+                unknown_uses += 1;
+            }
+        }
+        (listed, unknown_uses)
     }
 }
 
