@@ -40,15 +40,16 @@ pub(crate) struct Note<'a> {
     pub content: &'a [u8],
 }
 
-pub(crate) struct Elf {
+pub(crate) struct Elf<'a> {
     pub header: Header,
     pub sections: Vec<Section>,
     pub segments: Vec<Segment>,
-    names: Vec<u8>,
+    /// A cubin's take a twentieth of it, so they are not copied.
+    names: Cow<'a, [u8]>,
 }
 
-impl Elf {
-    pub fn parse<R: ReadAt + ?Sized>(data: &R) -> Result<Self> {
+impl<'d> Elf<'d> {
+    pub fn parse<R: ReadAt + ?Sized>(data: &'d R) -> Result<Self> {
         let header = Header::parse(&data.bytes(0, data.size().min(HEADER_SIZE))?)?;
         let mut elf = Self::without_sections(header, data)?;
         if header.sections_offset == 0 {
@@ -71,7 +72,7 @@ impl Elf {
             let Some(names) = elf.sections.get(names_index) else {
                 return Err(Error::damaged("has an ELF header that names a missing section").at(0));
             };
-            elf.names = elf.data(data, names)?.into_owned();
+            elf.names = elf.data(data, names)?;
         }
         elf.check_sections()?;
         Ok(elf)
@@ -82,8 +83,16 @@ impl Elf {
             header,
             segments: header.read_segments(data)?,
             sections: Vec::new(),
-            names: Vec::new(),
+            names: Cow::default(),
         })
+    }
+
+    /// The same tables, which no longer borrow from the file.
+    pub fn into_owned(self) -> Elf<'static> {
+        Elf {
+            names: self.names.into_owned().into(),
+            ..self
+        }
     }
 
     pub fn name(&self, section: &Section) -> &[u8] {

@@ -9,7 +9,7 @@ use super::{Elf, Section, Symbol};
 use crate::bytes;
 use crate::error::{Error, Result};
 
-impl Elf {
+impl Elf<'_> {
     /// For a file whose header says that it has a section table.
     pub(super) fn check_sections(&self) -> Result<()> {
         let table = self.header.sections_offset;

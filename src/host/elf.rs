@@ -56,7 +56,7 @@ pub(super) fn check_whole(file: &Source, elf: &Elf) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn layout<'a>(file: &'a Source, elf: &'a Elf) -> Layout<'a> {
+pub(super) fn layout<'a>(file: &'a Source, elf: &'a Elf<'a>) -> Layout<'a> {
     let mut sections = Vec::new();
     for section in &elf.sections {
         sections.push(Section {

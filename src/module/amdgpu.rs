@@ -30,7 +30,7 @@ pub(super) fn target(header: &Header) -> Option<Target> {
     AmdId::from_elf_flags(header.flags, code_object_version(header)).map(Target::Amd)
 }
 
-fn parse(bytes: &[u8]) -> Result<Elf> {
+fn parse(bytes: &[u8]) -> Result<Elf<'_>> {
     let elf = Elf::parse(bytes).map_err(|error| error.about("is not a valid code object:"))?;
     elf.check_fits(bytes)?;
     elf.check_symbols(bytes)?;

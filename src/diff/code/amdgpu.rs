@@ -38,7 +38,7 @@ const PADDING: [u32; 3] = [0, 0xbf80_0000, 0xbf9f_0000];
 
 struct Reader<'a> {
     bytes: &'a [u8],
-    elf: &'a Elf,
+    elf: &'a Elf<'a>,
     graph: Graph,
     memory: Memory,
     /// The sections of code and data, by their addresses.

@@ -72,7 +72,7 @@ pub(super) fn unchangeable_containers(
     }
 }
 
-fn supported_elf(host: &HostFile) -> Attempt<Elf> {
+fn supported_elf(host: &HostFile) -> Attempt<Elf<'_>> {
     let file = host.source();
     if *file.peek(0, elf::MAGIC.len() as u64)? != *elf::MAGIC {
         return Err(Obstacle::NotElf(host.host().to_owned()).into());

@@ -336,7 +336,7 @@ mod tests {
     struct Case {
         old: HostFile,
         new: Vec<u8>,
-        elf: Elf,
+        elf: Elf<'static>,
         is_pinned: bool,
     }
 
@@ -359,7 +359,7 @@ mod tests {
             let placement = placement::place(&old, slots).unwrap();
             placement.content.write_to(&mut new).unwrap();
             assert!((new.len() as u64) < old.source().len());
-            let elf = Elf::parse(&new[..]).unwrap();
+            let elf = Elf::parse(&new[..]).unwrap().into_owned();
             Self {
                 old,
                 new,

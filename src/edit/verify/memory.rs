@@ -15,7 +15,7 @@ pub(super) const READ_SIZE: u64 = 128 << 10;
 
 pub(super) struct Memory {
     pub file: Source,
-    pub elf: Elf,
+    pub elf: Elf<'static>,
     loads: Vec<Segment>,
 }
 
@@ -29,7 +29,7 @@ pub(super) struct Mapping<'a> {
 
 impl Memory {
     pub fn new(file: &Source) -> Result<Self> {
-        let elf = Elf::parse(file)?;
+        let elf = Elf::parse(file)?.into_owned();
         Ok(Self {
             file: file.clone(),
             loads: elf.loads().copied().collect(),

@@ -177,7 +177,7 @@ fn virtual_sm(elf: &Elf, cubin: &[u8]) -> Option<u32> {
     (number != 0).then_some(number)
 }
 
-pub(super) fn parse(cubin: &[u8]) -> Result<Elf> {
+pub(super) fn parse(cubin: &[u8]) -> Result<Elf<'_>> {
     let elf = Elf::parse(cubin).map_err(|error| error.about("is not a valid cubin:"))?;
     if elf.header.machine != EM_CUDA {
         return Err(Error::damaged("is an ELF file, but not a cubin"));

@@ -53,7 +53,7 @@ mod total {
 /// A cubin as its tables have it, before any figure is interpreted.
 pub struct Cubin<'a> {
     bytes: &'a [u8],
-    elf: Elf,
+    elf: Elf<'a>,
     strings: &'a [u8],
     symbols: Vec<elf::Symbol>,
     functions: Vec<CubinFunction<'a>>,

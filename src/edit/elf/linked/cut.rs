@@ -128,7 +128,7 @@ struct Appendix {
 
 /// Where each part of the old file goes.
 struct Layout<'a> {
-    elf: &'a Elf,
+    elf: &'a Elf<'a>,
     loads: &'a Loads,
     shifts: Shifts,
     moved: Option<MovedTables>,

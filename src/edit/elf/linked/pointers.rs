@@ -47,7 +47,7 @@ pub(in crate::edit) struct Pointers {
     pub patched: Vec<u64>,
 }
 
-pub(super) fn wrapper_sections(elf: &Elf) -> impl Iterator<Item = &Section> {
+pub(super) fn wrapper_sections<'a>(elf: &'a Elf) -> impl Iterator<Item = &'a Section> {
     let sections = elf.sections.iter();
     sections.filter(move |section| is_wrapper_section(elf.name(section)))
 }
@@ -84,7 +84,7 @@ pub(in crate::edit) fn find(file: &Source, elf: &Elf, watched: &Addresses) -> Re
 
 struct Finder<'a> {
     file: &'a Source,
-    elf: &'a Elf,
+    elf: &'a Elf<'a>,
     watched: &'a Addresses,
     symbols: Vec<Symbol>,
     found: Pointers,

@@ -151,7 +151,7 @@ fn may_hold_pointers(elf: &Elf, section: &Section) -> bool {
 
 struct Finder<'a> {
     file: &'a Source,
-    elf: &'a Elf,
+    elf: &'a Elf<'a>,
     /// The containers' addresses, in order.
     starts: Vec<u64>,
     interiors: Addresses,

@@ -26,7 +26,7 @@ const MOST_ROOM: u64 = 4 << 30;
 /// The file with the room in it again.
 pub(super) struct Refilled {
     pub file: Source,
-    pub elf: Elf,
+    pub elf: Elf<'static>,
     /// One for each slot, with its new offset and room.
     containers: Vec<Container>,
 }
@@ -64,7 +64,7 @@ fn room_behind(elf: &Elf, section: &Section) -> Range<u64> {
     room
 }
 
-fn freed_section(elf: &Elf, is_wanted: impl Fn(Range<u64>) -> bool) -> Option<&Section> {
+fn freed_section<'a>(elf: &'a Elf, is_wanted: impl Fn(Range<u64>) -> bool) -> Option<&'a Section> {
     elf.sections.iter().find(|section| {
         let addresses = addresses_of(section);
         !addresses.is_empty() && is_wanted(addresses) && is_freed_section(elf, section)
@@ -140,7 +140,7 @@ fn home_of(elf: &Elf, container: &Container) -> Option<usize> {
 
 /// The file while zeros enter it. All offsets are those of `content`.
 struct Filler<'a> {
-    elf: &'a Elf,
+    elf: &'a Elf<'a>,
     page: u64,
     content: Splice,
     segments: Vec<Segment>,
@@ -237,7 +237,7 @@ impl Filler<'_> {
         let range = scratch.append(&headers.apply_to(&self.content)?)?;
         let file = scratch.slice(&range)?;
         Ok(Some(Refilled {
-            elf: Elf::parse(&file)?,
+            elf: Elf::parse(&file)?.into_owned(),
             file,
             containers: self.containers,
         }))

@@ -95,7 +95,7 @@ fn is_program(file: &Source, elf: &Elf) -> Result<bool> {
 
 /// The start of a file: its ELF header, and the things after it that could move away.
 pub(super) struct Front<'a> {
-    elf: &'a Elf,
+    elf: &'a Elf<'a>,
     /// The segment that loads it.
     pub load: Segment,
     /// The file offsets of each run of sections that moves as a whole, in order.
@@ -117,7 +117,7 @@ pub(super) struct Eviction {
 
 impl<'a> Front<'a> {
     /// `None` if the ELF header is not loaded.
-    pub fn read(file: &Source, elf: &'a Elf, loads: &Loads) -> Result<Option<Self>> {
+    pub fn read(file: &Source, elf: &'a Elf<'a>, loads: &Loads) -> Result<Option<Self>> {
         let Some(&load) = loads.holding(&(0..elf::HEADER_SIZE)) else {
             return Ok(None);
         };
