@@ -61,7 +61,7 @@ pub use warning::Warning;
 pub fn check(session: &Session, paths: &[impl AsRef<Path>], options: &Options) -> Result<Report> {
     options.validate()?;
     let session = &options.session(session);
-    let task = Task::new(session, paths);
+    let task = options.task(session, paths);
     let stored_baseline = match &options.baseline {
         BaselineUse::None => None,
         BaselineUse::Accept(path) => Some(Baseline::read(path)?),

@@ -1,12 +1,13 @@
 //! What a check demands.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Expectation, KernelGlob, RequiredInstruction, Waiver};
 use crate::arch::{ArchList, Driver};
 use crate::coverage::{Criteria, Jit, Matching, Scope};
 use crate::error::{Error, ErrorKind, Result};
 use crate::glob::PathGlob;
+use crate::input::Task;
 use crate::select::Policy;
 use crate::session::Session;
 
@@ -124,6 +125,16 @@ impl Options {
             .iter()
             .cloned()
             .fold(session.clone(), Session::exclude)
+    }
+
+    pub(super) fn task<'s>(&self, session: &'s Session, paths: &[impl AsRef<Path>]) -> Task<'s> {
+        let task = Task::new(session, paths);
+        // The rules for kernels search whole hosts for their names.
+        if self.no_kernels {
+            task
+        } else {
+            task.storing_host_code()
+        }
     }
 
     pub(super) fn names_kernels(&self) -> bool {

@@ -8,7 +8,7 @@ mod encoded;
 mod layout;
 mod padding;
 mod pe_macho;
-mod scan;
+pub(crate) mod scan;
 mod search;
 mod source_names;
 mod wrappers;

@@ -13,8 +13,9 @@ use crate::error::{Error, Result};
 
 /// Small enough to stay in the processor's cache from the read to the search.
 const CHUNK_SIZE: u64 = 128 << 10;
-/// Chunks overlap by the longest pattern, so that none is missed at a border.
-const OVERLAP: u64 = bundle::MAGIC.len() as u64;
+pub(crate) const LONGEST_PATTERN: u64 = bundle::MAGIC.len() as u64;
+/// Chunks overlap, so that no pattern is missed at a border.
+const OVERLAP: u64 = LONGEST_PATTERN;
 /// Nothing that is searched for is smaller than this.
 const SMALLEST_FIND: u64 = 16;
 
@@ -111,6 +112,24 @@ pub(super) struct Findings {
     pub ptx: Vec<u64>,
 }
 
+impl Findings {
+    /// Records a match. Containers end at `claimed` so far, and it gives where they end now.
+    fn add(&mut self, pattern: Pattern, at_match: Extent<'_>, claimed: u64) -> u64 {
+        if pattern == Pattern::Wrapper {
+            self.wrappers.push(at_match.start);
+        } else if pattern == Pattern::PtxPlace {
+            self.ptx.push(at_match.start);
+        } else if let Some(container) = pattern.read(at_match, claimed) {
+            let end = container.offset + container.size;
+            self.containers.push(container);
+            return end;
+        } else {
+            self.damage.extend(pattern.damage(at_match));
+        }
+        claimed
+    }
+}
+
 /// Adds what is sound in `extent` to `findings`.
 pub(super) fn scan(
     extent: Extent<'_>,
@@ -118,49 +137,44 @@ pub(super) fn scan(
     findings: &mut Findings,
 ) -> Result<()> {
     let mut buffer = vec![0; extent.len().min(CHUNK_SIZE + OVERLAP) as usize];
-    let mut position = extent.start;
     // Everything before this belongs to a container that was already found.
     let mut claimed = extent.start;
-    while position < extent.end {
-        let chunk_size = (extent.end - position).min(CHUNK_SIZE + OVERLAP);
-        let chunk = &mut buffer[..chunk_size as usize];
-        extent.file.read_into(position, chunk)?;
+    for part in extent.file.stored_parts(extent.start..extent.end) {
+        let mut position = claimed.max(part.start);
+        while position < part.end {
+            let chunk_size = (part.end - position).min(CHUNK_SIZE + OVERLAP);
+            let chunk = &mut buffer[..chunk_size as usize];
+            extent.file.read_into(position, chunk)?;
 
-        for (distance, pattern) in matches(chunk, patterns) {
-            let offset = position + distance;
-            // A match in the overlap is found again in the next chunk.
-            if offset < claimed || distance >= CHUNK_SIZE {
-                continue;
+            for (distance, pattern) in matches(chunk, patterns) {
+                let offset = position + distance;
+                // A match in the overlap is found again in the next chunk.
+                if offset >= claimed && distance < CHUNK_SIZE {
+                    claimed = findings.add(pattern, extent.starting_at(offset), claimed);
+                }
             }
-            if pattern == Pattern::Wrapper {
-                findings.wrappers.push(offset);
-            } else if pattern == Pattern::PtxPlace {
-                findings.ptx.push(offset);
-            } else if let Some(container) = pattern.read(extent.starting_at(offset), claimed) {
-                claimed = container.offset + container.size;
-                findings.containers.push(container);
-            } else {
-                findings
-                    .damage
-                    .extend(pattern.damage(extent.starting_at(offset)));
-            }
+            position = claimed.max(position + CHUNK_SIZE);
         }
-        position = claimed.max(position + CHUNK_SIZE);
     }
     Ok(())
 }
 
+static ANY_PATTERN: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let all = Pattern::USUAL.iter().chain(Pattern::DEEP);
+    AhoCorasick::builder()
+        // The default kind of search does not use vector instructions.
+        .match_kind(MatchKind::LeftmostFirst)
+        .build(all.map(|pattern| pattern.bytes()))
+        .expect("the patterns are few and short")
+});
+
+/// False if no scan, however deep, has anything to look at in `bytes`.
+pub(crate) fn has_any_pattern(bytes: &[u8]) -> bool {
+    ANY_PATTERN.find(bytes).is_some()
+}
+
 /// Where each of `patterns` occurs in `chunk`, in order. Matches may overlap.
 fn matches(chunk: &[u8], patterns: &[Pattern]) -> Vec<(u64, Pattern)> {
-    static ANY_PATTERN: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        let all = Pattern::USUAL.iter().chain(Pattern::DEEP);
-        AhoCorasick::builder()
-            // The default kind of search does not use vector instructions.
-            .match_kind(MatchKind::LeftmostFirst)
-            .build(all.map(|pattern| pattern.bytes()))
-            .expect("the patterns are few and short")
-    });
-
     let mut matches = Vec::new();
     let mut rest = Input::new(chunk);
     while let Some(found) = ANY_PATTERN.find(rest.clone()) {
@@ -201,6 +215,13 @@ mod tests {
             matches(&chunk, &[Pattern::Elf, Pattern::Ptx]),
             [(0, Pattern::Ptx), (12, Pattern::Elf), (16, Pattern::Ptx)]
         );
+    }
+
+    #[test]
+    fn no_pattern_is_longer_than_the_longest() {
+        for pattern in Pattern::USUAL.iter().chain(Pattern::DEEP) {
+            assert!(pattern.bytes().len() as u64 <= LONGEST_PATTERN);
+        }
     }
 
     #[test]

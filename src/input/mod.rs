@@ -18,7 +18,9 @@
 //! assert_eq!(images[0], "libdemo.so sm_80");
 //! ```
 
+mod abridge;
 mod binary;
+mod deflated;
 mod directory;
 mod filter;
 mod info;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::deflated::HostCode;
 use super::package::PackageFormat;
 use super::promise::Promise;
 use super::spool::{self, Budget};
@@ -97,7 +98,19 @@ impl Content {
     pub fn weight(&self) -> u64 {
         match self {
             Self::InLibrary(_) => 0,
+            Self::InZip(member) => member.size().min(spool::MOST_BYTES_IN_MEMORY),
             _ => spool::MOST_BYTES_IN_MEMORY,
+        }
+    }
+
+    /// Whether opening it takes hardly longer than handing it to another thread.
+    pub fn is_quick_to_open(&self) -> bool {
+        const LARGEST_QUICK: u64 = 32 << 10;
+
+        match self {
+            Self::InLibrary(source) => source.len() <= LARGEST_QUICK,
+            Self::InZip(member) => member.size() <= LARGEST_QUICK,
+            _ => false,
         }
     }
 }
@@ -116,10 +129,15 @@ pub(super) enum Opened {
 
 impl Pending {
     /// Gives the parts of the file. Most files have one; a program may be followed by a package.
-    pub fn open(self, session: &Session, plain_files: PlainFiles) -> Weighed<(Place, Vec<Opened>)> {
+    pub fn open(
+        self,
+        session: &Session,
+        plain_files: PlainFiles,
+        host_code: HostCode,
+    ) -> Weighed<(Place, Vec<Opened>)> {
         let Self { place, content } = self;
         let weight = content.weight();
-        let parts = open(content, &place, session, plain_files)
+        let parts = open(content, &place, session, plain_files, host_code)
             .unwrap_or_else(|error| vec![Opened::Failed(error)]);
         let is_closed = |part: &Opened| {
             matches!(
@@ -143,6 +161,7 @@ fn open(
     place: &Place,
     session: &Session,
     mut plain_files: PlainFiles,
+    host_code: HostCode,
 ) -> Result<Vec<Opened>> {
     let source = match content {
         Content::OnDisk => spool::open(place.location.path(), session)?,
@@ -152,7 +171,7 @@ fn open(
             plain_files = PlainFiles::Keep;
             source
         }
-        Content::InZip(member) => member.unpack()?,
+        Content::InZip(member) => member.unpack(host_code)?,
         Content::Skipped(cause) => return Ok(vec![Opened::Skipped(cause)]),
         Content::Failed(error) => return Err(error),
     };

@@ -13,7 +13,7 @@ use crate::source::Source;
 use crate::text::with_commas;
 
 pub(super) const MOST_BYTES_IN_MEMORY: u64 = 2 << 20;
-const COPY_SIZE: u64 = 512 << 10;
+const COPY_SIZE: usize = 512 << 10;
 
 /// The bytes that one package, with all packages inside it, may unpack to.
 pub(super) struct Budget {
@@ -78,33 +78,51 @@ pub(crate) fn open(path: &Path, session: &Session) -> Result<Source> {
 }
 
 pub(super) fn spool(reader: &mut dyn Read, budget: Option<&Budget>) -> Result<Source> {
+    spool_with(reader, budget, File::write_all)
+}
+
+/// As [`spool`], where `write` stores each chunk of a stream that is too long for memory.
+pub(super) fn spool_with(
+    reader: &mut dyn Read,
+    budget: Option<&Budget>,
+    mut write: impl FnMut(&mut File, &[u8]) -> io::Result<()>,
+) -> Result<Source> {
+    let spend = |bytes: usize| budget.map_or(Ok(()), |budget| budget.spend(bytes as u64));
     let mut buffer = Vec::new();
-    refill(&mut buffer, reader, MOST_BYTES_IN_MEMORY, budget)?;
-    if (buffer.len() as u64) < MOST_BYTES_IN_MEMORY {
+    let head = reader.take(MOST_BYTES_IN_MEMORY).read_to_end(&mut buffer);
+    let mut length = head.map_err(unreadable)?;
+    spend(length)?;
+    if (length as u64) < MOST_BYTES_IN_MEMORY {
         return Ok(Source::from_bytes(buffer));
     }
+
     let mut file = output::scratch_file()?;
-    while !buffer.is_empty() {
-        file.write_all(&buffer).map_err(output::no_scratch_space)?;
-        refill(&mut buffer, reader, COPY_SIZE, budget)?;
+    while length > 0 {
+        write(&mut file, &buffer[..length]).map_err(output::no_scratch_space)?;
+        length = fill(&mut buffer[..COPY_SIZE], reader).map_err(unreadable)?;
+        spend(length)?;
     }
     Source::from_file(file)
 }
 
-fn refill(
-    buffer: &mut Vec<u8>,
-    reader: &mut dyn Read,
-    size: u64,
-    budget: Option<&Budget>,
-) -> Result<()> {
-    buffer.clear();
-    if let Err(error) = reader.take(size).read_to_end(buffer) {
-        return Err(Error::damaged(format!(
-            "cannot be read to its end (damaged or truncated?): {error}"
-        )));
+/// Gives the number of bytes, which is less than the buffer's only at the end of the stream.
+///
+/// `read_to_end` would zero the buffer each time, and start with reads that are slow to inflate.
+fn fill(buffer: &mut [u8], reader: &mut dyn Read) -> io::Result<usize> {
+    let mut length = 0;
+    while length < buffer.len() {
+        match reader.read(&mut buffer[length..]) {
+            Ok(0) => break,
+            Ok(count) => length += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
     }
-    match budget {
-        Some(budget) => budget.spend(buffer.len() as u64),
-        None => Ok(()),
-    }
+    Ok(length)
+}
+
+fn unreadable(cause: io::Error) -> Error {
+    Error::damaged(format!(
+        "cannot be read to its end (damaged or truncated?): {cause}"
+    ))
 }

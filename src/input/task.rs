@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use super::deflated::HostCode;
 use super::open::Content;
 use super::walker::{PlainFiles, Visit, Walker};
 use super::{Binary, directory};
@@ -71,6 +72,7 @@ impl Reading {
 pub(crate) struct Task<'s> {
     pub session: &'s Session,
     pub paths: Vec<PathBuf>,
+    host_code: HostCode,
     reading: RefCell<Reading>,
     reported: RefCell<HashSet<Error>>,
 }
@@ -89,16 +91,31 @@ impl<'s> Task<'s> {
         Self {
             session,
             paths,
+            host_code: HostCode::Omit,
             reading: RefCell::new(reading),
             reported: RefCell::default(),
         }
     }
 
+    /// For a call that reads the hosts too, and not only their device code.
+    pub fn storing_host_code(self) -> Self {
+        Self {
+            host_code: HostCode::Store,
+            ..self
+        }
+    }
+
     /// Visits every file under the paths, until `visit` breaks.
     pub fn walk(&self, plain_files: PlainFiles, mut visit: impl FnMut(Binary) -> ControlFlow<()>) {
+        // A caller who wants even the plain files is not after device code alone.
+        let host_code = match plain_files {
+            PlainFiles::Drop => self.host_code,
+            PlainFiles::Keep => HostCode::Store,
+        };
         let walker = Walker {
             task: self,
             plain_files,
+            host_code,
         };
         let flow = walker.walk_paths(&mut |binary| {
             self.note(&binary);
@@ -132,7 +149,9 @@ impl<'s> Task<'s> {
 
     /// As [`for_each_binary`](Self::for_each_binary), for one path. The others are not read ahead.
     pub fn for_each_binary_under(&self, path_index: usize, visit: impl FnMut(Binary)) {
-        self.for_each_binary_of(visit, |walker, visit| walker.walk_path(path_index, visit));
+        self.for_each_binary_of(self.host_code, visit, |walker, visit| {
+            walker.walk_path(path_index, visit)
+        });
     }
 
     /// As [`for_each_binary`](Self::for_each_binary), where the one path is already open.
@@ -142,19 +161,22 @@ impl<'s> Task<'s> {
 
     /// The same, for the open file at `path`, which is the one path or lies under it.
     pub fn for_each_binary_at(&self, path: &Path, source: &Source, visit: impl FnMut(Binary)) {
-        self.for_each_binary_of(visit, |walker, visit| {
+        // It is edits that open a file first, and they copy all of it.
+        self.for_each_binary_of(HostCode::Store, visit, |walker, visit| {
             walker.walk_source(path, source, visit)
         });
     }
 
     fn for_each_binary_of(
         &self,
+        host_code: HostCode,
         mut visit: impl FnMut(Binary),
         walk: impl FnOnce(Walker<'_>, Visit<'_>) -> ControlFlow<()>,
     ) {
         let walker = Walker {
             task: self,
             plain_files: PlainFiles::Drop,
+            host_code,
         };
         let _ = walk(walker, &mut |binary| {
             self.note(&binary);

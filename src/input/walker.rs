@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use super::deflated::HostCode;
 use super::open::{Content, Opened, Origin, Pending, Place};
 use super::package::{self, PackageFormat};
 use super::{Binary, InputFile, Storage, Task, directory};
@@ -13,6 +14,9 @@ use crate::limits::{Limit, MAX_ARCHIVE_NESTING};
 use crate::location::Location;
 use crate::session::{SkipCause, Skipped, Weighed};
 use crate::source::Source;
+
+/// A wheel has thousands of small files, and waking a thread for each would take as long as they do.
+const MOST_FILES_IN_BATCH: usize = 32;
 
 /// What becomes of the bytes of a file without device code.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +31,7 @@ pub(super) type Visit<'a> = &'a mut dyn FnMut(Binary) -> ControlFlow<()>;
 pub(super) struct Walker<'a> {
     pub task: &'a Task<'a>,
     pub plain_files: PlainFiles,
+    pub host_code: HostCode,
 }
 
 impl Walker<'_> {
@@ -75,26 +80,46 @@ impl Walker<'_> {
 
     fn walk(&self, files: &mut dyn Iterator<Item = Pending>, visit: Visit<'_>) -> ControlFlow<()> {
         let session = self.task.session;
-        let plain_files = self.plain_files;
-        let weighed = files.map(|mut pending| {
-            if self
-                .task
-                .excludes(pending.place.path_index, &pending.place.location)
-            {
+        let (plain_files, host_code) = (self.plain_files, self.host_code);
+        let open_all = |batch: Vec<Pending>| {
+            let opened = batch
+                .into_iter()
+                .map(|pending| pending.open(session, plain_files, host_code));
+            opened.collect::<Weighed<Vec<_>>>()
+        };
+        let batches = std::iter::from_fn(|| self.next_batch(files));
+        session.map(batches, open_all, |opened| {
+            for (place, parts) in opened {
+                for part in parts {
+                    self.take(&place, part, visit)?;
+                }
+            }
+            ControlFlow::Continue(())
+        })
+    }
+
+    /// The files that one thread is to open: some that are quick, and at most one that is not.
+    fn next_batch(
+        &self,
+        files: &mut dyn Iterator<Item = Pending>,
+    ) -> Option<Weighed<Vec<Pending>>> {
+        let mut batch = Vec::new();
+        for mut pending in files.take(MOST_FILES_IN_BATCH) {
+            let place = &pending.place;
+            if self.task.excludes(place.path_index, &place.location) {
                 pending.content = Content::Skipped(SkipCause::Excluded);
             }
-            session.observer.reading(&pending.place.location);
-            Weighed {
+            self.task.session.observer.reading(&place.location);
+            let is_quick = pending.content.is_quick_to_open();
+            batch.push(Weighed {
                 bytes: pending.content.weight(),
                 value: pending,
+            });
+            if !is_quick {
+                break;
             }
-        });
-        let open = |pending: Pending| pending.open(session, plain_files);
-        session.map(weighed, open, |(place, parts)| {
-            parts
-                .into_iter()
-                .try_for_each(|part| self.take(&place, part, visit))
-        })
+        }
+        (!batch.is_empty()).then(|| batch.into_iter().collect())
     }
 
     fn report(&self, place: &Place, problem: Error) {

@@ -1,16 +1,14 @@
 //! The members of a zip archive, which may follow a script or a program.
 
-use std::io::{BufReader, Read};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use flate2::CrcReader;
-use flate2::bufread::DeflateDecoder;
 use zip::read::{Config, ZipFileEntry};
 use zip::result::ZipError;
 use zip::unstable::read::ZipIterable;
 use zip::{CompressionMethod, ZipReadOptions};
 
+use super::deflated::{self, Deflated, HostCode};
 use super::open::Content;
 use super::package::{self, Package, WalkMembers};
 use super::spool::{Budget, spool};
@@ -19,7 +17,6 @@ use crate::error::{Error, Result};
 use crate::source::{Source, SourceReader};
 
 pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
-const READ_SIZE: u64 = 128 << 10;
 
 /// The record that ends an archive. An empty archive is nothing else.
 pub(super) mod end {
@@ -73,34 +70,29 @@ pub(super) struct ZipMember {
 }
 
 impl ZipMember {
-    pub fn unpack(self) -> Result<Source> {
+    /// What it unpacks to, as the directory states.
+    pub fn size(&self) -> u64 {
+        self.entry.size()
+    }
+
+    pub fn unpack(self, host_code: HostCode) -> Result<Source> {
         let mut archive = SourceReader::new(&self.archive);
         let member = self.entry.with_reader(&mut archive, ZipReadOptions::new());
         let mut member = member.map_err(cannot_unpack)?;
         if member.compression() == CompressionMethod::Deflated
-            && member.compressed_size() > READ_SIZE
+            && member.compressed_size() > deflated::READ_SIZE
             && let Some(start) = member.data_start()
             && let Ok(stream) = self.archive.slice(start, member.compressed_size())
         {
-            return inflate(&stream, &member.entry(), &self.budget);
+            let deflated = Deflated {
+                stream,
+                size: member.entry().size(),
+                crc32: member.entry().crc32(),
+            };
+            return deflated.inflate(host_code, &self.budget);
         }
         spool(&mut member, Some(&self.budget))
     }
-}
-
-/// The zip crate reads 8 KiB at a time, which makes inflating a long stream a tenth slower.
-fn inflate(stream: &Source, entry: &ZipFileEntry<'_>, budget: &Budget) -> Result<Source> {
-    let stream = BufReader::with_capacity(READ_SIZE as usize, stream.reader());
-    // One byte more than the directory states is enough to fail.
-    let content = DeflateDecoder::new(stream).take(entry.size().saturating_add(1));
-    let mut content = CrcReader::new(content);
-    let source = spool(&mut content, Some(budget))?;
-    if source.len() > entry.size() || content.crc().sum() != entry.crc32() {
-        return Err(Error::damaged(
-            "does not have the size and checksum that the archive states (damaged?)",
-        ));
-    }
-    Ok(source)
 }
 
 fn cannot_unpack(cause: ZipError) -> Error {

@@ -52,6 +52,20 @@ pub(crate) struct Weighed<T> {
     pub bytes: u64,
 }
 
+impl<T> FromIterator<Weighed<T>> for Weighed<Vec<T>> {
+    fn from_iter<I: IntoIterator<Item = Weighed<T>>>(items: I) -> Self {
+        let mut all = Self {
+            value: Vec::new(),
+            bytes: 0,
+        };
+        for item in items {
+            all.value.push(item.value);
+            all.bytes = all.bytes.saturating_add(item.bytes);
+        }
+        all
+    }
+}
+
 struct Job<T> {
     position: usize,
     charge: u64,

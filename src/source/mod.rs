@@ -1,9 +1,14 @@
 //! Checked reads by position, from a file or from memory.
 
+mod abridged;
+mod read_ahead;
+
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,6 +16,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::limits::MAX_NAME_LENGTH;
 use crate::text::with_commas;
 use crate::{bytes, platform};
+use abridged::Abridged;
+use read_ahead::ReadAhead;
 
 /// Bytes in a file or in memory, read by position. Cloning and slicing copy nothing.
 ///
@@ -28,10 +35,11 @@ pub struct Source {
 }
 
 enum Store {
-    File(File),
+    File(ReadAhead),
     /// Opened anew for each read.
     Path(PathBuf),
     Memory(Vec<u8>),
+    Abridged(Abridged),
 }
 
 impl Source {
@@ -44,7 +52,7 @@ impl Source {
     pub fn from_file(file: File) -> Result<Self> {
         let len = regular_length(&file.metadata()?)?;
         Ok(Self {
-            store: Arc::new(Store::File(file)),
+            store: Arc::new(Store::File(ReadAhead::new(file, len))),
             start: 0,
             len,
         })
@@ -68,6 +76,37 @@ impl Source {
             start: 0,
             len,
         })
+    }
+
+    /// A copy that lacks its `omitted` parts, which are in order, and in which the scan for device
+    /// code would find nothing. They can still be read: the first such read calls `copy_whole`.
+    pub(crate) fn abridged(
+        stored: Self,
+        omitted: Vec<Range<u64>>,
+        copy_whole: impl Fn() -> Result<Self> + Send + Sync + RefUnwindSafe + 'static,
+    ) -> Self {
+        let len = stored.len;
+        let store = Abridged::new(stored, omitted, Box::new(copy_whole));
+        Self {
+            store: Arc::new(Store::Abridged(store)),
+            start: 0,
+            len,
+        }
+    }
+
+    /// The parts of `range` that are not omitted. Unless this is [abridged](Self::abridged), that
+    /// is all of it.
+    pub(crate) fn stored_parts(&self, mut range: Range<u64>) -> Vec<Range<u64>> {
+        let mut parts = Vec::new();
+        if let Store::Abridged(store) = &*self.store {
+            for omitted in store.omitted_in(self.start + range.start..self.start + range.end) {
+                parts.push(range.start..omitted.start.saturating_sub(self.start));
+                range.start = omitted.end - self.start;
+            }
+        }
+        parts.push(range);
+        parts.retain(|part| !part.is_empty());
+        parts
     }
 
     /// The number of bytes.
@@ -125,7 +164,7 @@ impl Source {
         }
         let mut buffer = KEPT.take();
         if (buffer.len() as u64) < self.len {
-            resize(&mut buffer, self.len)?;
+            resize(&mut buffer, self.len.next_power_of_two())?;
         }
         let bytes = &mut buffer[..self.len as usize];
         let result = self.read_into(0, bytes).and_then(|()| work(bytes));
@@ -172,7 +211,7 @@ impl Source {
         self.check(offset, buffer.len() as u64)?;
         let position = self.start + offset;
         let outcome = match &*self.store {
-            Store::File(file) => platform::read_exact_at(file, buffer, position),
+            Store::File(file) => file.read_exact_at(buffer, position),
             Store::Path(path) => {
                 File::open(path).and_then(|file| platform::read_exact_at(&file, buffer, position))
             }
@@ -180,6 +219,7 @@ impl Source {
                 buffer.copy_from_slice(&bytes[position as usize..][..buffer.len()]);
                 Ok(())
             }
+            Store::Abridged(store) => return store.read_into(position, buffer),
         };
         outcome.map_err(|error| Error::io("cannot be read", error).at(offset))
     }

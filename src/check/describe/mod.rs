@@ -11,7 +11,6 @@ use std::path::Path;
 use super::config::without_repeats;
 use super::{Checker, Config, Results, waiver};
 use crate::error::{Error, Result};
-use crate::input::Task;
 use crate::output;
 use crate::session::Session;
 use document::Document;
@@ -63,7 +62,7 @@ pub fn write_config(
     options.validate()?;
 
     let session = &options.session(session);
-    let task = Task::new(session, paths);
+    let task = options.task(session, paths);
     let mut checker = Checker::new(&task, &options);
     let mut inventory = Inventory::new(options.scope);
     task.for_each_binary(|binary| {
