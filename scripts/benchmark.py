@@ -17,9 +17,11 @@ from benchmarks.environment import doctor, environment
 from benchmarks.ordering import ordering
 from benchmarks.scale import scale
 from benchmarks.speed import speed
+from benchmarks.turns import turns
 
 PARTS = {
-    part.__name__: part for part in (speed, ordering, environment, doctor, compiling, agreement, classes, scale, capped)
+    part.__name__: part
+    for part in (speed, turns, ordering, environment, doctor, compiling, agreement, classes, scale, capped)
 }
 
 

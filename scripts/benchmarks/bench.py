@@ -22,6 +22,7 @@ CORPUS = list(csv.DictReader((ROOT / "tests/data/corpus.tsv").open(), delimiter=
 KERNEL = "_ZN2at6native13reduce_kernelILi512ELi1ENS0_8ReduceOpIfNS0_7MeanOpsIffffEEjfLi4ELi4EEEEEvT1_"
 # No input has its target in the first container, so adding it there makes the file grow.
 NEW_CUBIN = FIXTURES / "a.sm_90a.cubin"
+CHECK_OF_TORCH = "check --arch 7.5;8.0;8.6;9.0;10.0;12.0"
 Command = Sequence[str | Path]
 
 

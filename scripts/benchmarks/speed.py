@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from .bench import CUOBJDUMP, FATBIN, KERNEL, NEW_CUBIN, NVPRUNE, Bench, Command, pip
+from .bench import CHECK_OF_TORCH, CUOBJDUMP, FATBIN, KERNEL, NEW_CUBIN, NVPRUNE, Bench, Command, pip
 
 
 def speed(bench: Bench) -> None:
@@ -18,13 +18,12 @@ def speed(bench: Bench) -> None:
     # The table shows these words, in place of what they stand for.
     words: dict[str, str | Path] = {"KERNEL": KERNEL, "CUBIN": NEW_CUBIN, "PRUNED": pruned}
     edit = "edit --container 0 --add CUBIN --force -o out"
-    check = "check --arch 7.5;8.0;8.6;9.0;10.0;12.0"
     races: list[tuple[Command, Path, list[str]]] = [
         ([CUOBJDUMP, "-lelf", "-lptx"], torch, ["list", "list --no-scan", "cuobjdump -lelf", "info"]),
         ([CUOBJDUMP, "-xelf", "all"], torch, ["extract -o out"]),
         ([CUOBJDUMP, "-res-usage"], torch, ["kernels --json", "kernels --mix", "diff PRUNED"]),
         ([CUOBJDUMP, "-sass", "-arch", "sm_90", "-fun", "KERNEL"], torch, ["disasm --for h100 --name KERNEL"]),
-        (["unzip", "-tq"], torch_wheel, [check, f"{check} --no-kernels"]),
+        (["unzip", "-tq"], torch_wheel, [CHECK_OF_TORCH, f"{CHECK_OF_TORCH} --no-kernels"]),
         ([cubloaty], torch, ["size --by kernel", "size --by section", "size"]),
         (["cp", "-t", "."], torch, ["prune --arch 9.0 -o out", edit]),
         ([NVPRUNE, "-arch", "sm_90", "-o", "out"], raw, ["prune --arch 9.0 -o out"]),
