@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::bodies::{Bodies, Lack};
 use super::build::{Figures, Library};
-use super::code::without_hashes;
+use super::code::mangled_without_hashes;
 use super::pairing::Pairing;
 use super::{Change, ChangeKind, Value};
 use crate::demangle;
@@ -71,8 +71,8 @@ pub(super) fn compare(
                 comparison.compare_pair(old, new, likeness);
                 if likeness == Likeness::NameWithoutParameters {
                     renamed.insert(
-                        without_hashes(old.name).into(),
-                        without_hashes(new.name).into(),
+                        mangled_without_hashes(old.name).into(),
+                        mangled_without_hashes(new.name).into(),
                     );
                 }
             }

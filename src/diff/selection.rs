@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::build::Library;
-use super::code::without_hashes;
+use super::code::mangled_without_hashes;
 use super::{Change, ChangeKind};
 use crate::names::NamePattern;
 
@@ -34,7 +34,7 @@ impl Selection {
 
         let mut selected: HashSet<_> = found
             .iter()
-            .map(|name| without_hashes(name).into_owned())
+            .map(|name| mangled_without_hashes(name).into_owned())
             .collect();
         for (old, new) in renamed.iter().flatten() {
             if selected.contains(old) || selected.contains(new) {
@@ -67,6 +67,6 @@ impl Selection {
     pub fn keeps(&self, change: &Change) -> bool {
         // An image that cannot be taken apart may hold any kernel.
         change.kind == ChangeKind::NotCompared
-            || change.demangled.is_some() && self.0.contains(&*without_hashes(&change.name))
+            || change.demangled.is_some() && self.0.contains(&*mangled_without_hashes(&change.name))
     }
 }

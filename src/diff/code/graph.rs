@@ -186,7 +186,7 @@ impl Graph {
         let stable_names: Vec<_> = self
             .parts
             .iter()
-            .map(|part| names::without_hashes(&part.name).into_owned())
+            .map(|part| names::mangled_without_hashes(&part.name).into_owned())
             .collect();
         let name_digests: Vec<_> = stable_names
             .iter()

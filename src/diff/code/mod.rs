@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::module::cubin::Cubin;
 use crate::module::{KernelBody, Kind, Module, body, text_cubin};
 pub(super) use graph::Graph;
-pub(super) use names::without_hashes;
+pub(super) use names::mangled_without_hashes;
 
 /// One thing in an image that a report can name.
 pub(super) struct Fingerprint {

@@ -35,7 +35,7 @@ pub(super) fn is_tag(name: &[u8], size: u64, is_all_zeros: bool) -> bool {
 }
 
 /// A mangled name without the hashes of anonymous namespaces and of internal linkage.
-pub(in crate::diff) fn without_hashes(name: &str) -> Cow<'_, str> {
+pub(in crate::diff) fn mangled_without_hashes(name: &str) -> Cow<'_, str> {
     // A length, and then the start of the identifier that has it.
     static MARKER: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(__nv_static_)([0-9]{1,3})_|([0-9]{2,3})(_INTERNAL_|_GLOBAL__N_)|\.(?:intern|static)\.[0-9a-f]+";
@@ -122,7 +122,7 @@ mod tests {
             (&long_file, "_ZN_GLOBAL__N_1fEv"),
             ("_Z99_INTERNAL_cut", "_Z99_INTERNAL_cut"),
         ] {
-            assert_eq!(without_hashes(name), stable);
+            assert_eq!(mangled_without_hashes(name), stable);
         }
     }
 }

@@ -59,7 +59,7 @@ pub(in crate::diff) fn read(
         let data = data.unwrap_or_default();
         match functions.binary_search(&index) {
             Ok(found) => {
-                let mut lines = vec![format!("{}:", names::without_hashes(&part.name))];
+                let mut lines = vec![format!("{}:", names::mangled_without_hashes(&part.name))];
                 lines.extend(attributes(&module.functions()[places[found]]));
                 lines.extend(instructions(&graph, part, &listings[found]));
                 lines
@@ -103,7 +103,7 @@ impl Graph {
         };
         let name = match self.parts[part].role {
             Role::Literal => "literal".into(),
-            _ => names::without_hashes(&self.parts[part].name),
+            _ => names::mangled_without_hashes(&self.parts[part].name),
         };
         match offset {
             0 => name.into_owned(),
@@ -204,7 +204,7 @@ fn name_return_addresses(listing: &mut [Line]) {
 fn without_numbering(text: &str) -> String {
     static COUNTED: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(\$str)\$[0-9]+|(__unnamed_|\$__internal_|__local_depot)[0-9]+"));
-    let text = names::without_hashes(text);
+    let text = names::mangled_without_hashes(text);
     let prefix = |found: &Captures<'_>| {
         found
             .get(1)
@@ -258,7 +258,7 @@ fn data_lines(part: &Part, data: &[u8]) -> Vec<String> {
     } else {
         lines.push(format!(
             "{}: {} bytes",
-            names::without_hashes(&part.name),
+            names::mangled_without_hashes(&part.name),
             part.size
         ));
     }
