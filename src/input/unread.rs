@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::bytes::{self, Fields};
 use crate::elf;
 use crate::error::Result;
 use crate::source::Source;
@@ -24,12 +25,15 @@ const MAGICS: &[(usize, &[u8], &str)] = &[
     (0, b"LZIP\x01", "compressed with lzip"),
     (0, b"\x89LZO\0", "compressed with lzop"),
     (0, b"MSWIM\0\0\0", "a Windows image"),
+    (0, b"QFI\xfb\0\0\0", "a qcow2 image"),
     (32, b"SIF_MAGIC", "an Apptainer image"),
     (1024, &[0xe2, 0xe1, 0xf5, 0xe0], "an EROFS image"),
 ];
 const LZMA_UNKNOWN_SIZE: &[u8] = &[0xff; 8];
-const ISO_MAGIC_AT: u64 = 0x8000;
-const ISO_MAGIC: &[u8] = b"\x01CD001\x01";
+/// The first volume descriptor of a disc, in ISO 9660 and in UDF.
+const DISC_MAGIC_AT: u64 = 0x8000;
+const DISC_MAGICS: [&[u8; 7]; 2] = [b"\x01CD001\x01", b"\0BEA01\x01"];
+const EXT_MAGIC_AT: usize = 0x438;
 
 const APPIMAGE_MAGIC_AT: usize = 8;
 const APPIMAGE_MAGIC: &[u8] = b"AI\x02";
@@ -53,10 +57,32 @@ pub(super) fn by_magic(file: &Source, head: &[u8]) -> Result<Option<&'static str
         }
         _ => {}
     }
-    if *file.peek(ISO_MAGIC_AT, ISO_MAGIC.len() as u64)? == *ISO_MAGIC {
-        return Ok(Some("an ISO image"));
+    if is_binary_cpio(head) {
+        return Ok(Some("a cpio archive"));
     }
-    Ok(None)
+    // Two bytes would match by chance, so the state and the policy on errors must be valid too.
+    if let Some([0x53, 0xef, 0..=7, 0, 1..=3, 0, ..]) = head.get(EXT_MAGIC_AT..) {
+        return Ok(Some("an ext2, ext3 or ext4 image"));
+    }
+    let descriptor = file.peek(DISC_MAGIC_AT, DISC_MAGICS[0].len() as u64)?;
+    let is_disc = DISC_MAGICS.iter().any(|magic| *descriptor == **magic);
+    Ok(is_disc.then_some("an ISO image"))
+}
+
+/// The format that `cpio -o` writes by default. Its magic is short, so the first name must have its
+/// stated length too.
+fn is_binary_cpio(head: &[u8]) -> bool {
+    const MAGIC: u16 = 0o070707;
+    const NAME_SIZE_AT: usize = 20;
+    const NAME_AT: usize = 26;
+
+    let name_size = match head.u16_at(0) {
+        MAGIC => head.u16_at(NAME_SIZE_AT),
+        swapped if swapped.swap_bytes() == MAGIC => head.u16_at(NAME_SIZE_AT).swap_bytes(),
+        _ => return false,
+    };
+    let name = bytes::until_nul(head.get(NAME_AT..).unwrap_or_default());
+    !name.is_empty() && name.len() + 1 == usize::from(name_size)
 }
 
 /// Whether it is a script that carries a package along.

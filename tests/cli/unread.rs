@@ -67,6 +67,8 @@ fn files_that_rightly_have_such_names_raise_no_alarm() {
             b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19.",
         ),
         ("weights.bin", &[0; 9000]),
+        ("like_cpio.bin", &[0xc7, 0x71].repeat(4500)),
+        ("like_ext4.bin", &[0x53, 0xef].repeat(4500)),
         ("log.txt.gz", b""),
         ("index.html", b"<html>"),
         ("install.sh", b"#!/bin/sh\ntar xf k.tar\n"),
@@ -88,12 +90,25 @@ fn other_text_under_a_binarys_name_is_a_warning() {
 fn a_package_that_is_not_read_is_named_by_its_magic() {
     let shell = Shell::new();
     let payload = zstd::encode_all(&tar(&[("gap.so", &fixture("gap.so"))])[..], 1).unwrap();
+    // As mke2fs, mkudffs and genisoimage write them.
+    let ext4 = [&[0; 0x438][..], b"\x53\xef\x01\0\x01\0"].concat();
+    let udf = [&[0; 0x8000][..], b"\0BEA01\x01"].concat();
+    let iso = [&[0; 0x8000][..], b"\x01CD001\x01"].concat();
     for (start, format) in [
         (&b"\xed\xab\xee\xdb\x03\0"[..], "an RPM package"),
         (b"hsqs", "a squashfs image"),
         (b"7z\xbc\xaf\x27\x1c", "a 7z archive"),
         (b"\x04\x22\x4d\x18", "compressed with LZ4"),
         (b"MSWIM\0\0\0", "a Windows image"),
+        (b"QFI\xfb\0\0\0\x03", "a qcow2 image"),
+        (&ext4, "an ext2, ext3 or ext4 image"),
+        (&udf, "an ISO image"),
+        (&iso, "an ISO image"),
+        // As `cpio -o` starts.
+        (
+            b"\xc7\x71\0\xfe\xa3\x85\xa4\x81\0\0\0\0\x01\0\0\0\x36\x6b\xec\x4c\x0a\0\0\0\x0e\x11gap.so.gz\0",
+            "a cpio archive",
+        ),
         // As `compress -b 12` and `lzma -9` start.
         (b"\x1f\x9d\x8c", "compressed with compress"),
         (
