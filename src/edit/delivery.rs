@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Task, spool};
 use crate::installed::{Fingerprint, Updater};
 use crate::location::Location;
-use crate::output::{self, PendingFile};
+use crate::output::{self, PendingDirectory, PendingFile};
 use crate::session::Session;
 use crate::source::Source;
 
@@ -25,7 +25,14 @@ pub(crate) struct FileEdit<'a> {
 enum Target {
     Nowhere,
     InPlace,
-    Elsewhere(PathBuf, Box<PendingFile>),
+    Elsewhere(Box<NewFile>),
+}
+
+/// The file is dropped before its directory, which can then be removed.
+struct NewFile {
+    path: PathBuf,
+    file: PendingFile,
+    _directory: Option<PendingDirectory>,
 }
 
 /// The input and the output of such an edit, before it is planned.
@@ -124,10 +131,13 @@ impl<'a> FileEdit<'a> {
                     report.remarks.extend(manifests.remarks());
                 }
             }
-            Target::Elsewhere(path, file) => {
-                show(&path, &draft.write_to(session, file.file(), &path)?);
-                session.tell_remarks(&file.commit_with_remarks()?);
-                report.output = Some(path);
+            Target::Elsewhere(new) => {
+                show(
+                    &new.path,
+                    &draft.write_to(session, new.file.file(), &new.path)?,
+                );
+                session.tell_remarks(&new.file.commit_with_remarks()?);
+                report.output = Some(new.path);
             }
         }
         Ok(report)
@@ -148,9 +158,9 @@ impl Target {
                 "only a regular file can be replaced in place",
             )),
             Destination::File(given) => {
-                if ends_in_separator(given) {
-                    output::create_directory(given)?;
-                }
+                let directory = ends_in_separator(given)
+                    .then(|| PendingDirectory::create(given))
+                    .transpose()?;
                 let path = match input.file_name() {
                     Some(name) if given.is_dir() => given.join(name),
                     _ => given.clone(),
@@ -159,7 +169,11 @@ impl Target {
                     return Err(output_is_input(&path));
                 }
                 let file = PendingFile::edit_of(input, &path)?;
-                Ok(Self::Elsewhere(path, Box::new(file)))
+                Ok(Self::Elsewhere(Box::new(NewFile {
+                    path,
+                    file,
+                    _directory: directory,
+                })))
             }
         }
     }

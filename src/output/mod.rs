@@ -10,6 +10,7 @@
 
 mod attributes;
 pub(crate) mod copy;
+mod directory;
 mod guard;
 mod remark;
 mod stream;
@@ -22,6 +23,7 @@ use tempfile::TempPath;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::platform;
+pub(crate) use directory::PendingDirectory;
 pub(crate) use guard::refuse_object_over_program;
 pub use remark::{Loss, Remark};
 use stream::Stream;

@@ -637,6 +637,15 @@ fn an_output_that_ends_in_a_slash_is_a_directory() {
 }
 
 #[test]
+fn a_refused_edit_removes_the_directories_that_it_made_and_no_other() {
+    let shell = Shell::new();
+    std::fs::create_dir(shell.path("empty")).unwrap();
+    shell.expect(2, "edit a.o --remove sm_52 -o empty/new/edited/");
+    assert!(!shell.path("empty/new").exists());
+    assert!(shell.path("empty").exists());
+}
+
+#[test]
 fn freed_bytes_and_zstd_are_named_only_where_they_matter() {
     let shell = Shell::new();
     extract(
