@@ -19,7 +19,7 @@ pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     imp::os_string(bytes).into()
 }
 
-pub(crate) use imp::{is_open_as, read_exact_at};
+pub(crate) use imp::{is_open_as, read_exact_at, write_all_at};
 #[cfg(feature = "engines")]
 pub(crate) use links::{let_owner_write, symlink};
 pub(crate) use unnamed::{create_unnamed, name_unnamed};
@@ -51,6 +51,10 @@ mod imp {
         OsString::from_vec(bytes.to_vec())
     }
 
+    pub fn write_all_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+        file.write_all_at(bytes, offset)
+    }
+
     pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         file.read_exact_at(buffer, offset)
     }
@@ -74,6 +78,17 @@ mod imp {
 
     pub fn os_string(bytes: &[u8]) -> OsString {
         String::from_utf8_lossy(bytes).into_owned().into()
+    }
+
+    pub fn write_all_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+        let mut done = 0;
+        while done < bytes.len() {
+            match file.seek_write(&bytes[done..], offset + done as u64)? {
+                0 => return Err(io::ErrorKind::WriteZero.into()),
+                count => done += count,
+            }
+        }
+        Ok(())
     }
 
     pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {

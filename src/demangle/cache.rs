@@ -28,18 +28,21 @@ struct Name {
 
 impl Cache {
     pub fn full(&self, mangled: &str) -> Arc<str> {
-        self.meet(mangled).demangled()
+        self.find_or_demangle(mangled).demangled()
     }
 
-    /// Threads that read one source file's images meet the same names at the same time. Each passes
-    /// over those that another has begun, so they share the work.
+    /// Threads that read one source file's images have the same names at the same time, and so
+    /// share the work.
     pub fn all_in_full<'a>(&self, mangled: impl Iterator<Item = &'a str>) -> Vec<Arc<str>> {
-        let names: Vec<_> = mangled.map(|mangled| self.meet(mangled)).collect();
+        // A thread waits for the others' names only once it has done all that they had not begun.
+        let names: Vec<_> = mangled
+            .map(|mangled| self.find_or_demangle(mangled))
+            .collect();
         names.iter().map(|name| name.demangled()).collect()
     }
 
-    /// Demangles a new name. It does not wait for one that is known.
-    fn meet(&self, mangled: &str) -> Arc<Name> {
+    /// A name that is found may still be in the hands of another thread.
+    fn find_or_demangle(&self, mangled: &str) -> Arc<Name> {
         let hash = XxHash3_128::oneshot(mangled.as_bytes());
         let mut known = self.lock();
         if let Some(name) = known.by_hash.get(&hash).cloned() {

@@ -44,7 +44,7 @@ pub(crate) struct Elf<'a> {
     pub header: Header,
     pub sections: Vec<Section>,
     pub segments: Vec<Segment>,
-    /// A cubin's take a twentieth of it, so they are not copied.
+    /// The sections' names. They take a twentieth of a cubin, so they are not copied.
     names: Cow<'a, [u8]>,
 }
 

@@ -125,7 +125,21 @@ impl HostFile {
         if let Err(error) = file.fill(&source, options) {
             file.problems.push(error);
         }
+        if let Err(error) = file.check_nothing_is_left_out()
+            && !file.problems.contains(&error)
+        {
+            file.problems.push(error);
+        }
         file
+    }
+
+    /// What cannot be read is taken for no device code, by the scan and by some later questions.
+    /// In an abridged file, a full disk can be the cause, so that is found out here.
+    fn check_nothing_is_left_out(&self) -> Result<()> {
+        for image in self.containers.iter().flat_map(Container::images) {
+            image.stored_stream().fill_holes()?;
+        }
+        self.source.failure_to_fill().cloned().map_or(Ok(()), Err)
     }
 
     /// What the file is, in a few words: `ELF x86-64 shared library`, `fatbin`.

@@ -1,23 +1,26 @@
 //! Inflating a large member of a zip archive, which is most of the work of reading a wheel.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{BufReader, Read, Write};
+use std::ops::Range;
 
 use flate2::bufread::DeflateDecoder;
 
 use super::abridge::Abridger;
-use super::spool::{Budget, spool_with};
+use super::checksum::Checksummed;
+use super::spool::{Budget, Spooled, spool_with, unreadable};
 use crate::error::{Error, Result};
-use crate::source::Source;
+use crate::source::{FillHoles, Source};
+use crate::{codec, output, platform};
 
 /// The zip crate reads 8 KiB at a time, which makes inflating a long stream a tenth slower.
 pub(super) const READ_SIZE: u64 = 128 << 10;
 
-/// Whether a call expects to read the machine code of the programs in a zip archive. That decides
-/// only how long it takes: code that was not stored is inflated again for whoever asks.
+/// Whether the machine code of the programs in a zip archive is stored at once.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum HostCode {
     Store,
+    /// It is inflated again if anyone reads it.
     Omit,
 }
 
@@ -30,51 +33,46 @@ pub(super) struct Deflated {
 
 impl Deflated {
     pub fn inflate(self, host_code: HostCode, budget: &Budget) -> Result<Source> {
-        if host_code == HostCode::Store {
-            return self.spool(Some(budget), File::write_all);
-        }
-        let mut abridger = Abridger::default();
-        let stored = self.spool(Some(budget), |file, chunk| abridger.write(file, chunk))?;
-        let omitted = abridger.into_omitted();
-        if omitted.is_empty() {
-            return Ok(stored);
-        }
-        // The budget has paid for these bytes already.
-        let copy_whole = move || self.spool(None, File::write_all);
-        Ok(Source::abridged(stored, omitted, copy_whole))
-    }
+        let mut content = Checksummed::new(self.content());
+        let mut abridger = Abridger::new(self.size);
+        let spooled = spool_with(&mut content, Some(budget), |file, chunk| match host_code {
+            HostCode::Store => file.write_all(chunk),
+            HostCode::Omit => abridger.write(file, chunk),
+        })?;
 
-    fn spool(
-        &self,
-        budget: Option<&Budget>,
-        write: impl FnMut(&mut File, &[u8]) -> io::Result<()>,
-    ) -> Result<Source> {
-        let stream = BufReader::with_capacity(READ_SIZE as usize, self.stream.reader());
-        let mut content = Checksummed {
-            // One byte more than the directory states is enough to fail.
-            reader: DeflateDecoder::new(stream).take(self.size.saturating_add(1)),
-            crc32: crc32fast::Hasher::new(),
+        let (size, crc32) = (self.size, self.crc32);
+        let holes = abridger.into_holes();
+        let source = match spooled {
+            Spooled::File(file) if !holes.is_empty() => Source::abridged(file, holes, self)?,
+            whole => whole.into_source()?,
         };
-        let source = spool_with(&mut content, budget, write)?;
-        if source.len() > self.size || content.crc32.finalize() != self.crc32 {
+        if source.len() > size || content.crc32() != crc32 {
             return Err(Error::damaged(
                 "does not have the size and checksum that the archive states (damaged?)",
             ));
         }
         Ok(source)
     }
+
+    fn content(&self) -> impl Read + use<> {
+        let stream = BufReader::with_capacity(READ_SIZE as usize, self.stream.reader());
+        // One byte more than the directory states is enough to fail.
+        DeflateDecoder::new(stream).take(self.size.saturating_add(1))
+    }
 }
 
-/// flate2 has such a reader, whose checksum does not use the widest vector instructions.
-struct Checksummed<R> {
-    reader: R,
-    crc32: crc32fast::Hasher,
-}
-
-impl<R: Read> Read for Checksummed<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.reader.read(buffer)?;
-        self.crc32.update(&buffer[..count]);
-        Ok(count)
+impl FillHoles for Deflated {
+    fn fill(&self, file: &File, holes: &[Range<u64>]) -> Result<()> {
+        let mut content = self.content();
+        let mut position = 0;
+        let mut bytes = Vec::new();
+        for hole in holes {
+            codec::skip(&mut content, hole.start - position).map_err(unreadable)?;
+            bytes.resize((hole.end - hole.start) as usize, 0);
+            content.read_exact(&mut bytes).map_err(unreadable)?;
+            platform::write_all_at(file, &bytes, hole.start).map_err(output::no_scratch_space)?;
+            position = hole.end;
+        }
+        Ok(())
     }
 }

@@ -20,6 +20,7 @@
 
 mod abridge;
 mod binary;
+mod checksum;
 mod deflated;
 mod directory;
 mod filter;
@@ -44,6 +45,7 @@ use std::path::Path;
 use crate::session::Session;
 pub(crate) use binary::Storage;
 pub use binary::{Binary, ContainerRef, ImageRef, InputFile};
+pub(crate) use checksum::Checksummed;
 pub use filter::Filter;
 pub(crate) use filter::{item_names, list_names};
 pub use info::{ContainerInfo, ImageInfo};
@@ -71,7 +73,7 @@ pub fn walk_all(
     paths: &[impl AsRef<Path>],
     visit: impl FnMut(Binary) -> ControlFlow<()>,
 ) -> Reading {
-    let task = Task::new(session, paths);
+    let task = Task::new(session, paths).storing_host_code();
     task.walk(PlainFiles::Keep, visit);
     task.finish()
 }

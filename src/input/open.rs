@@ -16,6 +16,8 @@ use crate::location::Location;
 use crate::session::{Session, SkipCause, Weighed};
 use crate::source::Source;
 
+const LARGEST_QUICK_FILE: u64 = 32 << 10;
+
 /// Where a file stands in the walk.
 #[derive(Clone)]
 pub(super) struct Place {
@@ -98,18 +100,17 @@ impl Content {
     pub fn weight(&self) -> u64 {
         match self {
             Self::InLibrary(_) => 0,
-            Self::InZip(member) => member.size().min(spool::MOST_BYTES_IN_MEMORY),
+            // Its bytes, and a generous share for what is parsed from them.
+            Self::InZip(_) if self.is_quick_to_open() => 8 * LARGEST_QUICK_FILE,
             _ => spool::MOST_BYTES_IN_MEMORY,
         }
     }
 
     /// Whether opening it takes hardly longer than handing it to another thread.
     pub fn is_quick_to_open(&self) -> bool {
-        const LARGEST_QUICK: u64 = 32 << 10;
-
         match self {
-            Self::InLibrary(source) => source.len() <= LARGEST_QUICK,
-            Self::InZip(member) => member.size() <= LARGEST_QUICK,
+            Self::InLibrary(source) => source.len() <= LARGEST_QUICK_FILE,
+            Self::InZip(member) => member.size() <= LARGEST_QUICK_FILE,
             _ => false,
         }
     }

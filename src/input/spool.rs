@@ -13,7 +13,7 @@ use crate::source::Source;
 use crate::text::with_commas;
 
 pub(super) const MOST_BYTES_IN_MEMORY: u64 = 2 << 20;
-const COPY_SIZE: usize = 512 << 10;
+pub(super) const COPY_SIZE: usize = 512 << 10;
 
 /// The bytes that one package, with all packages inside it, may unpack to.
 pub(super) struct Budget {
@@ -78,7 +78,21 @@ pub(crate) fn open(path: &Path, session: &Session) -> Result<Source> {
 }
 
 pub(super) fn spool(reader: &mut dyn Read, budget: Option<&Budget>) -> Result<Source> {
-    spool_with(reader, budget, File::write_all)
+    spool_with(reader, budget, File::write_all)?.into_source()
+}
+
+pub(super) enum Spooled {
+    Memory(Vec<u8>),
+    File(File),
+}
+
+impl Spooled {
+    pub fn into_source(self) -> Result<Source> {
+        match self {
+            Self::Memory(bytes) => Ok(Source::from_bytes(bytes)),
+            Self::File(file) => Source::from_file(file),
+        }
+    }
 }
 
 /// As [`spool`], where `write` stores each chunk of a stream that is too long for memory.
@@ -86,14 +100,14 @@ pub(super) fn spool_with(
     reader: &mut dyn Read,
     budget: Option<&Budget>,
     mut write: impl FnMut(&mut File, &[u8]) -> io::Result<()>,
-) -> Result<Source> {
+) -> Result<Spooled> {
     let spend = |bytes: usize| budget.map_or(Ok(()), |budget| budget.spend(bytes as u64));
     let mut buffer = Vec::new();
     let head = reader.take(MOST_BYTES_IN_MEMORY).read_to_end(&mut buffer);
     let mut length = head.map_err(unreadable)?;
     spend(length)?;
     if (length as u64) < MOST_BYTES_IN_MEMORY {
-        return Ok(Source::from_bytes(buffer));
+        return Ok(Spooled::Memory(buffer));
     }
 
     let mut file = output::scratch_file()?;
@@ -102,7 +116,7 @@ pub(super) fn spool_with(
         length = fill(&mut buffer[..COPY_SIZE], reader).map_err(unreadable)?;
         spend(length)?;
     }
-    Source::from_file(file)
+    Ok(Spooled::File(file))
 }
 
 /// Gives the number of bytes, which is less than the buffer's only at the end of the stream.
@@ -121,7 +135,7 @@ fn fill(buffer: &mut [u8], reader: &mut dyn Read) -> io::Result<usize> {
     Ok(length)
 }
 
-fn unreadable(cause: io::Error) -> Error {
+pub(super) fn unreadable(cause: io::Error) -> Error {
     Error::damaged(format!(
         "cannot be read to its end (damaged or truncated?): {cause}"
     ))

@@ -107,15 +107,10 @@ impl<'s> Task<'s> {
 
     /// Visits every file under the paths, until `visit` breaks.
     pub fn walk(&self, plain_files: PlainFiles, mut visit: impl FnMut(Binary) -> ControlFlow<()>) {
-        // A caller who wants even the plain files is not after device code alone.
-        let host_code = match plain_files {
-            PlainFiles::Drop => self.host_code,
-            PlainFiles::Keep => HostCode::Store,
-        };
         let walker = Walker {
             task: self,
             plain_files,
-            host_code,
+            host_code: self.host_code,
         };
         let flow = walker.walk_paths(&mut |binary| {
             self.note(&binary);
@@ -160,8 +155,9 @@ impl<'s> Task<'s> {
     }
 
     /// The same, for the open file at `path`, which is the one path or lies under it.
+    ///
+    /// This is for edits, which copy whole programs, so host code is stored.
     pub fn for_each_binary_at(&self, path: &Path, source: &Source, visit: impl FnMut(Binary)) {
-        // It is edits that open a file first, and they copy all of it.
         self.for_each_binary_of(HostCode::Store, visit, |walker, visit| {
             walker.walk_source(path, source, visit)
         });

@@ -22,6 +22,8 @@ pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
 pub(super) mod end {
     pub const MAGIC: &[u8] = b"PK\x05\x06";
     pub const SIZE: usize = 22;
+    /// With its comment.
+    pub const LONGEST: u64 = SIZE as u64 + u16::MAX as u64;
     pub const MEMBER_COUNT_AT: usize = 10;
     pub const COMMENT_SIZE_AT: usize = 20;
 }
@@ -51,9 +53,7 @@ pub(super) fn start_at_end_of(source: &Source) -> Result<Option<u64>> {
 }
 
 fn has_end_record(source: &Source) -> Result<bool> {
-    const LONGEST_END: u64 = end::SIZE as u64 + u16::MAX as u64;
-
-    let tail = source.peek(source.len().saturating_sub(LONGEST_END), LONGEST_END)?;
+    let tail = source.peek(source.len().saturating_sub(end::LONGEST), end::LONGEST)?;
     let is_end = |record: &[u8]| {
         record.len() == end::SIZE + usize::from(record.u16_at(end::COMMENT_SIZE_AT))
             && record.u16_at(end::MEMBER_COUNT_AT) > 0

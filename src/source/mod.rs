@@ -8,7 +8,6 @@ use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,6 +16,7 @@ use crate::limits::MAX_NAME_LENGTH;
 use crate::text::with_commas;
 use crate::{bytes, platform};
 use abridged::Abridged;
+pub(crate) use abridged::FillHoles;
 use read_ahead::ReadAhead;
 
 /// Bytes in a file or in memory, read by position. Cloning and slicing copy nothing.
@@ -78,35 +78,51 @@ impl Source {
         })
     }
 
-    /// A copy that lacks its `omitted` parts, which are in order, and in which the scan for device
-    /// code would find nothing. They can still be read: the first such read calls `copy_whole`.
+    /// A temporary file with `holes`, which are in order and hold none of the scan's patterns. It
+    /// reads as the whole file: the first read of a hole has `filler` fill them all.
     pub(crate) fn abridged(
-        stored: Self,
-        omitted: Vec<Range<u64>>,
-        copy_whole: impl Fn() -> Result<Self> + Send + Sync + RefUnwindSafe + 'static,
-    ) -> Self {
-        let len = stored.len;
-        let store = Abridged::new(stored, omitted, Box::new(copy_whole));
-        Self {
+        file: File,
+        holes: Vec<Range<u64>>,
+        filler: impl FillHoles + 'static,
+    ) -> Result<Self> {
+        let len = regular_length(&file.metadata()?)?;
+        let store = Abridged::new(file, holes, Box::new(filler));
+        Ok(Self {
             store: Arc::new(Store::Abridged(store)),
             start: 0,
             len,
-        }
+        })
     }
 
-    /// The parts of `range` that are not omitted. Unless this is [abridged](Self::abridged), that
-    /// is all of it.
+    /// `range` without the holes of an [abridged](Self::abridged) file. Only the scan may pass over
+    /// those: a search for anything else could find it there.
     pub(crate) fn stored_parts(&self, mut range: Range<u64>) -> Vec<Range<u64>> {
         let mut parts = Vec::new();
         if let Store::Abridged(store) = &*self.store {
-            for omitted in store.omitted_in(self.start + range.start..self.start + range.end) {
-                parts.push(range.start..omitted.start.saturating_sub(self.start));
-                range.start = omitted.end - self.start;
+            for hole in store.holes_in(self.start + range.start..self.start + range.end) {
+                parts.push(range.start..hole.start.saturating_sub(self.start));
+                range.start = hole.end - self.start;
             }
         }
         parts.push(range);
         parts.retain(|part| !part.is_empty());
         parts
+    }
+
+    /// Fills any hole in it now, so that no later read has to.
+    pub(crate) fn fill_holes(&self) -> Result<()> {
+        if let Store::Abridged(store) = &*self.store {
+            store.file_with(self.start..self.start + self.len)?;
+        }
+        Ok(())
+    }
+
+    /// Why a read of a hole has failed, if one has.
+    pub(crate) fn failure_to_fill(&self) -> Option<&Error> {
+        match &*self.store {
+            Store::Abridged(store) => store.failure(),
+            _ => None,
+        }
     }
 
     /// The number of bytes.
@@ -164,6 +180,7 @@ impl Source {
         }
         let mut buffer = KEPT.take();
         if (buffer.len() as u64) < self.len {
+            // Growing by little would zero a new buffer for each image that is a bit larger.
             resize(&mut buffer, self.len.next_power_of_two())?;
         }
         let bytes = &mut buffer[..self.len as usize];
@@ -219,7 +236,10 @@ impl Source {
                 buffer.copy_from_slice(&bytes[position as usize..][..buffer.len()]);
                 Ok(())
             }
-            Store::Abridged(store) => return store.read_into(position, buffer),
+            Store::Abridged(store) => {
+                let file = store.file_with(position..position + buffer.len() as u64)?;
+                platform::read_exact_at(file, buffer, position)
+            }
         };
         outcome.map_err(|error| Error::io("cannot be read", error).at(offset))
     }

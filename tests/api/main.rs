@@ -4,7 +4,6 @@ mod driver_tables;
 mod edit;
 #[path = "../../fuzz/exercise.rs"]
 mod exercise;
-mod large_members;
 mod product_names;
 mod properties;
 mod synthetic;

@@ -168,3 +168,21 @@ fn a_long_member_must_have_its_stated_checksum_and_size() {
         shell.says(2, "list damaged.zip", &["blob", "size and checksum"]);
     }
 }
+
+/// Small members are opened in batches, which a large one ends.
+#[test]
+fn members_of_any_size_keep_their_order() {
+    let shell = Shell::new();
+    let small = fixture("a.sm_80.cubin");
+    let large = fixture("aarch64_rela.so");
+    let names: Vec<_> = (0..100).map(|number| number.to_string()).collect();
+    let mut members: Vec<(&str, &[u8])> = names.iter().map(|name| (&**name, &*small)).collect();
+    members[40].1 = &large;
+    shell.write("k.zip", zip(&members));
+
+    let listed = shell.column(0, "list k.zip --jobs 4", "images", "file");
+    let mut files: Vec<_> = listed.split(' ').collect();
+    files.dedup();
+    let expected: Vec<_> = names.iter().map(|name| format!("k.zip!{name}")).collect();
+    assert_eq!(files, expected);
+}

@@ -10,7 +10,6 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 
-use flate2::CrcReader;
 use flate2::write::DeflateEncoder;
 use zip::ZipReadOptions;
 use zip::read::ZipFileEntry;
@@ -19,6 +18,7 @@ use super::remark::RemarkKind;
 use super::scratch::Scratch;
 use super::splice::{Edits, Splice};
 use crate::error::{Error, Result};
+use crate::input::Checksummed;
 use crate::input::zip::{all_entries, damaged_zip};
 use crate::installed::{self, Fingerprint};
 use crate::session::{Session, Weighed};
@@ -206,7 +206,7 @@ fn pack(content: &Source, is_deflated: bool) -> Result<Packed> {
 
 /// Gives the checksum.
 fn write_packed(content: &Source, is_deflated: bool, file: &File) -> io::Result<u32> {
-    let mut reader = CrcReader::new(content.reader());
+    let mut reader = Checksummed::new(content.reader());
     let mut writer = BufWriter::with_capacity(COPY_SIZE, file);
     if is_deflated {
         let mut encoder = DeflateEncoder::new(&mut writer, flate2::Compression::default());
@@ -216,7 +216,7 @@ fn write_packed(content: &Source, is_deflated: bool, file: &File) -> io::Result<
         io::copy(&mut reader, &mut writer)?;
     }
     writer.flush()?;
-    Ok(reader.crc().sum())
+    Ok(reader.crc32())
 }
 
 struct Layout<'a> {

@@ -24,26 +24,18 @@ enum View {
 /// A kernel's cells, and what the notes under the table must explain of them.
 struct Row {
     cells: Vec<Cell>,
-    /// `None` without occupancy.
-    launch: Option<Launch>,
+    launches: Launches,
     has_unread_calls: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Launch {
-    Assumed,
-    Tritons,
 }
 
 impl Row {
     fn new(view: View, kernel: &Kernel, args: &Args) -> Self {
-        let launch = match kernel.triton {
-            Some(_) => Launch::Tritons,
-            None => Launch::Assumed,
-        };
         Self {
             cells: cells(view, kernel, args),
-            launch: kernel.occupancy.and(Some(launch)),
+            launches: Launches {
+                are_assumed: kernel.occupancy.is_some() && kernel.triton.is_none(),
+                are_tritons: kernel.occupancy.is_some() && kernel.triton.is_some(),
+            },
             has_unread_calls: kernel.mix.is_some_and(|mix| mix.has_unread_calls()),
         }
     }
@@ -84,8 +76,8 @@ pub(super) fn print(console: &Console, args: &Args, options: &Options) -> Listin
     let listing =
         kernels::kernels_in_batches(&console.session, paths, options, make_rows, |rows| {
             for row in rows {
-                launches.are_tritons |= row.launch == Some(Launch::Tritons);
-                launches.are_assumed |= row.launch == Some(Launch::Assumed);
+                launches.are_tritons |= row.launches.are_tritons;
+                launches.are_assumed |= row.launches.are_assumed;
                 has_unread_calls |= row.has_unread_calls;
                 table.row(row.cells);
             }
