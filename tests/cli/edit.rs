@@ -642,6 +642,8 @@ fn a_refused_edit_removes_the_directories_that_it_made_and_no_other() {
     std::fs::create_dir(shell.path("empty")).unwrap();
     shell.expect(2, "edit a.o --remove sm_52 -o empty/new/edited/");
     assert!(!shell.path("empty/new").exists());
+    shell.expect(2, "edit a.o --remove sm_52 -o new/../empty/");
+    assert!(!shell.path("new").exists());
     assert!(shell.path("empty").exists());
 }
 
