@@ -30,10 +30,9 @@ const MAGICS: &[(usize, &[u8], &str)] = &[
     (1024, &[0xe2, 0xe1, 0xf5, 0xe0], "an EROFS image"),
 ];
 const LZMA_UNKNOWN_SIZE: &[u8] = &[0xff; 8];
-/// The first volume descriptor of a disc, in ISO 9660 and in UDF.
+/// Where a disc has its first volume descriptor.
 const DISC_MAGIC_AT: u64 = 0x8000;
-const DISC_MAGICS: [&[u8; 7]; 2] = [b"\x01CD001\x01", b"\0BEA01\x01"];
-const EXT_MAGIC_AT: usize = 0x438;
+const DISC_MAGIC_SIZE: u64 = 7;
 
 const APPIMAGE_MAGIC_AT: usize = 8;
 const APPIMAGE_MAGIC: &[u8] = b"AI\x02";
@@ -60,13 +59,27 @@ pub(super) fn by_magic(file: &Source, head: &[u8]) -> Result<Option<&'static str
     if is_binary_cpio(head) {
         return Ok(Some("a cpio archive"));
     }
-    // Two bytes would match by chance, so the state and the policy on errors must be valid too.
-    if let Some([0x53, 0xef, 0..=7, 0, 1..=3, 0, ..]) = head.get(EXT_MAGIC_AT..) {
+    if is_ext_image(head) {
         return Ok(Some("an ext2, ext3 or ext4 image"));
     }
-    let descriptor = file.peek(DISC_MAGIC_AT, DISC_MAGICS[0].len() as u64)?;
-    let is_disc = DISC_MAGICS.iter().any(|magic| *descriptor == **magic);
-    Ok(is_disc.then_some("an ISO image"))
+    Ok(match &*file.peek(DISC_MAGIC_AT, DISC_MAGIC_SIZE)? {
+        b"\x01CD001\x01" => Some("an ISO image"),
+        b"\0BEA01\x01" => Some("a UDF image"),
+        _ => None,
+    })
+}
+
+/// Its magic is short, so the superblock's other small fields must be valid too.
+fn is_ext_image(head: &[u8]) -> bool {
+    const BLOCK_SIZE_SHIFT_AT: usize = 0x418;
+    const MAGIC_AT: usize = 0x438;
+    const ERROR_POLICY_AT: usize = 0x43c;
+    const REVISION_AT: usize = 0x44c;
+
+    head.u16_at(MAGIC_AT) == 0xef53
+        && head.u32_at(BLOCK_SIZE_SHIFT_AT) <= 6
+        && (1..=3).contains(&head.u16_at(ERROR_POLICY_AT))
+        && head.u32_at(REVISION_AT) <= 1
 }
 
 /// The format that `cpio -o` writes by default. Its magic is short, so the first name must have its

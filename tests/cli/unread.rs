@@ -68,7 +68,6 @@ fn files_that_rightly_have_such_names_raise_no_alarm() {
         ),
         ("weights.bin", &[0; 9000]),
         ("like_cpio.bin", &[0xc7, 0x71].repeat(4500)),
-        ("like_ext4.bin", &[0x53, 0xef].repeat(4500)),
         ("log.txt.gz", b""),
         ("index.html", b"<html>"),
         ("install.sh", b"#!/bin/sh\ntar xf k.tar\n"),
@@ -86,12 +85,34 @@ fn other_text_under_a_binarys_name_is_a_warning() {
     shell.says(0, CHECK, &["warning: d/libk.so: not read"]);
 }
 
+/// The magic, state, error policy and revision that mke2fs writes.
+fn start_of_ext4() -> Vec<u8> {
+    [
+        &[0; 0x438][..],
+        b"\x53\xef\x01\0\x01\0",
+        &[0; 14],
+        b"\x01\0\0\0",
+    ]
+    .concat()
+}
+
+#[test]
+fn data_that_only_has_the_magic_of_ext4_raises_no_alarm() {
+    let shell = Shell::new();
+    for field in [0x418, 0x43c, 0x44c] {
+        let mut tokens = start_of_ext4();
+        tokens[field] = 100;
+        beside_a_good_file(&shell, "tokens.bin", &tokens);
+        assert_eq!(shell.json(0, CHECK)["notes"], serde_json::json!([]));
+    }
+}
+
 #[test]
 fn a_package_that_is_not_read_is_named_by_its_magic() {
     let shell = Shell::new();
     let payload = zstd::encode_all(&tar(&[("gap.so", &fixture("gap.so"))])[..], 1).unwrap();
-    // As mke2fs, mkudffs and genisoimage write them.
-    let ext4 = [&[0; 0x438][..], b"\x53\xef\x01\0\x01\0"].concat();
+    let ext4 = start_of_ext4();
+    // As mkudffs and genisoimage write them.
     let udf = [&[0; 0x8000][..], b"\0BEA01\x01"].concat();
     let iso = [&[0; 0x8000][..], b"\x01CD001\x01"].concat();
     for (start, format) in [
@@ -102,11 +123,16 @@ fn a_package_that_is_not_read_is_named_by_its_magic() {
         (b"MSWIM\0\0\0", "a Windows image"),
         (b"QFI\xfb\0\0\0\x03", "a qcow2 image"),
         (&ext4, "an ext2, ext3 or ext4 image"),
-        (&udf, "an ISO image"),
+        (&udf, "a UDF image"),
         (&iso, "an ISO image"),
         // As `cpio -o` starts.
         (
             b"\xc7\x71\0\xfe\xa3\x85\xa4\x81\0\0\0\0\x01\0\0\0\x36\x6b\xec\x4c\x0a\0\0\0\x0e\x11gap.so.gz\0",
+            "a cpio archive",
+        ),
+        // The same from a big-endian machine.
+        (
+            b"\x71\xc7\xfe\0\x85\xa3\x81\xa4\0\0\0\0\0\x01\0\0\x6b\x36\x4c\xec\0\x0a\0\0\x11\x0egap.so.gz\0",
             "a cpio archive",
         ),
         // As `compress -b 12` and `lzma -9` start.
