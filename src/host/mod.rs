@@ -125,7 +125,7 @@ impl HostFile {
         if let Err(error) = file.fill(&source, options) {
             file.problems.push(error);
         }
-        if let Err(error) = file.check_nothing_is_left_out()
+        if let Err(error) = file.restore_device_code()
             && !file.problems.contains(&error)
         {
             file.problems.push(error);
@@ -133,9 +133,10 @@ impl HostFile {
         file
     }
 
-    /// What cannot be read is taken for no device code, by the scan and by some later questions.
-    /// In an abridged file, a full disk can be the cause, so that is found out here.
-    fn check_nothing_is_left_out(&self) -> Result<()> {
+    /// For an abridged file. The scan takes what it cannot read for no device code, and so does a
+    /// later look at an image's header. So no hole may be left in an image, and a failure to fill
+    /// one, as on a full disk, must be reported here.
+    fn restore_device_code(&self) -> Result<()> {
         for image in self.containers.iter().flat_map(Container::images) {
             image.stored_stream().fill_holes()?;
         }

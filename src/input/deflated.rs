@@ -1,7 +1,7 @@
 //! Inflating a large member of a zip archive, which is most of the work of reading a wheel.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::ops::Range;
 
 use flate2::bufread::DeflateDecoder;
@@ -47,9 +47,7 @@ impl Deflated {
             whole => whole.into_source()?,
         };
         if source.len() > size || content.crc32() != crc32 {
-            return Err(Error::damaged(
-                "does not have the size and checksum that the archive states (damaged?)",
-            ));
+            return Err(not_as_stated());
         }
         Ok(source)
     }
@@ -63,7 +61,7 @@ impl Deflated {
 
 impl FillHoles for Deflated {
     fn fill(&self, file: &File, holes: &[Range<u64>]) -> Result<()> {
-        let mut content = self.content();
+        let mut content = Checksummed::new(self.content());
         let mut position = 0;
         let mut bytes = Vec::new();
         for hole in holes {
@@ -73,6 +71,52 @@ impl FillHoles for Deflated {
             platform::write_all_at(file, &bytes, hole.start).map_err(output::no_scratch_space)?;
             position = hole.end;
         }
+        // The archive may have changed since it was first read.
+        io::copy(&mut content, &mut io::sink()).map_err(unreadable)?;
+        if content.crc32() != self.crc32 {
+            return Err(not_as_stated());
+        }
         Ok(())
+    }
+}
+
+fn not_as_stated() -> Error {
+    Error::damaged("does not have the size and checksum that the archive states (damaged?)")
+}
+
+#[cfg(test)]
+mod tests {
+    use flate2::write::DeflateEncoder;
+
+    use super::*;
+
+    const HOLES: &[Range<u64>] = &[2..5, 7..8];
+
+    fn deflated(content: &[u8]) -> Deflated {
+        let mut encoder = DeflateEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(content).unwrap();
+        Deflated {
+            stream: Source::from_bytes(encoder.finish().unwrap()),
+            size: content.len() as u64,
+            crc32: crc32fast::hash(content),
+        }
+    }
+
+    #[test]
+    fn holes_that_cannot_be_written_are_an_error() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let read_only = File::open(file.path()).unwrap();
+        let error = deflated(b"0123456789").fill(&read_only, HOLES).unwrap_err();
+        assert!(error.to_string().contains("TMPDIR"), "{error}");
+    }
+
+    #[test]
+    fn holes_are_not_filled_from_a_stream_that_has_changed() {
+        let changed = Deflated {
+            stream: deflated(b"012X456789").stream,
+            ..deflated(b"0123456789")
+        };
+        let file = tempfile::tempfile().unwrap();
+        assert_eq!(changed.fill(&file, HOLES), Err(not_as_stated()));
     }
 }

@@ -113,7 +113,7 @@ pub(super) fn spool_with(
     let mut file = output::scratch_file()?;
     while length > 0 {
         write(&mut file, &buffer[..length]).map_err(output::no_scratch_space)?;
-        length = fill(&mut buffer[..COPY_SIZE], reader).map_err(unreadable)?;
+        length = read_full(&mut buffer[..COPY_SIZE], reader).map_err(unreadable)?;
         spend(length)?;
     }
     Ok(Spooled::File(file))
@@ -122,7 +122,7 @@ pub(super) fn spool_with(
 /// Gives the number of bytes, which is less than the buffer's only at the end of the stream.
 ///
 /// `read_to_end` would zero the buffer each time, and start with reads that are slow to inflate.
-fn fill(buffer: &mut [u8], reader: &mut dyn Read) -> io::Result<usize> {
+fn read_full(buffer: &mut [u8], reader: &mut dyn Read) -> io::Result<usize> {
     let mut length = 0;
     while length < buffer.len() {
         match reader.read(&mut buffer[length..]) {
