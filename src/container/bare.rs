@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::io::{self, Read};
 
-use object::elf::{EM_AMDGPU, EM_CUDA};
-
 use super::payload::Payload;
 use super::{Container, Detail, Extent, Format, Image};
 use crate::codec::{self, Compression};
@@ -68,16 +66,14 @@ pub(crate) fn read_file(file: &Source, max_image_size: u64) -> Result<Option<Con
 pub(crate) fn starts_device_code(extent: Extent<'_>) -> bool {
     let head = extent.file.peek(extent.start, elf::HEADER_SIZE);
     head.and_then(|head| elf::Header::parse(&head))
-        .is_ok_and(|header| {
-            matches!(header.machine, EM_CUDA | EM_AMDGPU) && header.describes_sections()
-        })
+        .is_ok_and(|header| header.is_for_gpu() && header.describes_sections())
 }
 
 /// The cubin or AMD code object that starts `extent`.
 pub(crate) fn read_elf(extent: Extent<'_>) -> Result<Container> {
     let source = extent.source()?;
     let head = source.peek(0, elf::HEADER_SIZE)?;
-    if !matches!(elf::Header::parse(&head)?.machine, EM_CUDA | EM_AMDGPU) {
+    if !elf::Header::parse(&head)?.is_for_gpu() {
         return Err(Error::damaged("is an ELF file, but not device code"));
     }
     let elf = Elf::parse(&source)?;

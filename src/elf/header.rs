@@ -54,6 +54,11 @@ impl Header {
         })
     }
 
+    /// Whether it is that of a cubin or an AMD code object.
+    pub fn is_for_gpu(&self) -> bool {
+        matches!(self.machine, abi::EM_CUDA | abi::EM_AMDGPU)
+    }
+
     pub fn is_relocatable(&self) -> bool {
         self.kind == abi::ET_REL
     }

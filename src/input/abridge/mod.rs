@@ -10,7 +10,7 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
 
-use object::elf::{EM_AMDGPU, EM_CUDA, PF_X};
+use object::elf::PF_X;
 
 use super::zip;
 use crate::elf::{Elf, Header};
@@ -73,7 +73,7 @@ impl Abridger {
 /// The segments of an ELF file that are a host's machine code alone.
 fn code_segments(head: &[u8]) -> Option<Vec<Range<u64>>> {
     let header = Header::parse(head).ok()?;
-    if matches!(header.machine, EM_CUDA | EM_AMDGPU) {
+    if header.is_for_gpu() {
         return None;
     }
     let elf = Elf::without_sections(header, head).ok()?;
