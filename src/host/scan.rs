@@ -113,7 +113,7 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    /// Records a match. Containers end at `claimed` so far, and it gives where they end now.
+    /// Records a match. `claimed` is where the last container ends; the result is its new value.
     fn add(&mut self, pattern: Pattern, at_match: Extent<'_>, claimed: u64) -> u64 {
         if pattern == Pattern::Wrapper {
             self.wrappers.push(at_match.start);

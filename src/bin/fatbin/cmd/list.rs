@@ -95,8 +95,8 @@ fn cells(image: &ImageInfo, input: &Paths) -> Vec<Cell> {
         image.compression.name(),
         size(image.stored_size),
         size(image.size),
-        container.section.as_deref().unwrap_or("-"),
+        or_dash(container.section.as_ref()),
         format_compact!("{:#x}", image.offset),
-        container.source_name.as_deref().unwrap_or("-"),
+        or_dash(container.source_name.as_ref()),
     ]
 }

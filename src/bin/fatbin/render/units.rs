@@ -4,20 +4,24 @@ use fatbinkit::text::join_truncated;
 
 /// `812 B`, `4.2 kB`, `518 MB`.
 pub fn size(bytes: u64) -> String {
-    const UNITS: [&str; 5] = ["B", "kB", "MB", "GB", "TB"];
-
-    // In whole numbers, since a listing has thousands of sizes, and fractions are slow to print.
-    let rounded_to = |step: u64| bytes.saturating_add(step / 2) / step;
-    let mut unit_size = 1;
-    let mut index = 0;
-    while rounded_to(unit_size) >= 1000 && index + 1 < UNITS.len() {
-        unit_size *= 1000;
-        index += 1;
+    if bytes < 1000 {
+        return format!("{bytes} B");
     }
-    let unit = UNITS[index];
-    match (index > 0).then(|| rounded_to(unit_size / 10)) {
-        Some(tenths) if tenths < 1000 => format!("{}.{} {unit}", tenths / 10, tenths % 10),
-        _ => format!("{} {unit}", rounded_to(unit_size)),
+    // In whole numbers, since a listing has thousands of sizes, and fractions are slow to print.
+    let count_of = |step: u64| bytes.saturating_add(step / 2) / step;
+    let mut unit = "kB";
+    let mut unit_size = 1000;
+    for larger in ["MB", "GB", "TB"] {
+        if count_of(unit_size) >= 1000 {
+            unit = larger;
+            unit_size *= 1000;
+        }
+    }
+    let tenths = count_of(unit_size / 10);
+    if tenths < 1000 {
+        format!("{}.{} {unit}", tenths / 10, tenths % 10)
+    } else {
+        format!("{} {unit}", count_of(unit_size))
     }
 }
 
