@@ -1,20 +1,15 @@
 //! Inflating a large member of a zip archive, which is most of the work of reading a wheel.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::Write;
 use std::ops::Range;
 
-use flate2::bufread::DeflateDecoder;
-
 use super::abridge::Abridger;
-use super::checksum::Checksummed;
-use super::spool::{Budget, Spooled, spool_with, unreadable};
+use super::inflater::Inflater;
+use super::spool::{Budget, unreadable};
 use crate::error::{Error, Result};
 use crate::source::{FillHoles, Source};
-use crate::{codec, output, platform};
-
-/// The zip crate reads 8 KiB at a time, which makes inflating a long stream a tenth slower.
-pub(super) const READ_SIZE: u64 = 128 << 10;
+use crate::{output, platform};
 
 /// Whether the machine code of the programs in a zip archive is stored at once.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,50 +28,58 @@ pub(super) struct Deflated {
 
 impl Deflated {
     pub fn inflate(self, host_code: HostCode, budget: &Budget) -> Result<Source> {
-        let mut content = Checksummed::new(self.content());
+        let mut file = output::scratch_file()?;
         let mut abridger = Abridger::new(self.size);
-        let spooled = spool_with(&mut content, Some(budget), |file, chunk| match host_code {
-            HostCode::Store => file.write_all(chunk),
-            HostCode::Omit => abridger.write(file, chunk),
+        self.for_each_chunk(|_, chunk| {
+            budget.spend(chunk.len() as u64)?;
+            let written = match host_code {
+                HostCode::Store => file.write_all(chunk),
+                HostCode::Omit => abridger.write(&mut file, chunk),
+            };
+            written.map_err(output::no_scratch_space)
         })?;
 
-        let (size, crc32) = (self.size, self.crc32);
         let holes = abridger.into_holes();
-        let source = match spooled {
-            Spooled::File(file) if !holes.is_empty() => Source::abridged(file, holes, self)?,
-            whole => whole.into_source()?,
-        };
-        if source.len() > size || content.crc32() != crc32 {
-            return Err(not_as_stated());
+        if holes.is_empty() {
+            Source::from_file(file)
+        } else {
+            Source::abridged(file, holes, self)
         }
-        Ok(source)
     }
 
-    fn content(&self) -> impl Read + use<> {
-        let stream = BufReader::with_capacity(READ_SIZE as usize, self.stream.reader());
-        // One byte more than the directory states is enough to fail.
-        DeflateDecoder::new(stream).take(self.size.saturating_add(1))
+    /// Visits each chunk with its offset. Fails unless the whole is as the archive states.
+    fn for_each_chunk(&self, mut visit: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
+        let mut inflater = Inflater::new(&self.stream);
+        let mut checksum = flate2::Crc::new();
+        let mut offset = 0;
+        while let Some(chunk) = inflater.next_chunk().map_err(unreadable)? {
+            let end = offset + chunk.len() as u64;
+            if end > self.size {
+                return Err(not_as_stated());
+            }
+            checksum.update(chunk);
+            visit(offset, chunk)?;
+            offset = end;
+        }
+        if checksum.sum() != self.crc32 {
+            return Err(not_as_stated());
+        }
+        Ok(())
     }
 }
 
 impl FillHoles for Deflated {
+    /// Each hole was cut from one chunk, and the chunks are the same each time.
     fn fill(&self, file: &File, holes: &[Range<u64>]) -> Result<()> {
-        let mut content = Checksummed::new(self.content());
-        let mut position = 0;
-        let mut bytes = Vec::new();
-        for hole in holes {
-            codec::skip(&mut content, hole.start - position).map_err(unreadable)?;
-            bytes.resize((hole.end - hole.start) as usize, 0);
-            content.read_exact(&mut bytes).map_err(unreadable)?;
-            platform::write_all_at(file, &bytes, hole.start).map_err(output::no_scratch_space)?;
-            position = hole.end;
-        }
-        // The archive may have changed since it was first read.
-        io::copy(&mut content, &mut io::sink()).map_err(unreadable)?;
-        if content.crc32() != self.crc32 {
-            return Err(not_as_stated());
-        }
-        Ok(())
+        let mut holes = holes.iter().peekable();
+        self.for_each_chunk(|offset, chunk| {
+            while let Some(hole) = holes.next_if(|hole| hole.end <= offset + chunk.len() as u64) {
+                let bytes = &chunk[(hole.start - offset) as usize..(hole.end - offset) as usize];
+                platform::write_all_at(file, bytes, hole.start)
+                    .map_err(output::no_scratch_space)?;
+            }
+            Ok(())
+        })
     }
 }
 
@@ -86,20 +89,29 @@ fn not_as_stated() -> Error {
 
 #[cfg(test)]
 mod tests {
-    use flate2::write::DeflateEncoder;
-
     use super::*;
+    use crate::input::inflater::tests::deflate;
 
     const HOLES: &[Range<u64>] = &[2..5, 7..8];
 
     fn deflated(content: &[u8]) -> Deflated {
-        let mut encoder = DeflateEncoder::new(Vec::new(), flate2::Compression::fast());
-        encoder.write_all(content).unwrap();
+        let mut checksum = flate2::Crc::new();
+        checksum.update(content);
         Deflated {
-            stream: Source::from_bytes(encoder.finish().unwrap()),
+            stream: Source::from_bytes(deflate(content, flate2::Compression::fast())),
             size: content.len() as u64,
-            crc32: crc32fast::hash(content),
+            crc32: checksum.sum(),
         }
+    }
+
+    #[test]
+    fn a_stream_that_is_longer_than_stated_is_an_error() {
+        let understated = Deflated {
+            size: 9,
+            ..deflated(b"0123456789")
+        };
+        let inflated = understated.inflate(HostCode::Store, &Budget::new(100));
+        assert_eq!(inflated.unwrap_err(), not_as_stated());
     }
 
     #[test]

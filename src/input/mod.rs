@@ -20,10 +20,10 @@
 
 mod abridge;
 mod binary;
-mod checksum;
 mod deflated;
 mod directory;
 mod filter;
+mod inflater;
 mod info;
 pub(crate) mod names;
 mod open;
@@ -45,7 +45,6 @@ use std::path::Path;
 use crate::session::Session;
 pub(crate) use binary::Storage;
 pub use binary::{Binary, ContainerRef, ImageRef, InputFile};
-pub(crate) use checksum::Checksummed;
 pub use filter::Filter;
 pub(crate) use filter::{item_names, list_names};
 pub use info::{ContainerInfo, ImageInfo};

@@ -13,7 +13,7 @@ use crate::source::Source;
 use crate::text::with_commas;
 
 pub(super) const MOST_BYTES_IN_MEMORY: u64 = 2 << 20;
-pub(super) const COPY_SIZE: usize = 512 << 10;
+const COPY_SIZE: u64 = 512 << 10;
 
 /// The bytes that one package, with all packages inside it, may unpack to.
 pub(super) struct Budget {
@@ -78,61 +78,24 @@ pub(crate) fn open(path: &Path, session: &Session) -> Result<Source> {
 }
 
 pub(super) fn spool(reader: &mut dyn Read, budget: Option<&Budget>) -> Result<Source> {
-    spool_with(reader, budget, File::write_all)?.into_source()
-}
-
-pub(super) enum Spooled {
-    Memory(Vec<u8>),
-    File(File),
-}
-
-impl Spooled {
-    pub fn into_source(self) -> Result<Source> {
-        match self {
-            Self::Memory(bytes) => Ok(Source::from_bytes(bytes)),
-            Self::File(file) => Source::from_file(file),
-        }
-    }
-}
-
-/// As [`spool`], where `write` stores each chunk of a stream that is too long for memory.
-pub(super) fn spool_with(
-    reader: &mut dyn Read,
-    budget: Option<&Budget>,
-    mut write: impl FnMut(&mut File, &[u8]) -> io::Result<()>,
-) -> Result<Spooled> {
-    let spend = |bytes: usize| budget.map_or(Ok(()), |budget| budget.spend(bytes as u64));
+    let mut read_chunk = |buffer: &mut Vec<u8>, most_bytes: u64| {
+        buffer.clear();
+        let read = reader.take(most_bytes).read_to_end(buffer);
+        let length = read.map_err(unreadable)? as u64;
+        budget.map_or(Ok(()), |budget| budget.spend(length))
+    };
     let mut buffer = Vec::new();
-    let head = reader.take(MOST_BYTES_IN_MEMORY).read_to_end(&mut buffer);
-    let mut length = head.map_err(unreadable)?;
-    spend(length)?;
-    if (length as u64) < MOST_BYTES_IN_MEMORY {
-        return Ok(Spooled::Memory(buffer));
+    read_chunk(&mut buffer, MOST_BYTES_IN_MEMORY)?;
+    if (buffer.len() as u64) < MOST_BYTES_IN_MEMORY {
+        return Ok(Source::from_bytes(buffer));
     }
 
     let mut file = output::scratch_file()?;
-    while length > 0 {
-        write(&mut file, &buffer[..length]).map_err(output::no_scratch_space)?;
-        length = read_full(&mut buffer[..COPY_SIZE], reader).map_err(unreadable)?;
-        spend(length)?;
+    while !buffer.is_empty() {
+        file.write_all(&buffer).map_err(output::no_scratch_space)?;
+        read_chunk(&mut buffer, COPY_SIZE)?;
     }
-    Ok(Spooled::File(file))
-}
-
-/// Gives the number of bytes, which is less than the buffer's only at the end of the stream.
-///
-/// `read_to_end` would zero the buffer each time, and start with reads that are slow to inflate.
-fn read_full(buffer: &mut [u8], reader: &mut dyn Read) -> io::Result<usize> {
-    let mut length = 0;
-    while length < buffer.len() {
-        match reader.read(&mut buffer[length..]) {
-            Ok(0) => break,
-            Ok(count) => length += count,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(length)
+    Source::from_file(file)
 }
 
 pub(super) fn unreadable(cause: io::Error) -> Error {

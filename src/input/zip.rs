@@ -8,10 +8,10 @@ use zip::result::ZipError;
 use zip::unstable::read::ZipIterable;
 use zip::{CompressionMethod, ZipReadOptions};
 
-use super::deflated::{self, Deflated, HostCode};
+use super::deflated::{Deflated, HostCode};
 use super::open::Content;
 use super::package::{self, Package, WalkMembers};
-use super::spool::{Budget, spool};
+use super::spool::{Budget, MOST_BYTES_IN_MEMORY, spool};
 use crate::bytes::{self, Fields};
 use crate::error::{Error, Result};
 use crate::source::{Source, SourceReader};
@@ -80,7 +80,7 @@ impl ZipMember {
         let member = self.entry.with_reader(&mut archive, ZipReadOptions::new());
         let mut member = member.map_err(cannot_unpack)?;
         if member.compression() == CompressionMethod::Deflated
-            && member.compressed_size() > deflated::READ_SIZE
+            && member.entry().size() >= MOST_BYTES_IN_MEMORY
             && let Some(start) = member.data_start()
             && let Ok(stream) = self.archive.slice(start, member.compressed_size())
         {

@@ -18,7 +18,6 @@ use super::remark::RemarkKind;
 use super::scratch::Scratch;
 use super::splice::{Edits, Splice};
 use crate::error::{Error, Result};
-use crate::input::Checksummed;
 use crate::input::zip::{all_entries, damaged_zip};
 use crate::installed::{self, Fingerprint};
 use crate::session::{Session, Weighed};
@@ -206,7 +205,7 @@ fn pack(content: &Source, is_deflated: bool) -> Result<Packed> {
 
 /// Gives the checksum.
 fn write_packed(content: &Source, is_deflated: bool, file: &File) -> io::Result<u32> {
-    let mut reader = Checksummed::new(content.reader());
+    let mut reader = flate2::CrcReader::new(content.reader());
     let mut writer = BufWriter::with_capacity(COPY_SIZE, file);
     if is_deflated {
         let mut encoder = DeflateEncoder::new(&mut writer, flate2::Compression::default());
@@ -216,7 +215,7 @@ fn write_packed(content: &Source, is_deflated: bool, file: &File) -> io::Result<
         io::copy(&mut reader, &mut writer)?;
     }
     writer.flush()?;
-    Ok(reader.crc32())
+    Ok(reader.crc().sum())
 }
 
 struct Layout<'a> {

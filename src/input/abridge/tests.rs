@@ -5,7 +5,7 @@ use object::{LittleEndian, elf, pod};
 use super::*;
 use crate::error::{Error, Result};
 use crate::host::{HostFile, ReadOptions};
-use crate::input::spool::{COPY_SIZE, MOST_BYTES_IN_MEMORY};
+use crate::input::inflater::{CHUNK_SIZE, HISTORY_SIZE};
 use crate::input::{Binary, PlainFiles, Reading, Task};
 use crate::session::Session;
 use crate::source::{FillHoles, Source};
@@ -18,19 +18,17 @@ const CUBIN: &[u8] = include_bytes!("../../../tests/fixtures/a.sm_80.cubin");
 const BUNDLE: &[u8] = include_bytes!("../../../tests/fixtures/hip.bundle");
 const PTX: &[u8] = b".version 8.0\n.target sm_80\n.address_size 64\n.entry k() { ret; }\n\0";
 
-/// Where a chunk starts. The head, which is always stored, is not counted.
+/// Where a chunk starts. The first, which is always stored, is not counted.
 const fn border(index: usize) -> usize {
-    MOST_BYTES_IN_MEMORY as usize + index * COPY_SIZE
+    HISTORY_SIZE + (index + 1) * CHUNK_SIZE
 }
 
 /// A program that is one segment of code, with each of `parts` at its offset.
 fn program(parts: &[(usize, &[u8])]) -> Vec<u8> {
-    // Enough noise that the member is a large one even when it is deflated.
-    let mut state = 1u32;
     let mut bytes = vec![0; PROGRAM_SIZE];
-    for byte in bytes[CODE_START..].iter_mut().step_by(64) {
-        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-        *byte = state.to_be_bytes()[0];
+    // A hole reads as zeros, so the code must be something else.
+    for (index, byte) in bytes[CODE_START..].iter_mut().step_by(64).enumerate() {
+        *byte = (index % 251) as u8;
     }
 
     let (header, rest) = pod::from_bytes_mut::<elf::FileHeader64<_>>(&mut bytes).unwrap();
@@ -174,8 +172,11 @@ fn the_checksum_covers_the_host_code() {
     let sound = program(&[(CODE_START, FATBIN)]);
     let mut changed = sound.clone();
     changed[border(8) + 100_000] ^= 1;
-    let [sound_sum, changed_sum] =
-        [&sound, &changed].map(|bytes| crc32fast::hash(bytes).to_le_bytes());
+    let [sound_sum, changed_sum] = [&sound, &changed].map(|bytes| {
+        let mut checksum = flate2::Crc::new();
+        checksum.update(bytes);
+        checksum.sum().to_le_bytes()
+    });
 
     let mut wheel = wheel(&changed);
     for offset in memchr::memmem::find_iter(&wheel.clone(), &changed_sum) {
