@@ -8,10 +8,10 @@ fn is_unprintable(c: char) -> bool {
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
-fn is_plain_ascii(text: &str) -> bool {
+pub(super) fn is_plain_ascii(text: impl AsRef<[u8]>) -> bool {
     // Without an early exit, this loop is vectorised.
-    text.bytes().fold(true, |is_plain, byte| {
-        is_plain & (b' '..=b'~').contains(&byte)
+    text.as_ref().iter().fold(true, |is_plain, byte| {
+        is_plain & (b' '..=b'~').contains(byte)
     })
 }
 
@@ -66,7 +66,7 @@ pub fn printable_lines(bytes: &[u8]) -> String {
     .into_owned()
 }
 
-/// The same for the inside of a JSON string, which keeps its value.
+/// The same for JSON, which allows such characters raw. It keeps its value.
 pub fn json_printable(text: &str) -> Cow<'_, str> {
     if is_plain_ascii(text) {
         return Cow::Borrowed(text);

@@ -112,8 +112,14 @@ pub(super) fn encode<R: Record>(
             bytes.push(b',');
             bytes.extend_from_slice(ITEM_MARGIN);
         }
+        let start = bytes.len();
         let mut serializer = serde_json::Serializer::with_formatter(&mut bytes, RowLayout);
         row.borrow().serialize(&mut serializer)?;
+        // One look at the whole row is faster than one at each of its strings.
+        if !escape::is_plain_ascii(&bytes[start..]) {
+            let text = String::from_utf8(bytes.split_off(start))?;
+            bytes.extend(escape::json_printable(&text).bytes());
+        }
     }
     Ok(bytes)
 }
@@ -131,15 +137,6 @@ impl Formatter for RowLayout {
         self.begin_string(writer)?;
         writer.write_all(text)?;
         self.end_string(writer)
-    }
-
-    /// JSON allows some characters raw that a terminal would act on.
-    fn write_string_fragment<W: ?Sized + Write>(
-        &mut self,
-        writer: &mut W,
-        fragment: &str,
-    ) -> io::Result<()> {
-        writer.write_all(escape::json_printable(fragment).as_bytes())
     }
 }
 
@@ -231,6 +228,6 @@ impl Formatter for Layout {
         writer: &mut W,
         fragment: &str,
     ) -> io::Result<()> {
-        RowLayout.write_string_fragment(writer, fragment)
+        writer.write_all(escape::json_printable(fragment).as_bytes())
     }
 }
