@@ -1,9 +1,9 @@
 //! The rows of a listing, printed one at a time. comfy-table must hold them all.
 
-use std::iter::repeat_n;
-
 use super::table::{Cell, Content, GAP, Layout};
 use super::{Output, fit};
+
+const SPACES: &str = "                ";
 
 pub(super) fn print_row(out: &Output, layout: &Layout, cells: &[Cell]) {
     // Piped, every cell is one line and is printed as it is.
@@ -35,7 +35,7 @@ fn print_line<'a>(
 ) {
     let widths = cells.iter().zip(&layout.widths);
     let length = widths.map(|(cell, &width)| width.max(cell.text.len()) + GAP);
-    let mut line = String::with_capacity(length.sum());
+    let mut line = String::with_capacity(length.sum::<usize>() + SPACES.len());
     for (index, cell) in cells.iter().enumerate() {
         let text = text_of(index);
         let padding = layout.widths[index].saturating_sub(fit::width(text));
@@ -44,10 +44,19 @@ fn print_line<'a>(
         } else {
             0
         };
-        line.extend(repeat_n(' ', before));
+        push_spaces(&mut line, before);
         line += &out.paint(text, cell.tone);
-        line.extend(repeat_n(' ', padding - before + GAP));
+        push_spaces(&mut line, padding - before + GAP);
     }
     line.truncate(line.trim_end().len());
     out.rendered_line(line);
+}
+
+fn push_spaces(line: &mut String, count: usize) {
+    // Adding a fixed length and taking some back is much faster than adding one at a time.
+    let end = line.len() + count;
+    while line.len() < end {
+        line.push_str(SPACES);
+    }
+    line.truncate(end);
 }
