@@ -1,9 +1,9 @@
 //! The instruction mix of each function of a cubin, with the functions that it calls.
 
 use std::cell::{LazyCell, OnceCell};
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use object::elf::STT_FUNC;
 
 use super::routines::listed_externs;

@@ -10,8 +10,8 @@ mod symbols;
 mod tables;
 
 use std::cell::LazyCell;
-use std::collections::HashMap;
 
+use foldhash::{HashMap, HashMapExt};
 use object::elf::{SHT_SYMTAB, STB_GLOBAL, STB_WEAK, STT_FUNC};
 
 use super::{Binding, StackSize};

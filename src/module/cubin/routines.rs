@@ -1,8 +1,8 @@
 //! What each function of a cubin does, by its instructions and the symbols that they name.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 
+use foldhash::{HashMap, HashMapExt};
 use object::elf::STT_FUNC;
 
 use super::records::Records;
