@@ -2,7 +2,6 @@
 
 use std::io::Write;
 
-use sha2::{Digest, Sha256};
 
 use crate::support::{Shell, fixture, patched, tar, zip};
 
@@ -150,22 +149,27 @@ fn a_long_member_must_have_its_stated_checksum_and_size() {
     const CHECKSUM_AT: usize = 16;
     const SIZE_AT: usize = 24;
 
-    // Digests do not deflate, and with the zeros it is too long to be held in memory.
-    let mut content = Vec::new();
-    for number in 0..8192_u32 {
-        content.extend(Sha256::digest(number.to_le_bytes()));
-    }
-    content.resize(4 << 20, 0);
+    // It is too long to be held in memory.
+    let mut content = vec![1; 4 << 20];
     content.extend(fixture("plain.fatbin"));
     let archive = zip(&[("blob", &content)]);
 
     let shell = Shell::new();
     shell.write("sound.zip", &archive);
     assert_eq!(shell.archs("sound.zip"), shell.archs("plain.fatbin"));
-    for field in [CHECKSUM_AT, SIZE_AT] {
-        let damaged = patched(archive.clone(), DIRECTORY_RECORD, field, &[1, 0, 0, 0]);
+    for (field, value, cause) in [
+        (CHECKSUM_AT, 1, "size and checksum"),
+        (SIZE_AT, content.len() as u32 - 1, "size and checksum"),
+        (SIZE_AT, 1, "larger than its declared"),
+    ] {
+        let damaged = patched(
+            archive.clone(),
+            DIRECTORY_RECORD,
+            field,
+            &value.to_le_bytes(),
+        );
         shell.write("damaged.zip", damaged);
-        shell.says(2, "list damaged.zip", &["blob", "size and checksum"]);
+        shell.says(2, "list damaged.zip", &["blob", cause]);
     }
 }
 

@@ -336,7 +336,7 @@ fn thin_archives_resolve_against_themselves_and_only_on_disk() {
 fn a_declared_size_cannot_exhaust_a_small_address_space() {
     let shell = Shell::new();
     // Enough stored bytes to make 1.9 GiB believable, in a frame that does not state its size.
-    let noise: Vec<u8> = (0..100_000u32)
+    let noise: Vec<u8> = (0..200_000u32)
         .map(|n| (n.wrapping_mul(n).wrapping_mul(2_654_435_761) >> 24) as u8)
         .collect();
     let frame = zstd::encode_all(&noise[..], 1).unwrap();
