@@ -9,11 +9,11 @@
 //! ```
 
 mod cache;
+mod deep;
 mod work;
 
 use std::fmt;
-use std::sync::{LazyLock, mpsc};
-use std::time::Duration;
+use std::sync::LazyLock;
 
 use cpp_demangle::error::Error::TooMuchRecursion;
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
@@ -27,8 +27,6 @@ const LONGEST_DEMANGLED: usize = 128 << 10;
 const DEEPEST_NESTING: u32 = 160;
 /// Up to this depth, even the worst backtracking is quick.
 const SHALLOW_NESTING: u32 = 56;
-/// Only a name that was made to slip past the count of work comes near this.
-const WATCHDOG: Duration = Duration::from_secs(10);
 
 /// The whole name with its parameters, or the name itself if it cannot be demangled.
 pub fn full(name: &str) -> String {
@@ -101,23 +99,9 @@ fn demangle(mangled: &str, options: DemangleOptions) -> Option<String> {
     }
     match parse(mangled, SHALLOW_NESTING) {
         Ok(symbol) => print(&symbol, options),
-        Err(TooMuchRecursion) if work::is_affordable(mangled) => demangle_deep(mangled, options),
+        Err(TooMuchRecursion) if work::is_affordable(mangled) => deep::demangle(mangled, options),
         Err(_) => None,
     }
-}
-
-/// The parser cannot be interrupted, so a deep name gets a thread that can be left behind.
-fn demangle_deep(mangled: &str, options: DemangleOptions) -> Option<String> {
-    let (sender, receiver) = mpsc::channel();
-    let mangled = mangled.to_owned();
-    let work = move || {
-        let demangled = parse(&mangled, DEEPEST_NESTING)
-            .ok()
-            .and_then(|symbol| print(&symbol, options));
-        sender.send(demangled)
-    };
-    std::thread::Builder::new().spawn(work).ok()?;
-    receiver.recv_timeout(WATCHDOG).ok()?
 }
 
 fn parse(mangled: &str, nesting: u32) -> cpp_demangle::error::Result<Symbol<&[u8]>> {
@@ -162,10 +146,16 @@ mod tests {
     }
 
     #[test]
-    fn a_deep_but_sound_name_is_demangled() {
-        let name = format!("_Z1fI{}i{}Evv", "N1a1bI".repeat(15), "EE".repeat(15));
-        let expected = format!("void f<{}int>{}()", "a::b<".repeat(15), " >".repeat(15));
-        assert_eq!(full(&name), expected);
+    fn deep_but_sound_names_are_demangled_one_after_another() {
+        for depth in 15..18 {
+            let name = format!("_Z1fI{}i{}Evv", "N1a1bI".repeat(depth), "EE".repeat(depth));
+            let expected = format!(
+                "void f<{}int>{}()",
+                "a::b<".repeat(depth),
+                " >".repeat(depth)
+            );
+            assert_eq!(full(&name), expected);
+        }
     }
 
     #[test]
