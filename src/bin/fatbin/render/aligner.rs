@@ -5,18 +5,18 @@ use super::{Output, fit};
 
 const SPACES: &str = "                ";
 
-pub(super) fn print_row(out: &Output, layout: &Layout, cells: &[Cell]) {
+pub(super) fn print_row(out: &Output, layout: &Layout, cells: &[Cell<&str>]) {
     // Piped, every cell is one line and is printed as it is.
     if out.width.is_none() {
-        return print_line(out, layout, cells, |index| &cells[index].text);
+        return print_line(out, layout, cells, |index| cells[index].text);
     }
 
     let mut fitted = Vec::new();
     for ((cell, column), &width) in cells.iter().zip(&layout.columns).zip(&layout.widths) {
         fitted.push(match column.content {
             Content::Word | Content::Number | Content::CppName => vec![cell.text.to_string()],
-            Content::Path => vec![fit::cut_middle(&cell.text, width)],
-            Content::Prose => fit::wrap_words(&cell.text, width),
+            Content::Path => vec![fit::cut_middle(cell.text, width)],
+            Content::Prose => fit::wrap_words(cell.text, width),
         });
     }
     let height = fitted.iter().map(Vec::len).max().unwrap_or(0);
@@ -30,7 +30,7 @@ pub(super) fn print_row(out: &Output, layout: &Layout, cells: &[Cell]) {
 fn print_line<'a>(
     out: &Output,
     layout: &Layout,
-    cells: &[Cell],
+    cells: &[Cell<&str>],
     text_of: impl Fn(usize) -> &'a str,
 ) {
     let widths = cells.iter().zip(&layout.widths);

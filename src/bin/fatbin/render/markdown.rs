@@ -20,7 +20,10 @@ pub(super) fn table_head(out: &Output, layout: &Layout) {
     let titles: Vec<_> = layout
         .columns
         .iter()
-        .map(|column| Cell::from(&column.title))
+        .map(|column| Cell {
+            text: column.title.as_str(),
+            tone: Tone::Plain,
+        })
         .collect();
     table_row(out, &titles);
     let mut rule = String::from("|");
@@ -34,10 +37,10 @@ pub(super) fn table_head(out: &Output, layout: &Layout) {
     out.rendered_line(rule);
 }
 
-pub(super) fn table_row(out: &Output, cells: &[Cell]) {
+pub(super) fn table_row(out: &Output, cells: &[Cell<&str>]) {
     let mut row = String::from("|");
     for cell in cells {
-        row += &format!(" {} |", escape::markdown(&cell.text));
+        row += &format!(" {} |", escape::markdown(cell.text));
     }
     out.rendered_line(row);
 }

@@ -4,10 +4,11 @@ use fatbinkit::text::join_truncated;
 
 /// `812 B`, `4.2 kB`, `518 MB`.
 pub fn size(bytes: u64) -> String {
+    // A listing has thousands of sizes, so this uses neither fractions nor `format!`.
+    let [mut whole, mut tenth] = [itoa::Buffer::new(); 2];
     if bytes < 1000 {
-        return format!("{bytes} B");
+        return [whole.format(bytes), " B"].concat();
     }
-    // In whole numbers, since a listing has thousands of sizes, and fractions are slow to print.
     let count_of = |step: u64| bytes.saturating_add(step / 2) / step;
     let mut unit = "kB";
     let mut unit_size = 1000;
@@ -19,9 +20,16 @@ pub fn size(bytes: u64) -> String {
     }
     let tenths = count_of(unit_size / 10);
     if tenths < 1000 {
-        format!("{}.{} {unit}", tenths / 10, tenths % 10)
+        [
+            whole.format(tenths / 10),
+            ".",
+            tenth.format(tenths % 10),
+            " ",
+            unit,
+        ]
+        .concat()
     } else {
-        format!("{} {unit}", count_of(unit_size))
+        [whole.format(count_of(unit_size)), " ", unit].concat()
     }
 }
 

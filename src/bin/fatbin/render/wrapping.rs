@@ -6,17 +6,26 @@ use comfy_table::{Attribute, CellAlignment, Color, ColumnConstraint, ContentArra
 use super::table::{Cell, Content, GAP, Layout};
 use super::{Output, Tone, fit};
 
-pub(super) fn print(out: &Output, layout: &Layout, rows: Vec<Vec<Cell>>) {
+pub(super) fn print<'a>(
+    out: &Output,
+    layout: &'a Layout,
+    rows: impl Iterator<Item = Vec<Cell<&'a str>>>,
+) {
     let mut table = comfy_table::Table::new();
     table.load_style(NOTHING).force_no_tty();
     if out.has_colour {
         table.enforce_styling().style_text_only();
     }
-    for mut cells in layout.titles().into_iter().chain(rows) {
-        if out.width.is_some() {
-            wrap_paths(layout, &mut cells);
-        }
-        table.add_row(cells.into_iter().map(convert));
+    for cells in layout.titles().into_iter().chain(rows) {
+        let cells = cells.iter().zip(&layout.columns).zip(&layout.widths);
+        table.add_row(cells.map(|((cell, column), &width)| {
+            // A path has no spaces to wrap at.
+            if column.content == Content::Path && out.width.is_some() {
+                convert(fit::wrap_path(cell.text, width), cell.tone)
+            } else {
+                convert(cell.text.to_owned(), cell.tone)
+            }
+        }));
     }
 
     if out.width.is_some() {
@@ -42,17 +51,8 @@ pub(super) fn print(out: &Output, layout: &Layout, rows: Vec<Vec<Cell>>) {
     }
 }
 
-/// A path has no spaces to wrap at.
-fn wrap_paths(layout: &Layout, cells: &mut [Cell]) {
-    for ((cell, column), &width) in cells.iter_mut().zip(&layout.columns).zip(&layout.widths) {
-        if column.content == Content::Path {
-            cell.text = fit::wrap_path(&cell.text, width).into();
-        }
-    }
-}
-
-fn convert(Cell { text, tone }: Cell) -> comfy_table::Cell {
-    let cell = comfy_table::Cell::new_owned(text.into());
+fn convert(text: String, tone: Tone) -> comfy_table::Cell {
+    let cell = comfy_table::Cell::new_owned(text);
     match tone {
         Tone::Plain => cell,
         Tone::Heading => cell.add_attribute(Attribute::Bold),

@@ -1,13 +1,13 @@
 //! Tables. This file gathers rows and chooses columns; each layout has a file of its own.
 
+mod held;
 mod room;
-
-use std::borrow::Cow;
 
 use compact_str::CompactString;
 
 use super::names::NameSet;
-use super::{Format, Output, Tone, aligner, escape, fit, markdown, wrapping};
+use super::{Format, Output, Tone, aligner, fit, markdown, wrapping};
+use held::HeldColumn;
 use room::{Omissions, Room};
 
 /// A table is laid out once it has this many rows. Later ones are printed as many at a time.
@@ -124,6 +124,10 @@ impl Column {
         }
     }
 
+    fn is_shown(&self) -> bool {
+        self.presence != Presence::Hidden
+    }
+
     /// Rows still give a cell for a column that is not shown.
     pub fn shown_if(self, is_shown: bool) -> Self {
         if is_shown {
@@ -138,9 +142,9 @@ impl Column {
 }
 
 #[derive(Clone)]
-pub struct Cell {
-    /// Thousands of rows are held, and most cells are short enough to need no allocation.
-    pub(super) text: CompactString,
+pub struct Cell<Text = CompactString> {
+    /// A listing has thousands of rows, and most cells are short enough to need no allocation.
+    pub(super) text: Text,
     pub(super) tone: Tone,
 }
 
@@ -171,11 +175,11 @@ pub(super) struct Layout {
 
 impl Layout {
     /// `None` if no column has a title.
-    pub fn titles(&self) -> Option<Vec<Cell>> {
-        let titles = self
-            .columns
-            .iter()
-            .map(|column| styled(&column.title, Tone::Heading));
+    pub fn titles(&self) -> Option<Vec<Cell<&str>>> {
+        let titles = self.columns.iter().map(|column| Cell {
+            text: column.title.as_str(),
+            tone: Tone::Heading,
+        });
         self.columns
             .iter()
             .any(|column| !column.title.is_empty())
@@ -196,7 +200,9 @@ pub struct Table<'a> {
     out: &'a Output,
     columns: Vec<Column>,
     length: Length,
-    held: Vec<Vec<Cell>>,
+    /// One for each column. Those that are known to be hidden stay empty.
+    held: Vec<HeldColumn>,
+    held_row_count: usize,
     /// Once the first rows are printed.
     layout: Option<Layout>,
     omissions: Omissions,
@@ -206,9 +212,10 @@ impl<'a> Table<'a> {
     pub fn new(out: &'a Output, columns: Vec<Column>) -> Self {
         Self {
             out,
+            held: columns.iter().map(|_| HeldColumn::default()).collect(),
+            held_row_count: 0,
             columns,
             length: Length::Bounded,
-            held: Vec::new(),
             layout: None,
             omissions: Omissions::default(),
         }
@@ -232,17 +239,17 @@ impl<'a> Table<'a> {
         self.out.width.is_none_or(|room| needed <= room + GAP)
     }
 
-    pub fn row(&mut self, mut cells: Vec<Cell>) {
+    pub fn row(&mut self, cells: Vec<Cell>) {
         if self.out.is_data() || self.out.format == Format::Junit {
             return;
         }
-        for cell in &mut cells {
-            if let Cow::Owned(escaped) = escape::printable(&cell.text) {
-                cell.text = escaped.into();
+        for ((cell, column), held) in cells.iter().zip(&self.columns).zip(&mut self.held) {
+            if column.is_shown() {
+                held.push(&cell.text, cell.tone);
             }
         }
-        self.held.push(cells);
-        if self.held.len() > MOST_HELD_ROWS {
+        self.held_row_count += 1;
+        if self.held_row_count > MOST_HELD_ROWS {
             self.length = Length::Unbounded;
             self.print_held();
         }
@@ -254,7 +261,7 @@ impl<'a> Table<'a> {
 
     /// For a table whose columns can give way. The caller prints the notes that say which did.
     pub fn finish_with_notes(mut self) -> Vec<String> {
-        if !self.held.is_empty() {
+        if self.held_row_count > 0 {
             self.print_held();
         }
         self.omissions.notes()
@@ -265,47 +272,45 @@ impl<'a> Table<'a> {
         if is_start {
             self.choose_columns();
         }
-        let held = std::mem::take(&mut self.held);
-        let mut rows: Vec<_> = held
-            .into_iter()
-            .map(|cells| self.shown_cells(cells))
-            .collect();
-        let layout = self.layout.take().unwrap_or_else(|| self.measure(&rows));
-        self.shorten_names(&layout, &mut rows);
-        match (self.out.format, self.length) {
-            _ if !is_start => {}
-            (Format::Markdown, _) => markdown::table_head(self.out, &layout),
-            (_, Length::Bounded) => return wrapping::print(self.out, &layout, rows),
-            (_, Length::Unbounded) => {
-                if let Some(titles) = layout.titles() {
-                    aligner::print_row(self.out, &layout, &titles);
-                }
+        let layout = self.layout.take().unwrap_or_else(|| self.measure());
+        self.shorten_names(&layout);
+
+        let rows = held::rows(&self.shown(), self.held_row_count);
+        if self.out.format == Format::Markdown {
+            if is_start {
+                markdown::table_head(self.out, &layout);
+            }
+            rows.for_each(|cells| markdown::table_row(self.out, &cells));
+        } else if self.length == Length::Bounded {
+            wrapping::print(self.out, &layout, rows);
+        } else {
+            let titles = layout.titles().filter(|_| is_start);
+            for cells in titles.into_iter().chain(rows) {
+                aligner::print_row(self.out, &layout, &cells);
             }
         }
-        for cells in &rows {
-            match self.out.format {
-                Format::Markdown => markdown::table_row(self.out, cells),
-                _ => aligner::print_row(self.out, &layout, cells),
-            }
-        }
+        self.held.iter_mut().for_each(HeldColumn::clear);
+        self.held_row_count = 0;
         self.layout = Some(layout);
     }
 
     /// Wrapped, one template's name could fill a screen.
-    fn shorten_names(&self, layout: &Layout, rows: &mut [Vec<Cell>]) {
-        for (index, column) in layout.columns.iter().enumerate() {
+    fn shorten_names(&mut self, layout: &Layout) {
+        let all = self.columns.iter().zip(&mut self.held);
+        let shown = all.filter(|(column, _)| column.is_shown());
+        for ((column, names), &room) in shown.zip(&layout.widths) {
             let width = match self.out.width {
                 _ if column.content != Content::CppName => continue,
                 _ if self.out.format == Format::Markdown => WIDEST_MARKDOWN_NAME,
-                Some(_) => layout.widths[index],
+                Some(_) => room,
                 None => continue,
             };
-            let names = || rows.iter().map(|row| row[index].text.as_str());
-            let shortened = NameSet::new(names()).shortened(width);
-            let texts: Vec<_> = names().map(|name| shortened[name].clone()).collect();
-            for (row, text) in rows.iter_mut().zip(texts) {
-                row[index].text = text.into();
+            let shortened = NameSet::new(names.texts()).shortened(width);
+            let mut short_names = HeldColumn::default();
+            for name in names.cells() {
+                short_names.push(&shortened[name.text], name.tone);
             }
+            *names = short_names;
         }
     }
 
@@ -313,8 +318,8 @@ impl<'a> Table<'a> {
         self.hide_blank_columns();
         if let Some(width) = self.out.width {
             let room = Room {
-                rows: &self.held,
-                has_all_rows: self.held.len() <= MOST_HELD_ROWS,
+                held: &self.held,
+                has_all_rows: self.held_row_count <= MOST_HELD_ROWS,
                 width,
             };
             self.omissions = room.make_for_names(&mut self.columns);
@@ -322,43 +327,36 @@ impl<'a> Table<'a> {
     }
 
     fn hide_blank_columns(&mut self) {
-        let has_all_rows = self.held.len() <= MOST_HELD_ROWS;
-        for (index, column) in self.columns.iter_mut().enumerate() {
+        let has_all_rows = self.held_row_count <= MOST_HELD_ROWS;
+        for (column, held) in self.columns.iter_mut().zip(&self.held) {
             // A terminal has no room to keep for what later rows might have.
             let is_spare = column.need != Need::Essential && self.out.width.is_some();
             let may_hide = column.presence == Presence::AsFirstRows
                 || (column.presence == Presence::Optional && (has_all_rows || is_spare));
-            if may_hide
-                && self
-                    .held
-                    .iter()
-                    .all(|row| matches!(row[index].text.as_str(), "" | "-"))
-            {
+            if may_hide && held.texts().all(|text| matches!(text, "" | "-")) {
                 column.presence = Presence::Hidden;
             }
         }
     }
 
-    fn shown_cells(&self, mut cells: Vec<Cell>) -> Vec<Cell> {
-        let mut columns = self.columns.iter();
-        cells.retain(|_| {
-            columns
-                .next()
-                .is_some_and(|column| column.presence != Presence::Hidden)
-        });
-        cells
+    /// The cells of the columns that are shown.
+    fn shown(&self) -> Vec<&HeldColumn> {
+        let all = self.columns.iter().zip(&self.held);
+        all.filter_map(|(column, held)| column.is_shown().then_some(held))
+            .collect()
     }
 
-    fn measure(&self, rows: &[Vec<Cell>]) -> Layout {
+    fn measure(&self) -> Layout {
         let mut columns = self.columns.clone();
-        columns.retain(|column| column.presence != Presence::Hidden);
+        columns.retain(Column::is_shown);
+        let held = self.shown();
         let mut widths = Vec::new();
-        for (index, column) in columns.iter().enumerate() {
-            let widest = room::widest(column, rows, index);
+        for (column, held) in columns.iter().zip(&held) {
+            let widest = room::widest(column, held);
             widths.push(widest.min(self.out.width.unwrap_or(WIDEST_PADDING)));
         }
         if let Some(width) = self.out.width {
-            room::narrow(&columns, rows, &mut widths, width);
+            room::narrow(&columns, &held, &mut widths, width);
         }
         Layout { columns, widths }
     }

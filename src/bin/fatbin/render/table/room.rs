@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Cell, Column, Content, GAP, Need, Presence};
+use super::{Column, Content, GAP, HeldColumn, Need, Presence};
 use crate::render::fit;
 use crate::render::names::NameSet;
 use crate::render::units::join;
@@ -35,7 +35,7 @@ impl Omissions {
 
 /// The rows of a table, and the terminal's width.
 pub(super) struct Room<'a> {
-    pub rows: &'a [Vec<Cell>],
+    pub held: &'a [HeldColumn],
     pub has_all_rows: bool,
     pub width: usize,
 }
@@ -50,8 +50,8 @@ impl Room<'_> {
             return omissions;
         };
         let mut widths = Vec::new();
-        for (index, column) in columns.iter().enumerate() {
-            let widest = widest(column, self.rows, index);
+        for (column, held) in columns.iter().zip(self.held) {
+            let widest = widest(column, held);
             widths.push(match column.content {
                 Content::CppName => widest.min(self.width / 2),
                 Content::Path | Content::Prose => widest.min(WIDEST_SPARE_PATH),
@@ -67,19 +67,17 @@ impl Room<'_> {
         }
 
         // Folding loses nothing, so it is worth doing for a name that needs more than half.
-        let texts = self.rows.iter().map(|row| row[names].text.as_str());
+        let texts = self.held[names].texts();
         let (share, needed) = (widths[names], NameSet::new(texts).needed_width());
         widths[names] = share.max(needed);
         while self.is_crowded(columns, &widths) {
-            let foldable = (0..columns.len()).filter(|&index| {
-                let column = &columns[index];
-                column.may_fold && column.presence != Presence::Hidden && self.is_uniform(index)
-            });
-            let Some(index) = foldable.max_by_key(|&index| widths[index]) else {
+            let foldable = (0..columns.len())
+                .filter(|&index| columns[index].may_fold && columns[index].is_shown())
+                .filter_map(|index| Some((index, self.uniform_text(index)?)));
+            let Some((index, value)) = foldable.max_by_key(|&(index, _)| widths[index]) else {
                 break;
             };
             columns[index].presence = Presence::Hidden;
-            let value = &self.rows[0][index].text;
             let uniform = format!("{} {}", columns[index].title, value.trim());
             omissions.uniform.insert(index, uniform);
         }
@@ -97,31 +95,31 @@ impl Room<'_> {
 
     fn is_crowded(&self, columns: &[Column], widths: &[usize]) -> bool {
         let shown = columns.iter().zip(widths);
-        let shown = shown.filter(|(column, _)| column.presence != Presence::Hidden);
+        let shown = shown.filter(|(column, _)| column.is_shown());
         shown.map(|(_, width)| width + GAP).sum::<usize>() > self.width + GAP
     }
 
-    fn is_uniform(&self, index: usize) -> bool {
-        let first = &self.rows[0][index].text;
-        self.has_all_rows && self.rows.iter().all(|row| row[index].text == *first)
+    fn uniform_text(&self, index: usize) -> Option<&str> {
+        self.held[index]
+            .uniform_text()
+            .filter(|_| self.has_all_rows)
     }
 }
 
 fn last_shown(columns: &[Column], need: Need) -> Option<usize> {
-    let is_one = |column: &Column| column.need == need && column.presence != Presence::Hidden;
+    let is_one = |column: &Column| column.need == need && column.is_shown();
     columns.iter().rposition(is_one)
 }
 
-/// The width of the widest cell at `index`, or of the title.
-pub(super) fn widest(column: &Column, rows: &[Vec<Cell>], index: usize) -> usize {
-    let widths = rows.iter().map(|row| fit::width(&row[index].text));
-    widths.fold(fit::width(&column.title), usize::max)
+/// The width of the widest cell, or of the title.
+pub(super) fn widest(column: &Column, held: &HeldColumn) -> usize {
+    held.widest().max(fit::width(&column.title))
 }
 
 /// Takes from the widest columns that can give, until all fit in `room`.
-pub(super) fn narrow(columns: &[Column], rows: &[Vec<Cell>], widths: &mut [usize], room: usize) {
+pub(super) fn narrow(columns: &[Column], held: &[&HeldColumn], widths: &mut [usize], room: usize) {
     let longest_word = |index: usize| {
-        let words = rows.iter().flat_map(|row| row[index].text.split(' '));
+        let words = held[index].texts().flat_map(|text| text.split(' '));
         words.map(fit::width).max().unwrap_or(0)
     };
     let longest_words: Vec<_> = (0..columns.len()).map(longest_word).collect();
