@@ -289,6 +289,14 @@ pub(crate) fn skip(reader: &mut dyn Read, count: u64) -> io::Result<()> {
     }
 }
 
+/// Reads the end of a stream, where its checksum is. Fails if there is more content before that.
+pub(crate) fn read_end(reader: &mut dyn Read) -> io::Result<()> {
+    match reader.read(&mut [0])? {
+        0 => Ok(()),
+        _ => Err(io::Error::other("it is longer than its header says")),
+    }
+}
+
 /// Appends exactly `count` bytes to `output`, which grows only as they arrive.
 pub(crate) fn read_exactly(
     reader: &mut dyn Read,

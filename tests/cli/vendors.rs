@@ -1,5 +1,7 @@
 //! The descriptor of CUDA 1 to 3, HIP, LLVM offloading and OpenCL.
 
+use std::io::Write;
+
 use crate::support::{Shell, fixture, patched};
 
 #[test]
@@ -272,6 +274,42 @@ fn amd_kernels_have_lds_and_no_occupancy() {
         ),
         "first/256/null"
     );
+}
+
+/// LLVM unpacks a bundle in one call, into a buffer of the stated size, and refuses each of these.
+#[test]
+fn a_compressed_bundle_must_end_where_its_header_says() {
+    const ZLIB: u8 = 0;
+    const ZSTD: u8 = 1;
+    const HEADER_SIZE: usize = 24;
+
+    let shell = Shell::new();
+    let plain = [&fixture("hip.bundle")[..], &[0; 8]].concat();
+    let mut zlib = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+    zlib.write_all(&plain).unwrap();
+    let mut zstd = zstd::bulk::Compressor::new(1).unwrap();
+    zstd.include_checksum(true).unwrap();
+
+    for (method, stream) in [
+        (ZLIB, zlib.finish().unwrap()),
+        (ZSTD, zstd.compress(&plain).unwrap()),
+    ] {
+        let write = |stream: &[u8], size: usize| {
+            let sizes = [HEADER_SIZE + stream.len(), size].map(|size| (size as u32).to_le_bytes());
+            let header = [&b"CCOB"[..], &[2, 0, method, 0], &sizes.concat(), &[0; 8]].concat();
+            shell.write("k.bundle", [&header, stream].concat());
+        };
+        write(&stream, plain.len());
+        shell.expect(0, "list k.bundle");
+
+        let without_checksum = &stream[..stream.len() - 4];
+        write(without_checksum, plain.len());
+        shell.says(2, "list k.bundle", &["k.bundle", "damaged"]);
+        write(&[without_checksum, &[0; 4]].concat(), plain.len());
+        shell.says(2, "list k.bundle", &["k.bundle", "damaged"]);
+        write(&stream, plain.len() - 1);
+        shell.says(2, "list k.bundle", &["longer than its header says"]);
+    }
 }
 
 #[test]

@@ -222,6 +222,7 @@ fn read_heads(
         position = record.offset + needed;
     }
     codec::skip(reader, stream.size.saturating_sub(position)).map_err(damaged)?;
+    codec::read_end(reader).map_err(damaged)?;
     Ok(heads)
 }
 
