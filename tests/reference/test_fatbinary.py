@@ -51,6 +51,20 @@ def test_output_is_byte_identical(flags, tmp_path):
         assert ours == theirs
 
 
+@pytest.mark.parametrize("mode", ["balance", "size"])
+def test_an_image_of_many_zstd_blocks_is_byte_identical(mode, tmp_path):
+    generator = random.Random(1)
+    lines = (FIXTURES / "resources.ptx").read_text().splitlines(keepends=True)
+    text = [".version 8.0\n"]
+    # Each stretch has its own few lines, so that zstd has reasons to end a block early.
+    for _ in range(150):
+        text += generator.choices(generator.sample(lines, k=20), k=1000)
+    (tmp_path / "k.ptx").write_text("".join(text))
+    assert (tmp_path / "k.ptx").stat().st_size > 2 << 20
+    theirs, ours = both(tmp_path, f"--compress-mode={mode}", "--image3=kind=ptx,sm=80,file=k.ptx")
+    assert ours == theirs
+
+
 def test_32_bit_ptx_is_byte_identical(tmp_path):
     theirs, ours = both(tmp_path, "-32", IMAGES[1])
     assert ours == theirs
