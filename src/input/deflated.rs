@@ -47,7 +47,8 @@ impl Deflated {
         }
     }
 
-    /// Visits each chunk with its offset. Fails unless the whole is as the archive states.
+    /// Visits each chunk with its offset. Fails if the whole is longer than the archive states, or
+    /// has another checksum.
     fn for_each_chunk(&self, mut visit: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
         let mut inflater = Inflater::new(&self.stream);
         let mut checksum = flate2::Crc::new();

@@ -2,7 +2,6 @@
 
 use std::io::Write;
 
-
 use crate::support::{Shell, fixture, patched, tar, zip};
 
 /// Asserts that the gap in the member `gap.so` is found, and that there is no problem.
@@ -157,11 +156,7 @@ fn a_long_member_must_have_its_stated_checksum_and_size() {
     let shell = Shell::new();
     shell.write("sound.zip", &archive);
     assert_eq!(shell.archs("sound.zip"), shell.archs("plain.fatbin"));
-    for (field, value, cause) in [
-        (CHECKSUM_AT, 1, "size and checksum"),
-        (SIZE_AT, content.len() as u32 - 1, "size and checksum"),
-        (SIZE_AT, 1, "larger than its declared"),
-    ] {
+    for (field, value) in [(CHECKSUM_AT, 1), (SIZE_AT, content.len() as u32 - 1)] {
         let damaged = patched(
             archive.clone(),
             DIRECTORY_RECORD,
@@ -169,8 +164,11 @@ fn a_long_member_must_have_its_stated_checksum_and_size() {
             &value.to_le_bytes(),
         );
         shell.write("damaged.zip", damaged);
-        shell.says(2, "list damaged.zip", &["blob", cause]);
+        shell.says(2, "list damaged.zip", &["blob", "size and checksum"]);
     }
+    let stated_as_short = patched(archive, DIRECTORY_RECORD, SIZE_AT, &[1, 0, 0, 0]);
+    shell.write("damaged.zip", stated_as_short);
+    shell.says(2, "list damaged.zip", &["blob", "damaged or truncated"]);
 }
 
 /// Small members are opened in batches, which a large one ends.

@@ -20,6 +20,7 @@ impl HeldColumn {
     /// Whatever came from a file stays text.
     pub fn push(&mut self, text: &str, tone: Tone) {
         let text = escape::printable(text);
+        // A 32-bit length halves what a short cell takes, and no name comes near it.
         let text = &text[..text.floor_char_boundary(u32::MAX as usize)];
         self.widest = self.widest.max(fit::width(text));
         self.text += text;

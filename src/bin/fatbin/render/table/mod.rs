@@ -239,10 +239,13 @@ impl<'a> Table<'a> {
         self.out.width.is_none_or(|room| needed <= room + GAP)
     }
 
-    pub fn row(&mut self, cells: Vec<Cell>) {
+    pub fn row(&mut self, mut cells: Vec<Cell>) {
         if self.out.is_data() || self.out.format == Format::Junit {
             return;
         }
+        debug_assert_eq!(cells.len(), self.columns.len());
+        // Without this, a short row would take its last cells from the next one.
+        cells.resize_with(self.columns.len(), || "".into());
         for ((cell, column), held) in cells.iter().zip(&self.columns).zip(&mut self.held) {
             if column.is_shown() {
                 held.push(&cell.text, cell.tone);
