@@ -167,7 +167,7 @@ impl<'d> Elf<'d> {
         for done in (0..table.size).step_by(step as usize) {
             let start = table.offset.saturating_add(done);
             let part = read_part(data, "the symbol table", start, step.min(table.size - done))?;
-            self.header.decode_symbols(&part).for_each(|mut symbol| {
+            for mut symbol in self.header.decode_symbols(&part) {
                 if symbol.home == SymbolHome::Reserved(abi::SHN_XINDEX)
                     && let Some(numbers) = &large_numbers
                 {
@@ -175,7 +175,7 @@ impl<'d> Elf<'d> {
                 }
                 visit(index, symbol);
                 index += 1;
-            });
+            }
         }
         Ok(())
     }

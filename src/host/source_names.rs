@@ -49,9 +49,9 @@ pub(super) fn from_elf_symbols(
     elf.each_symbol(layout.file, &locals, |_, symbol| {
         if symbol.kind == STT_FILE {
             current_file = Some(symbol.name);
-        } else if let Some(section) = symbol.section_index()
+        } else if symbol.kind != STT_SECTION
+            && let Some(section) = symbol.section_index()
             && holds_containers.get(section) == Some(&true)
-            && symbol.kind != STT_SECTION
             && let Some(address) = symbol_address(elf, &symbol)
             && let Pointer::File(offset) = layout.resolve(address)
             && let (Some(&index), Some(file)) = (unnamed.get(&offset), current_file)
