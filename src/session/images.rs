@@ -1,0 +1,65 @@
+//! Working on many images at once, each with a buffer to decode it into.
+
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+
+use super::{Session, Weighed};
+use crate::container::Image;
+
+impl Session {
+    /// Runs `work` on images in parallel, with a buffer to decode each into, and in bounded memory.
+    ///
+    /// `sink` gets the results in order, on this thread, and can stop the run.
+    pub fn map_images<T: AsRef<Image> + Send, R: Send, B>(
+        &self,
+        images: impl Iterator<Item = T>,
+        work: impl Fn(&T, &mut Vec<u8>) -> R + Sync,
+        sink: impl FnMut(T, R) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        self.search_images(images, work, |_| true, sink)
+    }
+
+    /// As [`map_images`](Self::map_images), where only a result that `is_hit` takes memory. So the
+    /// search goes on while one image takes long.
+    pub(crate) fn search_images<T: AsRef<Image> + Send, R: Send, B>(
+        &self,
+        images: impl Iterator<Item = T>,
+        work: impl Fn(&T, &mut Vec<u8>) -> R + Sync,
+        is_hit: fn(&R) -> bool,
+        mut sink: impl FnMut(T, R) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        let weighed = images.map(|item| {
+            let image = item.as_ref();
+            Weighed {
+                bytes: image.size().saturating_add(image.stored_size()),
+                value: item,
+            }
+        });
+        let work_with_buffer = |item: T| {
+            let size = item.as_ref().size();
+            let result = self.buffers.lend(size, |buffer| work(&item, buffer));
+            // What is read from an image, names above all, is a fraction of it.
+            Weighed {
+                bytes: if is_hit(&result) { size / 4 } else { 0 },
+                value: (item, result),
+            }
+        };
+        self.map(weighed, work_with_buffer, |(item, result)| {
+            sink(item, result)
+        })
+    }
+
+    /// As [`map_images`](Self::map_images), to the end.
+    pub(crate) fn for_each_image<T: AsRef<Image> + Send, R: Send>(
+        &self,
+        images: impl Iterator<Item = T>,
+        work: impl Fn(&T, &mut Vec<u8>) -> R + Sync,
+        mut sink: impl FnMut(T, R),
+    ) {
+        let ControlFlow::<Infallible>::Continue(()) =
+            self.map_images(images, work, |item, result| {
+                sink(item, result);
+                ControlFlow::Continue(())
+            });
+    }
+}
