@@ -85,7 +85,9 @@ impl<'a> Reader<'a> {
             let images =
                 readable_images(&binary, &rows.options.filter, &mut self.unreadable_images);
             if flow.is_continue() {
-                flow = task.session.map_images(images.into_iter(), read, &mut take);
+                flow = task
+                    .session
+                    .map_images_in_batches(images.into_iter(), read, &mut take);
             }
             match flow {
                 ControlFlow::Break(Stop::ByVisitor) => ControlFlow::Break(()),

@@ -58,7 +58,7 @@ pub fn symbols(
     task.walk_device_code(|binary| {
         let readable = readable_images(&binary, &options.filter, &mut unreadable_images);
         let read = |image: &ImageRef<'_>, buffer: &mut Vec<u8>| image.module_with(buffer);
-        session.map_images(readable.into_iter(), read, |image, module| {
+        session.map_images_in_batches(readable.into_iter(), read, |image, module| {
             let module = task
                 .ok_or_report(image.location(), module)
                 .unwrap_or_default();

@@ -1,5 +1,6 @@
 //! What every call on whole inputs needs: options, limits and threads.
 
+mod batches;
 mod buffers;
 mod images;
 mod skipped;

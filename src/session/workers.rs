@@ -12,7 +12,7 @@ pub(super) const USUAL_BYTES_IN_FLIGHT: u64 = 96 << 20;
 /// What even the smallest item is taken to weigh.
 const ITEM_OVERHEAD: u64 = 1 << 10;
 /// Enough that no worker waits for the thread that hands out the work.
-const JOBS_PER_WORKER: usize = 4;
+pub(super) const JOBS_PER_WORKER: usize = 4;
 
 /// How one run is carried out.
 #[derive(Clone, Copy)]
@@ -47,20 +47,24 @@ impl Schedule {
 }
 
 /// An item and the memory that working on it takes, or a result and the memory that it holds.
+#[derive(Default)]
 pub(crate) struct Weighed<T> {
     pub value: T,
     pub bytes: u64,
 }
 
+impl<T> Weighed<Vec<T>> {
+    pub fn push(&mut self, item: Weighed<T>) {
+        self.value.push(item.value);
+        self.bytes = self.bytes.saturating_add(item.bytes);
+    }
+}
+
 impl<T> FromIterator<Weighed<T>> for Weighed<Vec<T>> {
     fn from_iter<I: IntoIterator<Item = Weighed<T>>>(items: I) -> Self {
-        let mut all = Self {
-            value: Vec::new(),
-            bytes: 0,
-        };
+        let mut all = Self::default();
         for item in items {
-            all.value.push(item.value);
-            all.bytes = all.bytes.saturating_add(item.bytes);
+            all.push(item);
         }
         all
     }
