@@ -2,6 +2,7 @@
 //! sort its instructions into classes.
 
 mod maxwell;
+mod tally;
 mod volta;
 
 use std::ops::RangeInclusive;

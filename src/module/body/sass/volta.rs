@@ -2,6 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use super::tally::Tally;
 use super::{ADDRESS_BANK, Call, Instructions, bits};
 use crate::bytes::Fields;
 use crate::module::body::{InstructionClass, InstructionMix};
@@ -54,21 +55,11 @@ const LAST_SM_WITH_FIRST_HMMA: u32 = 75;
 /// The forms in which an operand comes from a constant bank.
 const CONSTANT_FORMS: RangeInclusive<u64> = 3..=5;
 
-/// Code that was just unpacked has mostly left the cache. The CPU fetches it sooner when it is
-/// read in several places at once.
-const INTERLEAVED_RUNS: usize = 4;
-
-/// What an instruction counts as: the number of its class, or one of those below. Counting all
-/// alike takes no branch.
-type Tally = u8;
-const CALL: Tally = InstructionClass::ALL.len() as Tally;
-const OTHER: Tally = CALL + 1;
-
 /// Every instruction of a library is looked up, so the answer is worked out for each opcode.
 type Tallies = [Tally; OPCODE_MASK as usize + 1];
 
 static EARLY_TALLIES: Tallies = {
-    let mut tallies = [OTHER; _];
+    let mut tallies = [Tally::OTHER; _];
     let mut opcode = 0;
     while opcode <= OPCODE_MASK {
         tallies[opcode as usize] = tally_of(opcode);
@@ -79,7 +70,7 @@ static EARLY_TALLIES: Tallies = {
 
 static LATER_TALLIES: Tallies = {
     let mut tallies = EARLY_TALLIES;
-    tallies[FIRST_HMMA as usize] = OTHER;
+    tallies[FIRST_HMMA as usize] = Tally::OTHER;
     tallies
 };
 
@@ -93,7 +84,7 @@ fn tallies(sm: u32) -> &'static Tallies {
 
 const fn tally_of(opcode: u64) -> Tally {
     let class = match (opcode, opcode & OPERATION_MASK) {
-        (RELATIVE_CALL | RELATIVE_CALL_BY_REGISTER, _) | (_, ABSOLUTE_CALL) => return CALL,
+        (RELATIVE_CALL | RELATIVE_CALL_BY_REGISTER, _) | (_, ABSOLUTE_CALL) => return Tally::CALL,
         // HMMA (two), IMMA, BMMA, DMMA. Their other forms mean something else.
         (FIRST_HMMA | 0x23c | 0x237 | 0x23d | 0x23f, _) => InstructionClass::Mma,
         // QMMA, then QMMA and OMMA with block scales.
@@ -116,9 +107,9 @@ const fn tally_of(opcode: u64) -> Tally {
         }
         // RED or REDG (two), UREDGR.
         (_, 0x18e | 0x1a6 | 0x178) => InstructionClass::Atomics,
-        _ => return OTHER,
+        _ => return Tally::OTHER,
     };
-    class as Tally
+    Tally::of(class)
 }
 
 type OperationSet = [bool; OPERATION_MASK as usize + 1];
@@ -175,30 +166,33 @@ pub fn read(code: &[u8], sm: u32) -> Instructions {
 fn is_matrix_multiply(opcode: u64, sm: u32) -> bool {
     let tally = tallies(sm)[opcode as usize];
     let mut classes = InstructionClass::TENSOR_CORE.iter();
-    classes.any(|&class| class as Tally == tally)
+    classes.any(|&class| tally.count(class) > 0)
 }
 
 /// The mix of one part of a section's code alone, and the calls in it.
 pub fn count(section: &[u8], part: Range<usize>, sm: u32) -> (InstructionMix, Vec<Call>) {
-    let start = part.start;
-    let code = &section[part];
+    const BLOCK_SIZE: usize = Tally::MOST_INSTRUCTIONS * INSTRUCTION_SIZE;
+
+    let code = &section[part.clone()];
     let mut mix = InstructionMix {
         total: u32::try_from(code.len() / INSTRUCTION_SIZE).unwrap_or(u32::MAX),
         ..InstructionMix::default()
     };
     let mut calls = Vec::new();
     let tallies = tallies(sm);
-    // With counts of its own, no run waits for another.
-    let mut counts_by_run = [[0u32; OTHER as usize + 1]; INTERLEAVED_RUNS];
-    each_word_interleaved(code, |run, position, word| {
-        let tally = tallies[(word & OPCODE_MASK) as usize];
-        counts_by_run[run][usize::from(tally)] += 1;
-        if tally == CALL {
-            calls.push(call(word, (start + position * INSTRUCTION_SIZE) as u64, sm));
+    let look_up = |word: u64| tallies[(word & OPCODE_MASK) as usize];
+    for (block, start) in code.chunks(BLOCK_SIZE).zip(part.step_by(BLOCK_SIZE)) {
+        let tally: Tally = words(block).map(look_up).sum();
+        for &class in InstructionClass::ALL {
+            mix.counts[class as usize] += tally.count(class);
         }
-    });
-    for (class, count) in mix.counts.iter_mut().enumerate() {
-        *count = counts_by_run.iter().map(|counts| counts[class]).sum();
+        if tally.has_call() {
+            for (word, offset) in words(block).zip((start..).step_by(INSTRUCTION_SIZE)) {
+                if look_up(word).has_call() {
+                    calls.push(call(word, offset as u64, sm));
+                }
+            }
+        }
     }
     if mix.count(InstructionClass::Wgmma) > 0 && !words(code).any(is_wgmma_with_result) {
         mix.counts[InstructionClass::Wgmma as usize] = 0;
@@ -206,27 +200,6 @@ pub fn count(section: &[u8], part: Range<usize>, sm: u32) -> (InstructionMix, Ve
     (mix, calls)
 }
 
-/// Visits each of the [`words`], out of order, with its run and its position in `code`.
-fn each_word_interleaved(code: &[u8], mut visit: impl FnMut(usize, usize, u64)) {
-    let (instructions, _) = code.as_chunks::<INSTRUCTION_SIZE>();
-    let length = instructions.len() / INTERLEAVED_RUNS;
-    let runs: [_; INTERLEAVED_RUNS] =
-        std::array::from_fn(|run| &instructions[run * length..][..length]);
-    for step in 0..length {
-        for (run, instructions) in runs.iter().enumerate() {
-            visit(run, run * length + step, instructions[step].u64_at(0));
-        }
-    }
-    let left_over = instructions
-        .iter()
-        .enumerate()
-        .skip(INTERLEAVED_RUNS * length);
-    for (position, instruction) in left_over {
-        visit(0, position, instruction.u64_at(0));
-    }
-}
-
-#[cold]
 fn call(word: u64, offset: u64, sm: u32) -> Call {
     match word & OPCODE_MASK {
         RELATIVE_CALL_BY_REGISTER => Call::Pointer,
@@ -252,7 +225,7 @@ fn relative_target(word: u64, offset: u64, sm: u32) -> u64 {
 /// `wgmma.commit_group` can become an `HGMMA` without a result, even where nothing multiplies.
 fn is_wgmma_with_result(word: u64) -> bool {
     let tally = LATER_TALLIES[(word & OPCODE_MASK) as usize];
-    tally == InstructionClass::Wgmma as Tally && bits(word, 16..=23) != ZERO_REGISTER
+    tally.count(InstructionClass::Wgmma) > 0 && bits(word, 16..=23) != ZERO_REGISTER
 }
 
 fn address_slot(word: u64) -> Option<u64> {
@@ -272,13 +245,30 @@ fn address_slot(word: u64) -> Option<u64> {
 mod tests {
     use super::*;
 
+    const LOAD_LOCAL: u128 = 0x983;
+    const BLOCK: usize = Tally::MOST_INSTRUCTIONS;
+
     #[test]
-    fn each_instruction_counts_once_whatever_their_number() {
-        const LOAD_LOCAL: u128 = 0x983;
-        for length in 0..10 {
+    fn each_instruction_counts_once_and_in_one_class_whatever_their_number() {
+        for length in [0, 1, BLOCK - 1, BLOCK, BLOCK + 1, 1000] {
             let code = LOAD_LOCAL.to_le_bytes().repeat(length);
-            let (mix, _) = count(&code, 0..code.len(), 80);
+            let (mix, calls) = count(&code, 0..code.len(), 80);
             assert_eq!(mix.count(InstructionClass::Local) as usize, length);
+            assert_eq!(mix.counts.iter().sum::<u32>() as usize, length);
+            assert!(calls.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_call_has_its_offset_in_the_section_wherever_it_lies_in_a_part() {
+        const CALL_OF_SYMBOL: u128 = 0x943;
+        const PART_START: usize = 5 * INSTRUCTION_SIZE;
+        for position in [0, BLOCK - 1, BLOCK, 3 * BLOCK - 1] {
+            let mut section = vec![0; PART_START + 3 * BLOCK * INSTRUCTION_SIZE];
+            let at = PART_START + position * INSTRUCTION_SIZE;
+            section[at..][..INSTRUCTION_SIZE].copy_from_slice(&CALL_OF_SYMBOL.to_le_bytes());
+            let (_, calls) = count(&section, PART_START..section.len(), 80);
+            assert!(matches!(calls[..], [Call::Relocated { offset }] if offset == at as u64));
         }
     }
 
