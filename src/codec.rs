@@ -238,7 +238,8 @@ pub(crate) fn stream(compression: Compression, stored: &Source) -> Result<Box<dy
         Compression::None => Box::new(reader),
         Compression::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(reader)),
         Compression::Zstd => {
-            let mut decoder = zstd::stream::read::Decoder::with_buffer(reader)?.single_frame();
+            // As in LLVM, whatever follows a frame must be another.
+            let mut decoder = zstd::stream::read::Decoder::with_buffer(reader)?;
             decoder.window_log_max(LARGEST_WINDOW_LOG)?;
             Box::new(decoder)
         }

@@ -276,7 +276,7 @@ fn amd_kernels_have_lds_and_no_occupancy() {
     );
 }
 
-/// LLVM unpacks a bundle in one call, into a buffer of the stated size, and refuses each of these.
+/// The statuses follow LLVM, which unpacks a bundle in one call, into a buffer of the stated size.
 #[test]
 fn a_compressed_bundle_must_end_where_its_header_says() {
     const ZLIB: u8 = 0;
@@ -309,6 +309,12 @@ fn a_compressed_bundle_must_end_where_its_header_says() {
         shell.says(2, "list k.bundle", &["k.bundle", "damaged"]);
         write(&stream, plain.len() - 1);
         shell.says(2, "list k.bundle", &["longer than its header says"]);
+
+        // zlib stops at the end of its stream. zstd takes what follows for more frames.
+        for more in [&stream[..], &[0; 8], b"x"] {
+            write(&[&stream, more].concat(), plain.len());
+            shell.expect(if method == ZSTD { 2 } else { 0 }, "list k.bundle");
+        }
     }
 }
 
