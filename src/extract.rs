@@ -109,7 +109,7 @@ pub fn find(
 ) -> Found {
     let task = Task::new(session, paths);
     let mut images = Vec::new();
-    let nearest = for_each_batch(&task, filter, Some(name), |jobs| {
+    let nearest = visit_wanted(&task, filter, Some(name), |jobs| {
         for job in jobs.into_iter().filter_map(|job| job.in_memory(&task)) {
             images.push((job.info, job.image.into_owned()));
         }
@@ -164,24 +164,24 @@ impl AsRef<Image> for Job<'_> {
 enum Failure {
     Reading(Error),
     Writing(Error),
+    /// Another image could not be written, and that one is reported.
+    AfterAnother,
 }
 
 /// Writes each image under `paths` to a file that is named for its library, source and target.
 pub fn extract(session: &Session, paths: &[impl AsRef<Path>], options: &Options) -> Report {
     let task = Task::new(session, paths);
     let mut written = Vec::new();
-    // After one failed write the disk is most likely full, and thousands more would say the same.
     let has_failed = AtomicBool::new(false);
 
-    let nearest = for_each_batch(&task, &options.filter, options.name.as_ref(), |jobs| {
+    let nearest = visit_wanted(&task, &options.filter, options.name.as_ref(), |jobs| {
         if let Err(error) = prepare(&jobs, options, &task.paths) {
             return task.report(error);
         }
-        let jobs = jobs
-            .into_iter()
-            .take_while(|_| !has_failed.load(Ordering::Relaxed));
-        let write = |job: &Job<'_>, buffer: &mut Vec<u8>| write(job, &options.directory, buffer);
-        session.for_each_image(jobs, write, |job, result| match result {
+        let write = |job: &Job<'_>, buffer: &mut Vec<u8>| {
+            write_unless_one_failed(job, &options.directory, buffer, &has_failed)
+        };
+        session.for_each_image(jobs.into_iter(), write, |job, result| match result {
             Ok((size, remarks)) => {
                 session.tell_remarks(&remarks);
                 written.push(Written {
@@ -193,11 +193,8 @@ pub fn extract(session: &Session, paths: &[impl AsRef<Path>], options: &Options)
             Err(Failure::Reading(error)) => {
                 task.report(error.in_file(&job.info.container.location));
             }
-            Err(Failure::Writing(error)) => {
-                if !has_failed.swap(true, Ordering::Relaxed) {
-                    task.report(error);
-                }
-            }
+            Err(Failure::Writing(error)) => task.report(error),
+            Err(Failure::AfterAnother) => {}
         });
     });
     Report {
@@ -208,7 +205,7 @@ pub fn extract(session: &Session, paths: &[impl AsRef<Path>], options: &Options)
 }
 
 /// Visits the wanted images, a binary at a time. Gives the nearest names, if none matched.
-fn for_each_batch(
+fn visit_wanted(
     task: &Task<'_>,
     filter: &Filter,
     name: Option<&NamePattern>,
@@ -273,13 +270,22 @@ fn prepare(jobs: &[Job<'_>], options: &Options, inputs: &[PathBuf]) -> Result<()
 }
 
 /// Gives the file's size, and what was lost with one that it replaced.
-fn write(
+///
+/// After one failed write the disk is most likely full, and thousands more would say the same.
+fn write_unless_one_failed(
     job: &Job<'_>,
     directory: &Path,
     buffer: &mut Vec<u8>,
+    has_failed: &AtomicBool,
 ) -> std::result::Result<(u64, Vec<Remark>), Failure> {
+    if has_failed.load(Ordering::Relaxed) {
+        return Err(Failure::AfterAnother);
+    }
     file_content(&job.image, buffer).map_err(Failure::Reading)?;
-    let file = PendingFile::replacing(directory.join(&job.file_name)).map_err(Failure::Writing)?;
-    let remarks = file.commit_with(buffer).map_err(Failure::Writing)?;
-    Ok((buffer.len() as u64, remarks))
+    let file = PendingFile::replacing(directory.join(&job.file_name));
+    match file.and_then(|file| file.commit_with(buffer)) {
+        Ok(remarks) => Ok((buffer.len() as u64, remarks)),
+        Err(_) if has_failed.swap(true, Ordering::Relaxed) => Err(Failure::AfterAnother),
+        Err(error) => Err(Failure::Writing(error)),
+    }
 }

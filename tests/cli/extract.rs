@@ -21,6 +21,34 @@ fn extract_names_are_unique_and_nothing_is_overwritten() {
     shell.says(2, "extract twins.a --stdout", &["takes one"]);
 }
 
+#[cfg(unix)]
+#[test]
+fn extract_stops_at_the_first_write_that_fails() {
+    const SMALL_IMAGES: usize = 100;
+
+    let shell = Shell::new();
+    let ptx = ".version 8.0\n.target sm_80\n.address_size 64\n.entry k() { ret; }\n";
+    shell.write("small.ptx", ptx);
+    shell.expect(0, "pack small.ptx -o small.fatbin");
+    shell.write(
+        "large.ptx",
+        ptx.to_owned() + &".pragma \"x\";\n".repeat(100),
+    );
+    shell.expect(0, "pack large.ptx -o large.fatbin");
+    let small = shell.read("small.fatbin").repeat(SMALL_IMAGES);
+    let all = [&small[..], &shell.read("large.fatbin"), &small].concat();
+    shell.write("k.fatbin", all);
+
+    // With that signal ignored, a write past the size limit fails as on a full disk.
+    let script = "trap '' XFSZ; ulimit -f 1; exec \"$0\" extract k.fatbin -o out -j 1";
+    let run = std::process::Command::new("sh")
+        .args(["-c", script, env!("CARGO_BIN_EXE_fatbin")])
+        .current_dir(shell.path(""))
+        .output();
+    assert_eq!(run.unwrap().status.code(), Some(2));
+    assert_eq!(shell.path("out").read_dir().unwrap().count(), SMALL_IMAGES);
+}
+
 #[test]
 fn extracting_and_packing_again_keeps_every_label() {
     let shell = Shell::new();
