@@ -143,7 +143,7 @@ fn a_pruned_member_is_deflated_and_asks_for_no_more_of_its_reader() {
 }
 
 #[test]
-fn a_long_member_must_have_its_stated_checksum_and_size() {
+fn a_long_member_must_have_its_stated_checksum_and_no_more_than_its_size() {
     const DIRECTORY_RECORD: &[u8] = b"PK\x01\x02";
     const CHECKSUM_AT: usize = 16;
     const SIZE_AT: usize = 24;
