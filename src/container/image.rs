@@ -249,7 +249,12 @@ impl Image {
 
     /// Whether it is a member of a `--concat` group.
     pub fn is_grouped(&self) -> bool {
-        self.entry.is_some() && self.payload.part.is_some()
+        self.entry.is_some() && self.is_part_of_stream()
+    }
+
+    /// Whether it was compressed with others, as in a `--concat` group or a compressed bundle.
+    pub(crate) fn is_part_of_stream(&self) -> bool {
+        self.payload.part.is_some()
     }
 
     pub(crate) fn platform(&self) -> Platform {
@@ -375,9 +380,7 @@ impl Image {
     }
 
     pub(super) fn shares_stream_with(&self, other: &Self) -> bool {
-        self.payload.part.is_some()
-            && other.payload.part.is_some()
-            && self.offset() == other.offset()
+        self.is_part_of_stream() && other.is_part_of_stream() && self.offset() == other.offset()
     }
 
     pub(crate) fn add_context(&self, error: Error) -> Error {

@@ -103,7 +103,7 @@ impl Walker<'_> {
         &self,
         files: &mut dyn Iterator<Item = Pending>,
     ) -> Option<Weighed<Vec<Pending>>> {
-        let mut batch = Vec::new();
+        let mut batch = Weighed::default();
         for mut pending in files.take(MOST_FILES_IN_BATCH) {
             let place = &pending.place;
             if self.task.excludes(place.path_index, &place.location) {
@@ -119,7 +119,7 @@ impl Walker<'_> {
                 break;
             }
         }
-        (!batch.is_empty()).then(|| batch.into_iter().collect())
+        (!batch.value.is_empty()).then_some(batch)
     }
 
     fn report(&self, place: &Place, problem: Error) {

@@ -8,21 +8,24 @@ use super::workers::{JOBS_PER_WORKER, USUAL_BYTES_IN_FLIGHT, Weighed};
 /// A batch's results are held until its last is there, and may weigh more than tiny items do.
 const MOST_ITEMS_IN_BATCH: usize = 32;
 
-/// Runs of `items`, in order, short enough that each of `thread_count` threads has some.
+/// Runs of `items`, in order, short enough that each of `thread_count` threads has some. An item
+/// that `is_slow`, however little it weighs, ends its run.
 pub(super) fn gather<T>(
     items: impl Iterator<Item = Weighed<T>>,
     thread_count: usize,
+    is_slow: impl Fn(&T) -> bool,
 ) -> impl Iterator<Item = Weighed<Vec<T>>> {
     let queue_length = thread_count.saturating_mul(JOBS_PER_WORKER) as u64;
     let mut items = items.fuse();
     let mut bytes_so_far = 0u64;
     std::iter::from_fn(move || {
-        // The input may end at any item, so a batch is only a share of what came before it.
+        // The other threads idle during the last batch, so each is only a share of all before it.
         let enough_bytes = bytes_so_far.min(USUAL_BYTES_IN_FLIGHT) / queue_length;
         let mut batch = Weighed::default();
         for item in items.by_ref().take(MOST_ITEMS_IN_BATCH) {
+            let is_last = is_slow(&item.value);
             batch.push(item);
-            if batch.bytes >= enough_bytes {
+            if is_last || batch.bytes >= enough_bytes {
                 break;
             }
         }
@@ -41,7 +44,7 @@ mod tests {
     fn lengths(weights: &[u64], thread_count: usize) -> Vec<usize> {
         let items = weights.iter().enumerate();
         let items = items.map(|(value, &bytes)| Weighed { value, bytes });
-        let batches: Vec<_> = gather(items, thread_count).collect();
+        let batches: Vec<_> = gather(items, thread_count, |_| false).collect();
 
         let positions = batches.iter().flat_map(|batch| batch.value.iter().copied());
         assert!(positions.eq(0..weights.len()), "each comes once, in order");
@@ -65,6 +68,17 @@ mod tests {
     #[test]
     fn a_heavy_item_ends_its_batch() {
         assert_eq!(lengths(&[u64::MAX, 1, 1, u64::MAX, 1], 2), [1, 3, 1]);
+    }
+
+    #[test]
+    fn a_slow_item_ends_its_batch() {
+        let items = [MEBIBYTE, 1, 2, 1, 1].map(|bytes| Weighed {
+            value: bytes,
+            bytes,
+        });
+        let batches = gather(items.into_iter(), 2, |&value| value == 2);
+        let batches: Vec<_> = batches.map(|batch| batch.value).collect();
+        assert_eq!(batches, [&[MEBIBYTE][..], &[1, 2], &[1, 1]]);
     }
 
     #[test]

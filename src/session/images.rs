@@ -42,7 +42,9 @@ impl Session {
         work: impl Fn(&T, &mut Vec<u8>) -> R + Sync,
         mut sink: impl FnMut(T, R) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
-        let batches = batches::gather(images.map(weigh), self.jobs);
+        // Decoding one part of a stream unpacks all that come before it.
+        let is_slow = |item: &T| item.as_ref().is_part_of_stream();
+        let batches = batches::gather(images.map(weigh), self.jobs, is_slow);
         let work_on_one = |item| self.work_with_buffer(item, &work, |_| true);
         let work_on_all = |batch: Vec<T>| batch.into_iter().map(work_on_one).collect();
         self.map(batches, work_on_all, |results: Vec<_>| {
@@ -53,7 +55,8 @@ impl Session {
         })
     }
 
-    /// As [`map_images_in_batches`](Self::map_images_in_batches), to the end.
+    /// As [`map_images_in_batches`](Self::map_images_in_batches), to the end. Here too, `work`
+    /// must be quick on small images.
     pub(crate) fn for_each_image<T: AsRef<Image> + Send, R: Send>(
         &self,
         images: impl Iterator<Item = T>,

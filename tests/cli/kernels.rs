@@ -1,6 +1,6 @@
 //! `kernels` and `symbols`.
 
-use crate::support::Shell;
+use crate::support::{Shell, patched};
 
 #[track_caller]
 fn figures_of_tiled(shell: &Shell, arguments: &str, keys: &str) -> String {
@@ -135,6 +135,33 @@ fn the_number_of_threads_changes_nothing() {
         [1, 4].map(|jobs| shell.json(0, &format!("kernels v1.fatbin repeated.so -j {jobs}")));
     assert!(alone["kernels"].as_array().unwrap().len() > 4);
     assert_eq!(alone, together);
+}
+
+/// So many small images are read in batches, and one that is damaged lies within a batch.
+#[test]
+fn hundreds_of_images_come_in_order_around_a_damaged_one() {
+    const CONTAINERS: usize = 300;
+    const DAMAGED: usize = 250;
+
+    let shell = Shell::new();
+    shell.expect(0, "pack a.sm_80.cubin --compress none -o one.fatbin");
+    let sound = shell.read("one.fatbin");
+    let mut containers = vec![sound.clone(); CONTAINERS];
+    containers[DAMAGED] = patched(sound, b"\x7fELF", 0, b"junk");
+    shell.write("many.fatbin", containers.concat());
+
+    let column = |status, line: &str| shell.column(status, line, "kernels", "container");
+    let rows_in_each = column(0, "kernels one.fatbin").split(' ').count();
+    let expected: Vec<_> = (0..CONTAINERS)
+        .filter(|&container| container != DAMAGED)
+        .flat_map(|container| vec![container.to_string(); rows_in_each])
+        .collect();
+    for jobs in [1, 4] {
+        let line = format!("kernels many.fatbin -j {jobs}");
+        assert_eq!(column(2, &line), expected.join(" "));
+        let top = column(0, &format!("{line} --top 201"));
+        assert_eq!(top, expected[..201].join(" "));
+    }
 }
 
 #[test]
