@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Seeds each fuzz target from the fixtures and runs it. Needs `cargo install cargo-fuzz`.
+# Seeds each fuzz target from the fixtures and runs it. Needs `cargo install --locked cargo-fuzz`.
 # usage: fuzz.sh SECONDS [TARGET...]    Keep any input that it finds in tests/fixtures/fuzz, with a test.
 set -euo pipefail
 cd "$(dirname "$0")/.."
